@@ -1,0 +1,1 @@
+"""Evaluate LLM applications with small, readable rule files."""

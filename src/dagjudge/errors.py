@@ -1,0 +1,29 @@
+"""The errors that users meet, and the help that goes with them."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class DagjudgeError(Exception):
+    """Something the user can fix. The message says what, and needs no traceback."""
+
+
+def nearest(name: str, candidates: Iterable[str]) -> str | None:
+    """The candidate that `name` most likely misspells, whatever its letter case."""
+    folded = {candidate.casefold(): candidate for candidate in sorted(candidates)}
+    matches = get_close_matches(name.casefold(), folded, n=1)
+    return folded[matches[0]] if matches else None
+
+
+def suggest(name: str, candidates: Iterable[str]) -> str:
+    """A sentence that offers the nearest candidate or, with none near, a short list of all."""
+    known = sorted(candidates)
+    if match := nearest(name, known):
+        return f"Did you mean `{match}`?"
+    return f"Choose from {listed(known, 'or')}." if 0 < len(known) <= 20 else ""
+
+
+def listed(names: Iterable[str], conjunction: str = "and") -> str:
+    """Names in backticks, as a sentence lists them."""
+    *first, last = (f"`{name}`" for name in names)
+    return f"{', '.join(first)} {conjunction} {last}" if first else last

@@ -1,0 +1,133 @@
+"""What a judge is asked, what it answers, and how it fails."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from dagjudge.errors import DagjudgeError
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Call:
+    """The record of one request to a judge."""
+
+    judge: str
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    cached: bool = False
+    """The answer came from the cache or from an identical request, so nothing was sent."""
+    note: str | None = None
+    """Why the request failed, or how it was adapted to the endpoint."""
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    """One answer that a question allows."""
+
+    label: str
+    description: str | None = None
+
+
+YES_NO = (Option("yes"), Option("no"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What a question and an instruction share. Evidence is JSON data, by name."""
+
+    text: str
+    evidence: Mapping[str, Any] = field(default_factory=dict)
+    language: str | None = None
+    """The language to give reasons in; by default, that of the text."""
+    correction: str | None = None
+    """What was wrong with the last reply, when the request is made again."""
+    node: str = field(default="", compare=False)
+    """The node that asks. It is no part of what is asked."""
+    calls: list[Call] = field(default_factory=list, compare=False, repr=False)
+    """A judge may add a record of each request it makes, to be kept with the step."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question(Request):
+    """Choose one option: once, or once for each of the units."""
+
+    options: tuple[Option, ...]
+    units: tuple[Any, ...] = ()
+    unit_name: str = "unit"
+    graded: bool = False
+    """The options are whole numbers, lowest first, and the text is criteria to grade by."""
+    steps: tuple[str, ...] = ()
+    vote: int | None = None
+    """The number of this sample, where several independent ones are wanted."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Instruction(Request):
+    """Write text, or a list of texts."""
+
+    as_list: bool = False
+    shared: bool = field(default=False, compare=False)
+    """Every case must get the same reply, as with G-Eval's steps."""
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """The label of the option chosen, why, and where known every option's probability."""
+
+    option: str
+    reason: str = ""
+    probabilities: Mapping[str, float] | None = None
+
+
+class Judge(Protocol):
+    """Anything with these two methods can judge.
+
+    Optional attributes: `name`, shown in results; `batch_size`, the most units in one question;
+    `can_write = False`, for a judge that only chooses; and `fingerprint(request)`, JSON data that
+    holds everything the reply depends on, without which replies are not cached.
+    """
+
+    async def choose(self, question: Question) -> Sequence[Choice]:
+        """One choice for each unit, in order, or a single one where there are no units."""
+
+    async def write(self, instruction: Instruction) -> str | Sequence[str]:
+        """Text, or a list of texts if the instruction asks for one."""
+
+
+class JudgeError(DagjudgeError):
+    """The judge could not answer this request. It becomes the error of the node that asked."""
+
+    def __init__(self, message: str, *, reply: str | None = None) -> None:
+        super().__init__(message)
+        self.reply = reply
+
+
+class InvalidReply(JudgeError):
+    """The reply does not answer the request. Asking again with a correction may cure it."""
+
+
+class TooLong(JudgeError):
+    """The request or its reply does not fit. Fewer units may."""
+
+
+class TransientError(JudgeError):
+    """The endpoint failed in a way that waiting may cure."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        reply: str | None = None,
+        retry_after: float | None = None,
+        overloaded: bool = False,
+        unreachable: bool = False,
+    ) -> None:
+        super().__init__(message, reply=reply)
+        self.retry_after = retry_after
+        self.overloaded = overloaded
+        self.unreachable = unreachable
+
+
+class JudgeUnavailable(JudgeError):
+    """No request can succeed, as with a wrong key. It stops a run."""

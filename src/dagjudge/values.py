@@ -1,0 +1,67 @@
+"""Any value of a case, as JSON, as text and as a message names it."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+DECIMALS = 9
+"""Scores and compared numbers are rounded to this, so that float error decides nothing."""
+
+
+def plain(value: Any) -> Any:
+    """The value as JSON data. A model loses its null fields; an unknown object becomes text."""
+    if value is None or type(value) in (str, bool, int):
+        return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else str(value)
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    from pydantic_core import to_jsonable_python
+
+    return to_jsonable_python(
+        value, exclude_none=True, fallback=str, inf_nan_mode="strings", bytes_mode="base64"
+    )
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, a number without float noise, anything else as JSON."""
+    if isinstance(value, float):
+        return repr(round(float(value), DECIMALS)).removesuffix(".0")
+    data = plain(value)
+    return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
+
+
+def brief(value: Any, limit: int = 60) -> str:
+    """The value on one short line, for a reason or a message. Text is quoted."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    line = " ".join(as_text(value)[: limit * 4].split())
+    if len(line) > limit:
+        line = line[: limit - 1] + "…"
+    return f'"{line}"' if isinstance(value, str) else line
+
+
+def describe(value: Any) -> str:
+    """The value with its type, for a message about the wrong type."""
+    match value:
+        case None:
+            return "null"
+        case bool():
+            return brief(value)
+        case int() | float():
+            return f"the number {brief(value)}"
+        case str():
+            return f"the text {brief(value)}"
+        case list() | tuple():
+            return f"the list {brief(value)}"
+        case Mapping():
+            return f"the map {brief(value)}"
+    return f"an object of type {type(value).__name__}"
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 case`, `2 cases`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
