@@ -1,0 +1,121 @@
+"""Arithmetic and logic on numbers and on lists of them. Yes counts as 1 and no as 0."""
+
+import math
+import re
+from collections.abc import Sequence
+from decimal import ROUND_HALF_UP, Context, Decimal
+from numbers import Real
+from typing import Any
+
+from dagjudge.values import DECIMALS, brief, describe
+
+MAX_RANGE = 1_000_000
+
+_NUMBER = re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
+
+
+def mean(values: Sequence[float]) -> float:
+    """The average of a list of numbers; of yes and no, the share of yes."""
+    return sum_(_some(values)) / len(values)
+
+
+def min_(values: Sequence[float]) -> float:
+    """The smallest of a list of numbers."""
+    return min(_numbers(_some(values)))
+
+
+def max_(values: Sequence[float]) -> float:
+    """The largest of a list of numbers."""
+    return max(_numbers(_some(values)))
+
+
+def sum_(values: Sequence[float]) -> float:
+    """The total of a list of numbers; of yes and no, how many are yes."""
+    numbers = _numbers(values)
+    if all(isinstance(number, int) for number in numbers):
+        return sum(numbers)
+    try:
+        return math.fsum(numbers)
+    except OverflowError:
+        raise ValueError("The total is too large for a number.") from None
+
+
+def abs_(value: float) -> float:
+    """The number without its sign."""
+    return abs(_finite(value))
+
+
+def round_(value: float, digits: int = 0) -> float:
+    """The number rounded to so many decimals, halves away from zero: 2.5 gives 3."""
+    if abs(digits) > DECIMALS:
+        raise ValueError(f"`digits` must be from -{DECIMALS} to {DECIMALS}, not {digits}.")
+    # Float error goes first, so that 1.15 * 10 is the half that it looks.
+    decimal = Decimal(repr(round(_finite(value), DECIMALS + 3)))
+    context = Context(prec=max(decimal.adjusted(), 0) + DECIMALS + 2, rounding=ROUND_HALF_UP)
+    rounded = context.quantize(decimal, Decimal(f"1e{-digits}"))
+    return float(rounded) + 0.0 if digits > 0 else int(rounded)
+
+
+def any_(values: Sequence[float]) -> bool:
+    """Whether at least one of a list is yes; no for an empty list."""
+    return any(_answers(values))
+
+
+def all_(values: Sequence[float]) -> bool:
+    """Whether every one of a list is yes; yes for an empty list."""
+    return all(_answers(values))
+
+
+def average_precision(values: Sequence[float]) -> float:
+    """How early the yeses come in a ranked list of yes and no, from 0 to 1; 0 with no yes."""
+    ranks = [rank for rank, answer in enumerate(_answers(values), 1) if answer]
+    return mean([found / rank for found, rank in enumerate(ranks, 1)]) if ranks else 0.0
+
+
+def range_(start: int, stop: int | None = None) -> list[int]:
+    """The whole numbers from `start` up to but not including `stop`; `range(3)` is [0, 1, 2]."""
+    if stop is None:
+        start, stop = 0, start
+    if stop - start > MAX_RANGE:
+        raise ValueError(f"A range holds at most {MAX_RANGE:,} numbers, not {stop - start:,}.")
+    return list(range(start, stop))
+
+
+def number(text: str | float) -> float:
+    """The number that a text spells, such as "42", "-0.5" or "1,250.00"."""
+    if not isinstance(text, str):
+        return _finite(text)
+    spelling = text.strip().replace("\N{MINUS SIGN}", "-")
+    if not _NUMBER.fullmatch(spelling):
+        raise ValueError(f"{brief(text)} is not a number such as 42, -0.5 or 1,250.00.")
+    digits = spelling.replace(",", "")
+    if not math.isfinite(float(digits)):
+        raise ValueError(f"{brief(text)} is too large for a number.")
+    return int(digits) if digits.lstrip("+-").isdecimal() else float(digits)
+
+
+def _some(values: Sequence[float]) -> Sequence[float]:
+    if not values:
+        raise ValueError("The list is empty.")
+    return values
+
+
+def _numbers(values: Sequence[Any]) -> list[float]:
+    return [_finite(value, f"Item {place}") for place, value in enumerate(values, 1)]
+
+
+def _finite(value: Any, subject: str = "The value") -> float:
+    if isinstance(value, int):
+        return int(value)
+    if not isinstance(value, Real | Decimal):
+        raise ValueError(f"{subject} is {describe(value)}, not a number.")
+    if not math.isfinite(value):
+        raise ValueError(f"{subject} is {value}, not a finite number.")
+    return float(value)
+
+
+def _answers(values: Sequence[Any]) -> list[bool]:
+    for place, value in enumerate(values, 1):
+        if not (isinstance(value, Real) and round(float(value), DECIMALS) in (0, 1)):
+            raise ValueError(f"Item {place} is {describe(value)}, not yes, no, 1 or 0.")
+    return [bool(round(value)) for value in values]
