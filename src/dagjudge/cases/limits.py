@@ -1,0 +1,66 @@
+"""How large a case may be, and JSON read within those limits."""
+
+import json
+import re
+from collections import Counter
+from typing import Any
+
+MAX_CASE_SIZE = 10_000_000
+"""Characters of one case as its file holds it."""
+MAX_DEPTH = 100
+"""Lists and maps inside one another."""
+MAX_ALIAS_EXPANSION = 100_000_000
+"""Characters that the aliases of one YAML file may stand for."""
+MAX_WORKBOOK_SIZE = 1_000_000_000
+"""Bytes of an xlsx file once unpacked."""
+
+TOO_LARGE = f"the case is larger than the limit of {MAX_CASE_SIZE:,} characters"
+TOO_DEEP = f"lists and maps are nested deeper than the limit of {MAX_DEPTH}"
+
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def check_depth(value: Any) -> None:
+    """Raise ValueError if the value nests deeper than the limit."""
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        containers = [item for item in level if isinstance(item, dict | list | tuple)]
+        if not containers:
+            return
+        level = [
+            item for each in containers for item in (each.values() if type(each) is dict else each)
+        ]
+    raise ValueError(TOO_DEEP)
+
+
+def repeated_key(key: object) -> str:
+    return f"the key `{key}` appears twice in one map"
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    result = dict(pairs)
+    if len(result) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(repeated_key(key))
+    return result
+
+
+# Not strict: a raw tab or line break inside a text has only one reading.
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
+
+
+def parse_json(text: str) -> Any:
+    """The JSON value. Raises JSONDecodeError if it is not JSON, ValueError if it is refused."""
+    try:
+        value = _DECODER.decode(text)
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+    if text.count("[") + text.count("{") > MAX_DEPTH:
+        check_depth(value)
+    if _ESCAPED_SURROGATE.search(text):
+        try:
+            json.dumps(value, ensure_ascii=False).encode()
+        except UnicodeEncodeError as error:
+            half = ascii(error.object[error.start]).strip("'")
+            raise ValueError(f"`{half}` is half of a character: the text was cut there") from None
+    return value

@@ -1,0 +1,222 @@
+"""The spans of a trace, and what they say about tools and models."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
+
+from dagjudge.cases.conversation import ToolCall
+from dagjudge.values import describe
+
+_KIND = "openinference.span.kind"
+_ARGUMENTS = (
+    "gen_ai.tool.call.arguments",
+    "tool_arguments",
+    "gcp.vertex.agent.tool_call_args",
+    "input.value",
+)
+_RESULTS = (
+    "gen_ai.tool.call.result",
+    "tool_response",
+    "gcp.vertex.agent.tool_response",
+    "output.value",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class _Tree:
+    """Links by position, so that pickling a deep trace does not recurse down it."""
+
+    spans: list["Span"]
+    parents: Sequence[int | None]
+    children: list[list[int]]
+
+
+class Span(BaseModel):
+    """One operation of a trace. `duration` is in seconds, and a root has `depth` 0."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    name: str
+    attributes: dict[str, Any] = Field(default_factory=dict)
+    status: Literal["ok", "error", "unset"] = "unset"
+    duration: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    depth: int = 0
+
+    _place: tuple[_Tree, int] | None = PrivateAttr(default=None)
+
+    @property
+    def children(self) -> list["Span"]:
+        """The spans directly below, in start order."""
+        if self._place is None:
+            return []
+        tree, index = self._place
+        return [tree.spans[child] for child in tree.children[index]]
+
+    @property
+    def descendants(self) -> list["Span"]:
+        """All spans below, in start order."""
+        if self._place is None:
+            return []
+        tree, index = self._place
+        found = list(tree.children[index])
+        for below in found:
+            found.extend(tree.children[below])
+        return [tree.spans[below] for below in sorted(found)]
+
+    @property
+    def ancestors(self) -> list["Span"]:
+        """The spans above, from the parent to the root."""
+        if self._place is None:
+            return []
+        tree, index = self._place
+        found = []
+        while (parent := tree.parents[index]) is not None:
+            found.append(tree.spans[parent])
+            index = parent
+        return found
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Span) and self.__dict__ == other.__dict__
+
+
+def _link(fields: Sequence[Mapping[str, Any]], parents: Sequence[int | None]) -> list[Span]:
+    tree = _Tree([], parents, [[] for _ in fields])
+    for index, parent in enumerate(parents):
+        if parent is not None:
+            tree.children[parent].append(index)
+    reached = [(index, 0) for index, parent in enumerate(parents) if parent is None]
+    for index, depth in reached:
+        reached.extend((child, depth + 1) for child in tree.children[index])
+    if len(reached) < len(fields):
+        raise ValueError("a span is its own ancestor")
+    for index, depth in sorted(reached):
+        span = Span.model_validate({**fields[index], "depth": depth})
+        span._place = (tree, index)
+        tree.spans.append(span)
+    return list(tree.spans)
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """A span as a tracer records it. Times are in nanoseconds."""
+
+    trace_id: object
+    span_id: object
+    parent_id: object
+    start: int
+    end: int | None
+    name: str
+    attributes: dict[str, Any]
+    status: str
+
+
+def from_recorded(recorded: Iterable[Recorded]) -> list[Span]:
+    """The spans in start order. One whose parent was not recorded is a root."""
+    ordered = sorted(recorded, key=lambda span: (span.start, -(span.end or 0)))
+    position = {(s.trace_id, s.span_id): index for index, s in enumerate(ordered) if s.span_id}
+    fields = [
+        {
+            "name": span.name,
+            "attributes": span.attributes,
+            "status": span.status,
+            "duration": None if span.end is None else (span.end - span.start) / 1e9,
+        }
+        for span in ordered
+    ]
+    return _link(fields, [position.get((span.trace_id, span.parent_id)) for span in ordered])
+
+
+def from_sdk(readable_spans: Iterable[Any]) -> list[Span]:
+    """Spans from the finished `ReadableSpan`s of the OpenTelemetry SDK."""
+    return from_recorded(
+        Recorded(
+            trace_id=span.context.trace_id,
+            span_id=span.context.span_id,
+            parent_id=span.parent.span_id if span.parent else None,
+            start=span.start_time,
+            end=span.end_time,
+            name=span.name,
+            attributes={
+                key: list(value) if isinstance(value, tuple) else value
+                for key, value in (span.attributes or {}).items()
+            },
+            status=span.status.status_code.name.lower(),
+        )
+        for span in readable_spans
+    )
+
+
+def from_maps(items: Sequence[Any]) -> list[Span]:
+    """Spans from maps that nest under `children`, or that give their `parent`'s position."""
+    fields: list[dict[str, Any]] = []
+    parents: list[Any] = []
+    pending: list[tuple[Any, int | None]] = [(item, None) for item in reversed(items)]
+    while pending:
+        item, parent = pending.pop()
+        if not isinstance(item, Mapping | Span):
+            raise ValueError(f"a span must be a map, not {describe(item)}")
+        span = {key: value for key, value in dict(item).items() if value is not None}
+        children = span.pop("children", [])
+        if not isinstance(children, list | tuple):
+            raise ValueError(f"`children` must be a list, not {describe(children)}")
+        pending.extend((child, len(fields)) for child in reversed(children))
+        parents.append(span.pop("parent", parent))
+        fields.append(span)
+    for parent in parents:
+        if parent is not None and not (type(parent) is int and 0 <= parent < len(fields)):
+            raise ValueError(f"`parent` must be a position in the list, not {describe(parent)}")
+    return _link(fields, parents)
+
+
+def parent_positions(spans: Sequence[Span]) -> list[int | None]:
+    """Where in this list each span's parent is: with the spans' fields, the whole tree."""
+    position = {span._place: index for index, span in enumerate(spans)}
+    return [
+        position.get((place[0], above))
+        if (place := span._place) and (above := place[0].parents[place[1]]) is not None
+        else None
+        for span in spans
+    ]
+
+
+def tool_name(span: Span) -> str | None:
+    """The tool that the span ran, or None if it ran none."""
+    attributes = span.attributes
+    # Pydantic AI also names a tool on a call that it put off, and on a run's output function.
+    if "pydantic_ai.tool.deferral.name" in attributes or any(
+        str(text).startswith("running output function")
+        for text in (span.name, attributes.get("logfire.msg"))
+    ):
+        return None
+    if name := attributes.get("gen_ai.tool.name"):
+        return str(name)
+    if attributes.get(_KIND) == "TOOL":
+        return str(attributes.get("tool.name") or span.name)
+    return None
+
+
+def is_model_request(span: Span) -> bool:
+    """Whether the span is one request to a language model."""
+    operation = span.attributes.get("gen_ai.operation.name")
+    requests = ("chat", "text_completion", "generate_content")
+    return operation in requests or span.attributes.get(_KIND) == "LLM"
+
+
+def tool_calls(spans: Iterable[Span]) -> list[ToolCall]:
+    """A call for each span that ran a tool."""
+    return [
+        ToolCall(
+            name=name,
+            arguments=_first(span, _ARGUMENTS),
+            output=_first(span, _RESULTS),
+            failed=span.status == "error",
+        )
+        for span in spans
+        if (name := tool_name(span))
+    ]
+
+
+def _first(span: Span, keys: Iterable[str]) -> Any:
+    return next((span.attributes[key] for key in keys if key in span.attributes), None)
