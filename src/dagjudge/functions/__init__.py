@@ -8,9 +8,30 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Any
 
-from dagjudge.functions import numbers, segments, text
+from dagjudge.functions import (
+    conversations,
+    general,
+    json_text,
+    numbers,
+    patterns,
+    schemas,
+    segments,
+    spans,
+    text,
+    tools,
+)
 
 _FUNCTIONS: tuple[Callable[..., Any], ...] = (
+    general.count,
+    general.error,
+    general.contains,
+    general.is_instance,
+    general.text,
+    general.keys,
+    general.pick,
+    general.flatten,
+    general.unique,
+    general.join,
     numbers.mean,
     numbers.min_,
     numbers.max_,
@@ -34,6 +55,18 @@ _FUNCTIONS: tuple[Callable[..., Any], ...] = (
     text.starts_with,
     text.ends_with,
     text.similarity,
+    patterns.matches,
+    patterns.find_all,
+    json_text.is_json,
+    json_text.parse_json,
+    schemas.matches_schema,
+    tools.tools_match,
+    tools.tool_recall,
+    tools.trajectory_match,
+    tools.arguments_match,
+    spans.model_requests,
+    spans.span_matches,
+    conversations.exchanges,
 )
 
 BUILTINS: Mapping[str, Callable[..., Any]] = MappingProxyType(
@@ -41,5 +74,12 @@ BUILTINS: Mapping[str, Callable[..., Any]] = MappingProxyType(
 )
 """Each function by its name in the language. `exists` is the evaluator's own."""
 
-CONSTANT_CHECKS: Mapping[tuple[str, str], Callable[[Any], object]] = MappingProxyType({})
+CONSTANT_CHECKS: Mapping[tuple[str, str], Callable[[Any], object]] = MappingProxyType(
+    {
+        ("matches", "pattern"): patterns.compiled,
+        ("find_all", "pattern"): patterns.compiled,
+        ("matches_schema", "schema"): schemas.checked_schema,
+        ("span_matches", "query"): spans.compile_query,
+    }
+)
 """By function and parameter, what raises `ValueError` for an argument that can never work."""

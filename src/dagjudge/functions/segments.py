@@ -129,8 +129,9 @@ def _conventional(prose: str) -> str:
     """A copy of the same length, punctuated as the segmenter expects, to find boundaries in."""
     lower_case = prose.islower()
     prose = re.sub("[\ud800-\udfff]", "\ufffd", prose)
-    # Tokenised text: "3 . 5", "dr . kim", "really ? yes".
+    # Tokenised text: "3 . 5", "dr . kim", "it ' s", "really ? yes".
     prose = re.sub(r"(?<!\d)(\d{1,3}) \. (?=\d)", r"\1 , ", prose)
+    prose = re.sub(r"(?<= )['’](?= ?(?:s|t|d|m|re|ve|ll)\b)", "-", prose)  # opens no quotation
     before = r"[!?]" if lower_case else r" [!?]"
     prose = re.sub(rf"({before} +)[^\W\d_]", r"\1A", prose)
     prose = re.sub(r"(?<=\w) \.(?= |$)", ". ", prose)

@@ -1,0 +1,95 @@
+"""Functions of any value, and of lists and maps."""
+
+from collections.abc import Hashable, Mapping, Sequence, Set
+from typing import Any, NoReturn
+
+from dagjudge.errors import suggest
+from dagjudge.functions.data import as_map, difference, identity, require_map
+from dagjudge.functions.explained import Explained
+from dagjudge.functions.text import comparable
+from dagjudge.values import as_text, brief, describe
+
+
+def count(value: str | Sequence[Any] | Mapping[Any, Any]) -> int:
+    """How many characters a text has, items a list or keys a map."""
+    return len(comparable(value) if isinstance(value, str) else value)
+
+
+def error(message: str) -> NoReturn:
+    """End the metric in an error with this message."""
+    raise ValueError(message)
+
+
+def contains(whole: Any, part: Any, case_sensitive: bool = True) -> bool | Explained[bool]:
+    """Whether a text holds a text, a list an item, or a map a key or all entries of a map."""
+    if isinstance(whole, str):
+        if not isinstance(part, str):
+            raise ValueError(
+                f"Text can contain only text, not {describe(part)}. Convert it with `text(…)`."
+            )
+        found = comparable(part, case_sensitive) in comparable(whole, case_sensitive)
+        return found or Explained(False, f"The text does not contain {brief(part)}.")
+    if isinstance(whole, list | tuple | Set):
+        members, lack = list(whole), "The list has no item"
+    else:
+        fields = require_map(whole, "text, a list or a map to look in")
+        if (entries := as_map(part)) is not None:
+            differs = difference(fields, entries, case_sensitive)
+            return differs is None or Explained(False, f"{differs}.")
+        members, lack = list(fields), "The map has no key"
+    wanted = identity(part, case_sensitive)
+    found = any(identity(member, case_sensitive) == wanted for member in members)
+    return found or Explained(False, f"{lack} {brief(part)}.")
+
+
+def is_instance(value: Any, type_name: str) -> bool | Explained[bool]:
+    """Whether the value's Python class, or one that it inherits from, has this name."""
+    kind = type(value)
+    found = any(type_name in (cls.__name__, cls.__qualname__) for cls in kind.__mro__)
+    return found or Explained(False, f"The type is `{kind.__name__}`, not `{type_name}`.")
+
+
+def text(value: Any) -> str:
+    """The value as text: a number in digits, a list or map as JSON."""
+    return as_text(value)
+
+
+def flatten(values: Sequence[Any]) -> list[Any]:
+    """The list with each list in it replaced by its items, one level deep."""
+    return [
+        item for value in values for item in (value if isinstance(value, list | tuple) else [value])
+    ]
+
+
+def unique(values: Sequence[Any]) -> list[Any]:
+    """The list without repeats, in the order of first appearance."""
+    first: dict[Hashable, Any] = {}
+    for value in values:
+        first.setdefault(identity(value), value)
+    return list(first.values())
+
+
+def join(values: Sequence[Any], separator: str = "\n") -> str:
+    """The items of a list as one text, by default one to a line."""
+    for place, value in enumerate(values, 1):
+        if value is None:
+            raise ValueError(f"Item {place} is null. Leave it out with `if exists(…)`.")
+    return separator.join(map(as_text, values))
+
+
+def keys(map: Mapping[Any, Any]) -> list[Any]:
+    """The keys of a map, in order."""
+    return list(map)
+
+
+def pick(value: Any, names: Sequence[str]) -> dict[str, Any]:
+    """A map of just these fields of a case, or keys of a map; each must be there."""
+    fields = require_map(value, "a case or a map")
+    for name in names:
+        if not isinstance(name, str):
+            raise ValueError(f"A name must be text, not {describe(name)}.")
+        if name not in fields:
+            raise ValueError(f"There is no `{name}`. {suggest(name, map(str, fields))}".strip())
+        if fields[name] is None:
+            raise ValueError(f"`{name}` is missing.")
+    return {name: fields[name] for name in names}
