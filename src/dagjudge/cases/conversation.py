@@ -216,7 +216,7 @@ def _take_answered(
     waiting: list[list[dict[str, Any]]], result: Mapping[str, Any]
 ) -> dict[str, Any] | None:
     """Ids get reused, so a result answers the first open call that fits in the latest message."""
-    for calls in reversed(waiting):
+    for calls in waiting[::-1]:
         for index, call in enumerate(calls):
             if "tool_call_id" in result and "id" in call:
                 fits = result["tool_call_id"] == call["id"]

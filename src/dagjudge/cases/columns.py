@@ -1,0 +1,121 @@
+"""Which column of a row gives which field of a case."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from dagjudge.cases.case import Case, CaseError
+from dagjudge.cases.cells import looks_structured, structure
+from dagjudge.cases.names import fold, spellings
+from dagjudge.errors import listed, suggest
+
+FIELDS = spellings(
+    dict.fromkeys(Case.model_fields, "")
+    | {
+        "id": "name",
+        "input": "inputs user_input question query prompt",
+        "output": "actual_output response answer",
+        "expected_output": "expected reference ground_truth target",
+        "retrieval_context": "retrieved_contexts contexts",
+        "turns": "messages",
+        "duration": "completion_time",
+        "metadata": "additional_metadata",
+    }
+)
+"""From a folded column name to its field."""
+
+MISSING: Any = object()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where the fields are, for all rows with one set of columns."""
+
+    direct: dict[str, Any]
+    """Field to column."""
+    nested: dict[str, tuple[Any, list[str]]]
+    """Field to a column and the path into it."""
+    others: list[Any]
+    """The columns that go to `metadata`."""
+
+
+def check_mapping(mapping: Mapping[str, str]) -> None:
+    for field, column in mapping.items():
+        if field not in Case.model_fields:
+            if meant := FIELDS.get(fold(field)):
+                hint = f"Did you mean `{meant}`?"
+            elif column in Case.model_fields:
+                hint = f"The field comes first: `--map {column}={field}`."
+            else:
+                hint = suggest(field, Case.model_fields)
+            raise CaseError(f"`--map {field}={column}`: a case has no field `{field}`. {hint}")
+
+
+def lay_out(columns: Iterable[Any], mapping: Mapping[str, str]) -> Layout:
+    """A mapped column gives its field and no other; the rest go by their names."""
+    columns = list(columns)
+    direct: dict[str, Any] = {}
+    nested: dict[str, tuple[Any, list[str]]] = {}
+    for field, wanted in mapping.items():
+        head, *path = wanted.split(".")
+        if (column := _find(wanted, columns)) is not MISSING:
+            direct[field] = column
+        elif (column := _find(head, columns)) is not MISSING:
+            nested[field] = (column, path)
+    taken = list(direct.values())
+    others = []
+    for column in columns:
+        if column in taken:
+            continue
+        named = FIELDS.get(fold(str(column)))
+        if named is None or named in mapping:
+            others.append(column)
+        elif named in direct:
+            both = listed([direct[named], column])
+            raise CaseError(
+                f"the columns {both} both give `{named}`. "
+                f"Choose one, as in `--map {named}={direct[named]}`; the other goes to `metadata`."
+            )
+        else:
+            direct[named] = column
+    return Layout(direct, nested, others)
+
+
+def _find(name: str, keys: Iterable[Any]) -> Any:
+    """The key of that name or, failing that, the only one that differs just in spelling."""
+    alike = [key for key in keys if fold(str(key)) == fold(name)]
+    if name in alike:
+        return name
+    return alike[0] if len(alike) == 1 else MISSING
+
+
+def reach(value: Any, path: Iterable[str]) -> Any:
+    """What lies at the path inside a cell, or MISSING."""
+    for step in path:
+        if isinstance(value, str) and looks_structured(value):
+            value = structure(value)
+        if isinstance(value, Mapping) and (key := _find(step, value)) is not MISSING:
+            value = value[key]
+        elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            return MISSING
+    return value
+
+
+def has_column(row: Mapping[Any, Any], wanted: str) -> bool:
+    """Whether the row has the column, or the dotted path, that a mapping names."""
+    try:
+        return _find(wanted, row) is not MISSING or reach(row, wanted.split(".")) is not MISSING
+    except ValueError:
+        return False
+
+
+def paths(row: Mapping[Any, Any], depth: int) -> set[str]:
+    """The row's columns and the dotted paths into them, for a suggestion."""
+    found = set()
+    for key, value in row.items():
+        found.add(str(key))
+        if depth and isinstance(value, Mapping):
+            found.update(f"{key}.{path}" for path in paths(value, depth - 1))
+    return found

@@ -1,0 +1,176 @@
+"""From a row of named cells to a Case."""
+
+import re
+import warnings
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from dagjudge.cases import deepeval
+from dagjudge.cases.case import Case, CaseError, make_case
+from dagjudge.cases.cells import looks_structured, pieces, structure, with_decimal_point
+from dagjudge.cases.columns import MISSING, Layout, check_mapping, lay_out, reach
+from dagjudge.cases.names import fold
+
+_AS_TYPED = frozenset({"id", "input", "output", "expected_output"})
+_TEXT_LISTS = ("context", "retrieval_context")
+_NAME_LISTS = ("tools_called", "expected_tools", "metrics")
+_LIST_START = re.compile(r"""\s*\[\s*["'{“‘]""")
+# In prose a semicolon has a space after it, and a table's line starts with its pipe.
+_JOINED = re.compile(r"\A[^|]*[^|\s][ ]*(\|)|\w[.!?]?(;)[^\W\d]|[.!?](;) ")
+
+
+class RowReader:
+    """Reads rows with one choice of options, and works out each set of columns only once."""
+
+    def __init__(
+        self, mapping: Mapping[str, str], list_separator: str | None, warn: Callable[[str], None]
+    ) -> None:
+        check_mapping(mapping)
+        if list_separator == "":
+            raise CaseError("`--list-separator` is empty. Give the text between items, as in `|`.")
+        self.other_columns: set[str] = set()
+        self._mapping = dict(mapping)
+        self._separator = list_separator
+        self._warn = warn
+        self.layout = lru_cache(maxsize=1024)(self._lay_out)
+
+    def _lay_out(self, columns: tuple[Any, ...]) -> tuple[Layout, bool, bool]:
+        """The layout, and whether the columns are DeepEval's and whether Ragas's."""
+        layout = lay_out(columns, self._mapping)
+        self.other_columns.update(map(str, layout.others))
+        ragas = fold(str(layout.direct.get("input"))) == "userinput"
+        return layout, deepeval.is_export(columns), ragas and "input" not in self._mapping
+
+    def case(self, row: Mapping[Any, Any], default_id: str | None = None) -> Case:
+        layout, from_deepeval, from_ragas = self.layout(tuple(row))
+        if from_deepeval:
+            row = deepeval.restored(row, self._warn)
+        fields: dict[str, Any] = {}
+        field = ""
+        try:
+            for field, column in layout.direct.items():
+                value = row[column]
+                if type(value) is not str:
+                    if not _is_absent(value):
+                        fields[field] = value
+                else:
+                    fields[field] = value if field in _AS_TYPED else self._from_text(field, value)
+            for field, (column, path) in layout.nested.items():
+                value = reach(row[column], path)
+                if isinstance(value, str) and field not in _AS_TYPED:
+                    fields[field] = self._from_text(field, value)
+                elif value is not MISSING and not _is_absent(value):
+                    fields[field] = value
+        except ValueError as error:
+            raise CaseError(f"field `{field}`: {error}") from None
+        if from_ragas and "turns" not in fields and (turns := _messages(fields.get("input"))):
+            fields["turns"] = turns
+            del fields["input"]
+        if layout.others or type(fields.get("metadata", {})) is not dict:
+            fields["metadata"] = _metadata(fields.get("metadata"), row, layout.others)
+        fields.setdefault("id", default_id)
+        case = make_case(fields)
+        return case if case.id else case.model_copy(update={"id": default_id})
+
+    def own_id(self, row: Any) -> str | None:
+        """The id of a row that gives no case, if that much can be read."""
+        try:
+            layout, _, _ = self.layout(tuple(row))
+            return make_case({"id": row[layout.direct["id"]]}).id
+        except (CaseError, KeyError, TypeError):
+            return None
+
+    def _from_text(self, field: str, cell: str) -> Any:
+        if not cell.strip():
+            return None
+        if field == "duration":
+            return with_decimal_point(cell)
+        if field in _TEXT_LISTS:
+            return self._texts(field, cell)
+        if looks_structured(cell):
+            return structure(cell)
+        if field not in _NAME_LISTS:
+            return cell
+        if self._separator:
+            return pieces(cell, self._separator)
+        if mark := re.search(r"[|;,]", cell):
+            self._warn_joined(field, mark[0])
+        return [cell.strip()]
+
+    def _texts(self, field: str, cell: str) -> Any:
+        if cell.lstrip().startswith("["):
+            try:
+                return structure(cell)
+            except ValueError:
+                # `[1] Smith said…` is plain text; `["one", "tw` is a list gone wrong.
+                if _LIST_START.match(cell):
+                    raise
+        if self._separator:
+            return pieces(cell, self._separator)
+        if mark := _JOINED.search(cell):
+            self._warn_joined(field, "".join(mark.groups("")))
+        return [cell]
+
+    def _warn_joined(self, field: str, mark: str) -> None:
+        self._warn(
+            f"`{field}` looks like several items joined with `{mark}`, but is read as one. "
+            f"To split it, pass `--list-separator '{mark}'`."
+        )
+
+
+def _is_absent(value: Any) -> bool:
+    """Null, or the NaN that pandas puts in an empty cell."""
+    return value is None or (isinstance(value, float) and value != value)
+
+
+def _messages(value: Any) -> list[Any] | None:
+    """Ragas keeps a conversation where it keeps a question: in `user_input`."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        try:
+            value = structure(value)
+        except ValueError:
+            return None
+    if isinstance(value, list) and all(
+        "content" in item if isinstance(item, Mapping) else hasattr(item, "content")
+        for item in value
+    ):
+        return value
+    return None
+
+
+def _metadata(given: Any, row: Mapping[Any, Any], others: list[Any]) -> dict[str, Any] | None:
+    """The row's own metadata together with the columns that are no field."""
+    if isinstance(given, Mapping) or hasattr(given, "model_dump"):
+        metadata = dict(given)
+    else:
+        metadata = {} if given is None else {"metadata": given}
+    for column in others:
+        value = row[column]
+        if _is_absent(value):
+            continue
+        held = metadata.setdefault(str(column), value)
+        if held is not value and held != value:
+            raise CaseError(
+                f"field `metadata`: it has a key `{column}`, and a column of that name "
+                "has another value. Rename one of them."
+            )
+    return metadata if metadata or given is not None else None
+
+
+def case_from_row(
+    row: Mapping[Any, Any],
+    *,
+    mapping: Mapping[str, str] | None = None,
+    list_separator: str | None = None,
+    warn: Callable[[str], None] = warnings.warn,
+) -> Case:
+    """The case in a row, whatever its columns are called. For many rows, use `read_cases`."""
+    return _reader(tuple(mapping.items()) if mapping else (), list_separator, warn).case(row)
+
+
+@lru_cache(maxsize=16)
+def _reader(
+    mapping: tuple[tuple[str, str], ...], list_separator: str | None, warn: Callable[[str], None]
+) -> RowReader:
+    return RowReader(dict(mapping), list_separator, warn)
