@@ -29,7 +29,7 @@ def require_map(value: Any, expected: str) -> Mapping[Any, Any]:
 
 
 def read_as(field: str, items: Sequence[Any], parameter: str) -> list[Any]:
-    """The items as the models that this field of a case holds, whether given as those or as maps."""
+    """The items as the models that this field of a case holds, given as those or as maps."""
     from dagjudge.cases.case import CaseError, make_case
 
     try:

@@ -40,7 +40,9 @@ def matches_schema(value: Any, schema: Mapping[str, Any] | bool) -> bool | Expla
     if problem.validator in ("required", "dependentRequired"):
         return Explained(False, f"At {problem.json_path}, {problem.message}.")
     if problem.validator in ("additionalProperties", "unevaluatedProperties"):
-        unexpected = problem.message.partition(" any of the regexes")[0]
+        unexpected = re.sub(
+            r" do(es)? not match any of the regexes.*", " not allowed", problem.message
+        )
         return Explained(False, f"At {problem.json_path}: {unexpected[:120]}.")
     rule = f"`{problem.validator}`: {brief(problem.validator_value)}"
     return Explained(

@@ -1,0 +1,96 @@
+from dataclasses import dataclass
+from datetime import date
+
+import pytest
+
+from dagjudge.cases.case import Case
+from dagjudge.functions import general
+from dagjudge.functions.explained import Explained
+
+
+@dataclass
+class Order:
+    id: int
+    note: str | None = None
+
+
+class Money:
+    def __init__(self, cents):
+        self.cents = cents
+
+    def __eq__(self, other):
+        return self.cents == other.cents
+
+
+@pytest.mark.parametrize(
+    ("whole", "part"),
+    [
+        ("cafe\u0301 noir", "café"),
+        ("", ""),
+        ([1, [0.1 + 0.2]], [0.3]),
+        ([date(2024, 1, 2)], "2024-01-02"),
+        ([Money(1)], Money(1)),
+        ([Order(1)], {"id": 1.0, "note": None}),
+        ({"a": None}, "a"),
+        ({"a": 1, "b": 2}, {"a": 1}),
+        (Order(1), {"note": None}),
+    ],
+)
+def test_contains(whole, part):
+    assert general.contains(whole, part) is True
+
+
+@pytest.mark.parametrize(
+    ("whole", "part", "reason"),
+    [
+        ("Hello", "hello", 'The text does not contain "hello".'),
+        (["ab"], "a", 'The list has no item "a".'),
+        ([1], True, "The list has no item yes."),
+        ({}, "a", 'The map has no key "a".'),
+        ({"a": 1}, {"b": None}, "`b` is missing."),
+        ({"a": "1"}, {"a": 1}, '`a` is "1", not 1.'),
+    ],
+)
+def test_contains_says_what_is_lacking(whole, part, reason):
+    assert general.contains(whole, part) == Explained(False, reason)
+
+
+@pytest.mark.parametrize(
+    ("whole", "part"), [("STRASSE", "straße"), (["A"], "a"), ({"K": "V"}, {"k": "v"})]
+)
+def test_contains_in_any_case(whole, part):
+    assert general.contains(whole, part, case_sensitive=False) is True
+
+
+def test_is_instance_knows_ancestors():
+    assert general.is_instance(KeyError(), "LookupError") is True
+    assert general.is_instance("1", "int") == Explained(False, "The type is `str`, not `int`.")
+
+
+def test_worked_values():
+    assert [general.count(each) for each in ("e\u0301", "", [[], []], {"a": 1})] == [1, 0, 2, 1]
+    assert general.text({"a": ["한", 2]}) == '{"a": ["한", 2]}'
+    assert general.flatten([[1, [2]], "ab", (), (3,)]) == [1, [2], "ab", 3]
+    assert general.unique([{"a": 1}, "é", {"a": 1.0}, "e\u0301"]) == [{"a": 1}, "é"]
+    assert general.join(["a", 2.0]) == "a\n2"
+    assert general.join([], ", ") == ""
+    assert general.keys({"b": 1, "a": 2}) == ["b", "a"]
+    assert general.pick(Case(input="q", output=""), ["output"]) == {"output": ""}
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "message"),
+    [
+        (general.error, ["No order."], "^No order.$"),
+        (general.contains, ["42", 4], "only text"),
+        (general.contains, [42, 4], "not the number 42"),
+        (general.join, [["a", None]], "Item 2 is null"),
+        (general.pick, [Case(input="q"), ["output"]], "`output` is missing"),
+        (general.pick, [Case(input="q"), ["inpt"]], "Did you mean `input`"),
+        (general.pick, [{"a": 1}, [1]], "must be text"),
+        (general.pick, ["a", ["a"]], "a case or a map"),
+    ],
+)
+def test_errors(function, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        function(*arguments)

@@ -1,0 +1,63 @@
+import math
+
+import pytest
+
+from dagjudge.functions import BUILTINS
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "expected"),
+    [
+        ("mean", [[True, False, 0.5]], 0.5),
+        ("min", [[0.5, False]], 0),
+        ("max", [[0.5, True]], 1),
+        ("sum", [[True, True, 3]], 5),
+        ("sum", [[0.1] * 10], 1.0),
+        ("sum", [[]], 0),
+        ("abs", [-2.5], 2.5),
+        ("round", [2.5], 3),
+        ("round", [-2.5], -3),
+        ("round", [1.15 * 10], 12),
+        ("round", [2.675, 2], 2.68),
+        ("round", [1250, -2], 1300),
+        ("round", [1e30], 10**30),
+        ("any", [[0, 1.0]], True),
+        ("any", [[]], False),
+        ("all", [[True, 0]], False),
+        ("all", [[]], True),
+        ("average_precision", [[False, True, True]], (1 / 2 + 2 / 3) / 2),
+        ("average_precision", [[0, 0]], 0.0),
+        ("average_precision", [[]], 0.0),
+        ("range", [3], [0, 1, 2]),
+        ("range", [2, 4], [2, 3]),
+        ("range", [-1], []),
+        ("number", [" 007 "], 7),
+        ("number", ["−1,250.50"], -1250.5),
+        ("number", ["1e3"], 1000.0),
+        ("number", [2.5], 2.5),
+    ],
+)
+def test_worked_values(name, arguments, expected):
+    value = BUILTINS[name](*arguments)
+    assert (value, type(value)) == (expected, type(expected))
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "message"),
+    [
+        *((name, [[]], "empty") for name in ("mean", "min", "max")),
+        *((name, [[1, "2"]], 'Item 2 is the text "2"') for name in ("mean", "sum", "any", "all")),
+        *((name, [[1, math.nan]], "Item 2") for name in ("mean", "min", "max", "sum", "any")),
+        ("all", [[False, 0.5]], "not yes, no, 1 or 0"),
+        ("average_precision", [[None]], "Item 1 is null"),
+        ("sum", [[1e308, 1e308]], "too large"),
+        ("abs", [math.inf], "not a finite number"),
+        ("round", [1, 99], "`digits`"),
+        ("range", [1_000_001], "at most 1,000,000"),
+        *(("number", [text], "not a number") for text in ("", "nan", "1,5", "0,125", "1_0", "$3")),
+        ("number", ["1e999"], "too large"),
+    ],
+)
+def test_errors(name, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        BUILTINS[name](*arguments)

@@ -1,0 +1,81 @@
+import math
+
+import pytest
+
+from dagjudge.functions import patterns
+from dagjudge.functions.explained import Explained
+from dagjudge.functions.schemas import matches_schema
+
+DRAFT_7 = "http://json-schema.org/draft-07/schema#"
+ORDER = {
+    "type": "object",
+    "required": ["id"],
+    "properties": {"id": {"$ref": "#/$defs/id"}, "pattern": {"const": {"$ref": "café"}}},
+    "patternProperties": {"^n_": {"type": "integer"}, "^never": False},
+    "additionalProperties": False,
+    "$defs": {"id": {"type": "string", "pattern": r"^\p{Lu}\d+$"}},
+}
+SLOW, STUBBORN = "(a|aa)+$", "a" * 60 + "!"
+
+
+def test_values_that_fit():
+    assert matches_schema({"id": "A1", "n_x": 2, "pattern": {"$ref": "cafe\u0301"}}, ORDER) is True
+    assert matches_schema((1, "a"), {"$schema": DRAFT_7, "items": [{"type": "integer"}]}) is True
+    assert matches_schema("{}", {"type": "string"}) is True
+    assert matches_schema(None, {}) is True
+
+
+@pytest.mark.parametrize(
+    ("value", "reason"),
+    [
+        ({}, "At $, 'id' is a required property."),
+        ({"id": "a"}, r'$.id fails `pattern`: "^\p{Lu}\d+$".'),
+        ({"id": "A1", "n_x": "2"}, '$.n_x fails `type`: "integer".'),
+        ({"id": "A1", "other": 1}, "At $: 'other' not allowed."),
+        ("prose", '$ fails `type`: "object".'),
+    ],
+)
+def test_the_reason_names_the_place(value, reason):
+    assert matches_schema(value, ORDER) == Explained(False, reason)
+
+
+@pytest.mark.parametrize(
+    ("value", "schema", "message"),
+    [
+        (1, {"type": "text"}, r"not valid at \$.type"),
+        (1, {"pattern": "("}, "not valid"),
+        (1, {"items": {"requried": ["a"]}}, "Did you mean `required`"),
+        (1, {"items": {"$ref": "other.json"}}, "Nothing is fetched"),
+        (1, {"$ref": "#/$defs/gone"}, "not part of it"),
+        (1, {"$ref": "#/mine", "mine": {"type": 3}}, "not valid"),
+        (1, {"$ref": "#"}, "never ends"),
+        (1, {"not": {"$ref": "#"}}, "never ends"),
+        (1, {"items": {"$schema": DRAFT_7}}, "two versions"),
+        (math.nan, {"type": "string"}, "no number nan"),
+        ('{"a": 1}', {"required": ["b"]}, "parse_json"),
+    ],
+)
+def test_errors(value, schema, message):
+    with pytest.raises(ValueError, match=message):
+        matches_schema(value, schema)
+
+
+def test_a_reference_to_a_file_is_not_read(tmp_path):
+    (tmp_path / "any.json").write_text("{}")
+    with pytest.raises(ValueError, match="Nothing is fetched"):
+        matches_schema(1, {"$ref": (tmp_path / "any.json").as_uri()})
+
+
+@pytest.mark.parametrize(
+    ("value", "schema"),
+    [
+        (STUBBORN, {"pattern": SLOW}),
+        ([STUBBORN], {"$schema": DRAFT_7, "pattern": SLOW, "items": {"$ref": "#"}}),
+        ({STUBBORN: 1}, {"unevaluatedProperties": False, "patternProperties": {SLOW: {}}}),
+        ({STUBBORN: 1}, {"$ref": "#/mine", "mine": {"patternProperties": {SLOW: {}}}}),
+    ],
+)
+def test_no_pattern_can_hang(value, schema, monkeypatch):
+    monkeypatch.setattr(patterns, "TIMEOUT", 0.02)
+    with pytest.raises(ValueError, match="takes too long"):
+        matches_schema(value, schema)
