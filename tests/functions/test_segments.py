@@ -10,6 +10,8 @@ from dagjudge.functions.segments import lines, paragraphs, sentences, words
     [
         ["Dr. Kim paid $3.50.", "He left."],
         ['He said "Go. Now."', "Then he left."],
+        ['"One is here.', 'Two is there."', "Three."],
+        ['"Go now!" she said.', "He went."],
         ["**Done.**", "Next step."],
         ["Yahoo! is a company.", "See a.com/x?y=1 today."],
         ["안녕하세요.", "저는 김입니다.", "좋아요!"],

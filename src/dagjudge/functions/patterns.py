@@ -20,8 +20,8 @@ MAX_ALTERNATIVE = 1_000
 _TOKEN = re.compile(
     r"""(?xs)
       \\[pPN]\{[^{}]*\} | \\.
-    | \[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*+\]
-    | \(\?\#(?:\\.|[^)\\])*+\)
+    | \[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*+\]?
+    | \(\?\#(?:\\.|[^)\\])*+\)?
     | \(\?[a-zA-Z01-]*[:)]
     | \{[\d\s]*+(?:,[\d\s]*+)?\}
     | .
@@ -113,6 +113,8 @@ def _tokens(pattern: str) -> Iterator[str]:
             position = pattern.find("\n", position) + 1 or len(pattern)
             continue
         if token[0] == "(":
+            if "V1" in token:  # its nested sets would be measured wrongly
+                raise ValueError(f"The pattern {brief(pattern)} is not valid: leave out `V1`.")
             if token[-1] != ")":
                 verbose.append(verbose[-1])
             if "x" in token:

@@ -135,6 +135,8 @@ def _conventional(prose: str) -> str:
     before = r"[!?]" if lower_case else r" [!?]"
     prose = re.sub(rf"({before} +)[^\W\d_]", r"\1A", prose)
     prose = re.sub(r"(?<=\w) \.(?= |$)", ". ", prose)
+    # The segmenter never cuts inside quotes, which would make a quoted reply one sentence.
+    prose = re.sub(r'(?:^|(?<=[.!?:] ))["“]([^"“”]*[.!?])["”](?= *$| +[A-Z])', r"A\1 ", prose)
     # Emphasis closes after the full stop: "**Done.** Next".
     prose = re.sub(r"([.!?])([*_]{1,3})(?= |$)", r"\2\1", prose)
     # A Japanese quotation is part of the sentence that reports it.
