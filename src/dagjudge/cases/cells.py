@@ -37,10 +37,12 @@ def structure(cell: str) -> Any:
 
 
 def _is_faithful(node: ast.AST) -> bool:
-    """Whether this part of a literal is data that loses nothing: no `...`, no repeated key."""
+    """Whether this part of a literal is data that loses nothing: no set, `...` or repeated key."""
     if isinstance(node, ast.Dict):
         return len({ast.dump(key) for key in node.keys if key}) == len(node.keys)
-    return not (isinstance(node, ast.Constant) and node.value is ...)
+    if isinstance(node, ast.Constant):
+        return isinstance(node.value, str | int | float | None)
+    return not isinstance(node, ast.Set)
 
 
 def looks_structured(cell: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from dagjudge.cases.case import Case, CaseError
 from dagjudge.cases.cells import looks_structured, structure
 from dagjudge.cases.names import fold, spellings
-from dagjudge.errors import listed, suggest
+from dagjudge.errors import listed, nearest, suggest
 
 FIELDS = spellings(
     dict.fromkeys(Case.model_fields, "")
@@ -42,7 +42,7 @@ class Layout:
 def check_mapping(mapping: Mapping[str, str]) -> None:
     for field, column in mapping.items():
         if field not in Case.model_fields:
-            if meant := FIELDS.get(fold(field)):
+            if meant := FIELDS.get(fold(field)) or nearest(field, Case.model_fields):
                 hint = f"Did you mean `{meant}`?"
             elif column in Case.model_fields:
                 hint = f"The field comes first: `--map {column}={field}`."

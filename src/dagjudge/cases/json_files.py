@@ -7,7 +7,6 @@ from typing import Any
 
 from dagjudge.cases.limits import MAX_CASE_SIZE, TOO_DEEP, TOO_LARGE, parse_json, repeated_key
 from dagjudge.cases.lines import Lines
-from dagjudge.cases.otlp import is_otlp
 from dagjudge.cases.records import (
     Contents,
     Document,
@@ -17,6 +16,7 @@ from dagjudge.cases.records import (
     contents_of,
     holds_rows,
     is_dataset,
+    is_traces,
 )
 
 _SPACE = re.compile(r"[ \t\n\r]*")
@@ -31,7 +31,7 @@ def read_json(lines: Lines, *, expect_lines: bool) -> Contents:
         whole = not expect_lines or first == "{" or first.startswith("[")
     else:
         around_rows = not expect_lines or isinstance(value, list) or is_dataset(value)
-        whole = is_otlp(value) or (around_rows and next(filled, None) is None)
+        whole = is_traces(value) or (around_rows and next(filled, None) is None)
     return contents_of(_Reader(lines.whole()).documents()) if whole else Contents(_rows(lines))
 
 
@@ -94,7 +94,7 @@ class _Reader:
         if is_dataset(shape):
             return self._dataset(shape)
         self._at = end
-        return (_value if is_otlp(shape) else _row)(self._text[start:end])
+        return (_value if is_traces(shape) else _row)(self._text[start:end])
 
     def _rows(self) -> Rows:
         return Rows([(self._line(), _row(self._take())) for _ in self._items("]")])

@@ -65,9 +65,14 @@ def is_dataset(value: Any) -> bool:
     )
 
 
+def is_traces(value: Any) -> bool:
+    """Whether the value is an export of traces, and not a case that holds one among its columns."""
+    return is_otlp(value) and all(FIELDS.get(fold(str(k))) in (None, "metrics") for k in value)
+
+
 def contents_of(documents: list[Document]) -> Contents:
     """The rows of documents, each a list of cases, a dataset, traces or one case."""
-    if any(is_otlp(document.value) for document in documents):
+    if any(is_traces(document.value) for document in documents):
         return Contents(_traces(documents))
     records: list[Record] = []
     settings = None
@@ -115,7 +120,7 @@ def _traces(documents: list[Document]) -> list[Record]:
         # A lost batch could hold spans of any trace, so none of them can be trusted.
         if isinstance(document.value, ValueError):
             raise FileProblem(str(document.value), document.line)
-        if not is_otlp(document.value):
+        if not is_traces(document.value):
             raise FileProblem("this is not OTLP JSON, as the rest is", document.line)
     traces: dict[object, list[Recorded]] = {}
     try:

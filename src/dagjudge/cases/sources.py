@@ -143,8 +143,11 @@ class _Text:
         with _located(self.label), self._open() as stream:
             lines = Lines(stream)
             try:
-                if "\0" in next(lines.peek(), ""):
+                first = next(lines.peek(), "")
+                if "\0" in first:
                     raise self._undecodable("it holds zero bytes, as UTF-16 does", 1)
+                if first.startswith("```"):
+                    raise FileProblem("remove the Markdown fence (```) around the cases", 1)
                 yield lines
             except UnicodeDecodeError as error:
                 line = lines.newlines + error.object[: error.start].count(b"\n") + 1

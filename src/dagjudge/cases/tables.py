@@ -16,6 +16,7 @@ Cells = tuple[int, list[str] | ValueError]
 """Where a row starts, and its cells."""
 
 _HEADER_WITHIN = 20
+_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
 
@@ -31,7 +32,10 @@ class Table:
         if sample and (declared := _DECLARED.fullmatch(sample[0])):
             return self.records(islice(_split(lines, declared[1]), 1, None))
         delimiter = max((usual, ",", ";", "\t", "|"), key=lambda d: self._fit(sample, d))
-        return self.records(_split(lines, delimiter))
+        # Only a header typed as `a, b, c` shows that the spaces are no part of the cells.
+        _, *later = self._header(sample, delimiter) or [""]
+        padded = bool(later) and all(cell.startswith(" ") for cell in later)
+        return self.records(_split(lines, delimiter, padded))
 
     def finds_header(self, rows: list[Cells]) -> bool:
         """Whether one of the first rows names a known column."""
@@ -40,11 +44,13 @@ class Table:
 
     def _fit(self, sample: list[str], delimiter: str) -> tuple[int, int]:
         """How good a header the delimiter gives: its known columns, then its width."""
+        header = self._header(sample, delimiter)
+        return sum(map(self.is_known, header)), len(header)
+
+    def _header(self, sample: list[str], delimiter: str) -> list[str]:
         rows = [row for row in _split(sample, delimiter) if _is_filled(row)]
         header = rows[self._header_index(rows)][1] if rows else []
-        if isinstance(header, ValueError):
-            return 0, 0
-        return sum(map(self.is_known, header)), len(header)
+        return [] if isinstance(header, ValueError) else header
 
     def _header_index(self, rows: list[Cells]) -> int:
         """The first row, unless a title stands above a wider row that names more known columns."""
@@ -74,7 +80,12 @@ class Table:
         for line, cells in chain(top[index + 1 :], filled):
             if isinstance(cells, ValueError):
                 yield line, cells
-            elif cells == header:
+                continue
+            if _TOTAL.fullmatch(cells[0]):
+                self.warn(
+                    "A row starts with `Total` and is read as a case. Remove it if it is none."
+                )
+            if cells == header and named > 1:
                 self.warn("The header is repeated further down; it is not read as a case.")
             elif ragged:
                 names += [f"column {n + 1}" for n in range(len(names), len(cells))]
@@ -107,7 +118,7 @@ def _misfit(cells: list[str], names: list[str]) -> str:
     )
 
 
-def _split(lines: Iterable[str], delimiter: str) -> Iterator[Cells]:
+def _split(lines: Iterable[str], delimiter: str, padded: bool = False) -> Iterator[Cells]:
     """Rows of cells. After a stray quote, reading starts again on the next line."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CASE_SIZE))
     source = iter(lines)
@@ -126,7 +137,9 @@ def _split(lines: Iterable[str], delimiter: str) -> Iterator[Cells]:
 
     while True:
         try:
-            for cells in csv.reader(feed(), delimiter=delimiter, strict=True):
+            for cells in csv.reader(
+                feed(), delimiter=delimiter, skipinitialspace=padded, strict=True
+            ):
                 yield line, cells
                 line += len(taken)
                 taken.clear()
