@@ -24,7 +24,7 @@ class Checkpoint:
 
     @classmethod
     def find(cls, model: str) -> "Checkpoint":
-        """The folder of that name, else the hub's model: the copy on this machine if there is one."""
+        """The folder of that name, else the hub's model, in the version already here if any."""
         folder = Path(model).expanduser()
         if folder.is_dir():
             return cls(folder, _t5_config(folder), _stamp(folder))

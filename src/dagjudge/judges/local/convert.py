@@ -25,7 +25,7 @@ def convert(source: Path, config: Mapping[str, Any], target: Path) -> None:
     weights = {
         name: _as_float32(tensor)
         for file in sorted(source.glob("*.safetensors"))
-        for name, tensor in deserialize(file.read_bytes())
+        for name, tensor in deserialize(file.read_bytes())  # type: ignore[no-untyped-call]
     }
     feed_forward = config.get("feed_forward_proj", "relu")
     layers = config["num_layers"]
@@ -61,11 +61,12 @@ def convert(source: Path, config: Mapping[str, Any], target: Path) -> None:
 
 
 def _as_float32(tensor: Mapping[str, Any]) -> np.ndarray:
+    values: np.ndarray
     if tensor["dtype"] == "BF16":  # NumPy has no such type; it is the upper half of a float32.
         values = (np.frombuffer(tensor["data"], "<u2").astype("<u4") << 16).view("<f4")
     else:
         values = np.frombuffer(tensor["data"], {"F32": "<f4", "F16": "<f2"}[tensor["dtype"]])
-    return values.astype(np.float32, copy=False).reshape(tensor["shape"])
+    return values.astype(np.float32, copy=False).reshape(tuple(tensor["shape"]))
 
 
 def _fill_stack(stack: Any, weights: Weights, side: str, max_distance: int) -> None:

@@ -39,7 +39,7 @@ class Model:
         self._batcher = Batcher(self._run, workers=workers, capacity=_BATCH_TOKENS)
 
     def submit(self, prompt: Sequence[str], replies: Sequence[list[str]]) -> Future[list[float]]:
-        """The probability of each of the replies, which must differ, given that it is one of them."""
+        """Each reply's probability, given that the model gives one of them. They must differ."""
         # Only prompts of one length share a batch. With 8-bit arithmetic, padding moves a
         # probability by as much as 0.1, so a score would depend on the cases around it.
         return self._batcher.submit(_Job([*prompt, END], openings(replies)), size=len(prompt) + 1)
@@ -60,15 +60,17 @@ class Model:
         ]
 
     def _probabilities(self, job: _Job, first_token: np.ndarray) -> list[float]:
-        likelihoods = [
-            first_token[self.reader.index(opening[0])]
-            if len(opening) == 1
-            else self._likelihood(job.prompt, opening)
-            for opening in job.openings
-        ]
+        likelihoods = np.array(
+            [
+                first_token[self.reader.index(opening[0])]
+                if len(opening) == 1
+                else self._likelihood(job.prompt, opening)
+                for opening in job.openings
+            ]
+        )
         if not np.isfinite(likelihoods).all():
             raise ArithmeticError("the model's output is not a number")
-        return [float(p) for p in np.exp(_log_softmax(np.array(likelihoods)))]
+        return [float(p) for p in np.exp(_log_softmax(likelihoods))]
 
     def _likelihood(self, prompt: list[str], opening: list[str]) -> float:
         target = [token for token in opening if token != END]  # CTranslate2 adds the end mark.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dagjudge.judges.local.evidence import closest, passages, prose
-from dagjudge.judges.protocol import Option, Question
+from dagjudge.judges.protocol import Question
 from dagjudge.values import brief, counted
 
 PROMPT_VERSION = 1
@@ -75,21 +75,29 @@ def _naming_unit(text: str, name: str, unit: str) -> str:
 
 
 def _layout(question: Question, shown: Mapping[str, str], asked: str) -> str:
-    evidence = [f"{_spoken(name).capitalize()}: {text}" for name, text in shown.items()]
-    return "\n".join([*evidence, asked, *question.steps, _menu(question)])
+    """The evidence, then the question, then the options."""
+    described = {option.label: option.description for option in question.options}
+    # Evidence that bears an option's name, as a contestant's does, stands beside that option.
+    bare = [] if question.graded else [label for label, text in described.items() if not text]
+    contestants = {name: text for name, text in shown.items() if name in bare}
+    evidence = [
+        f"{_spoken(name).capitalize()}: {text}"
+        for name, text in shown.items()
+        if name not in contestants
+    ]
+    menu = _scale(described) if question.graded else _menu(described | contestants)
+    return "\n".join([*evidence, asked, *question.steps, *menu])
 
 
-def _menu(question: Question) -> str:
-    options = question.options
-    if question.graded:
-        scale = f"Rate it on a scale from {options[0].label} (worst) to {options[-1].label} (best)."
-        return " ".join([scale, *(_meaning(option) for option in options if option.description)])
-    meanings = [_meaning(option) for option in options if option.description]
-    return "\n".join([*meanings, "OPTIONS:", *(f"- {option.label}" for option in options)])
+def _menu(options: Mapping[str, str | None]) -> list[str]:
+    lines = (f"- {label}: {text}" if text else f"- {label}" for label, text in options.items())
+    return ["OPTIONS:", *lines]
 
 
-def _meaning(option: Option) -> str:
-    return f"{option.label} means: {(option.description or '').rstrip('.')}."
+def _scale(levels: Mapping[str, str | None]) -> list[str]:
+    labels = list(levels)
+    rubric = (f"{label} means: {text.rstrip('.')}." for label, text in levels.items() if text)
+    return [f"Rate it on a scale from {labels[0]} (worst) to {labels[-1]} (best).", *rubric]
 
 
 def _spoken(name: str) -> str:
