@@ -1,0 +1,74 @@
+"""Names and quoted text, from their spelling to their meaning."""
+
+import re
+import unicodedata
+
+from dagjudge.language import syntax
+from dagjudge.language.diagnostics import Reporter
+from dagjudge.language.source import Span
+
+_ESCAPES = {"n": "\n", "t": "\t", '"': '"', "\\": "\\", "$": "$"}
+_LINE_BREAK = r"\n[ \t]*"
+_RAW_PIECE = re.compile(_LINE_BREAK)
+_PIECE = re.compile(rf'{_LINE_BREAK}|\\.?|\$\{{[^}}"\n]*\}}?')
+
+
+def read_name(spelling: str, span: Span) -> syntax.Name:
+    return syntax.Name(span, unicodedata.normalize("NFC", spelling))
+
+
+def read_text(spelling: str, span: Span, reporter: Reporter) -> syntax.Text:
+    raw = spelling.startswith("r")
+    quotes = 3 if spelling.startswith('"""', raw) else 1
+    body, offset = spelling[raw + quotes : -quotes], span.start + raw + quotes
+    margin = min(map(len, re.findall(r"\n([ \t]*)(?=\S)", body)), default=0)
+    body = re.sub(rf"{_LINE_BREAK}\Z", "", body)
+    opening = re.match(rf"[ \t]*\n[ \t]{{0,{margin}}}", body)
+    position = opening.end() if opening else 0
+
+    parts: list[str | syntax.Expression] = []
+    literal = ""
+    for piece in (_RAW_PIECE if raw else _PIECE).finditer(body, position):
+        literal += body[position : piece.start()]
+        position = piece.end()
+        where = Span(offset + piece.start(), offset + piece.end())
+        if piece[0].startswith("\n"):
+            literal += "\n" + piece[0][1 + margin :]
+        elif piece[0].startswith("\\"):
+            literal += _escape(piece[0], where, reporter)
+        elif path := _path(piece[0], where, reporter):
+            parts += [literal, path]
+            literal = ""
+    parts.append(literal + body[position:])
+    return syntax.Text(span, tuple(part for part in parts if part))
+
+
+def _escape(spelling: str, span: Span, reporter: Reporter) -> str:
+    if spelling[1:] not in _ESCAPES:
+        reporter.error(
+            "bad-escape",
+            span,
+            f"`{spelling}` is not an escape.",
+            r'To keep backslashes, as in a pattern, write r"…". The escapes are \n \t \" \\ \$.',
+        )
+    return _ESCAPES.get(spelling[1:], "")
+
+
+def _path(spelling: str, span: Span, reporter: Reporter) -> syntax.Expression | None:
+    inner = spelling[2:-1]
+    steps = inner.strip().split(".")
+    if not spelling.endswith("}") or not all(step.isidentifier() for step in steps):
+        reporter.error(
+            "bad-placeholder",
+            span,
+            "`${…}` holds one dotted path, such as `${metadata.plan}`.",
+            r"Put a calculation in a `check` and name that here. A plain dollar sign is \$.",
+        )
+        return None
+    start = position = span.start + 2 + inner.index(steps[0])
+    path: syntax.Expression | None = None
+    for step in steps:
+        name = read_name(step, Span(position, position + len(step)))
+        path = syntax.Attribute(Span(start, name.span.end), path, name) if path else name
+        position = name.span.end + 1
+    return path

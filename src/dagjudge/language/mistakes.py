@@ -1,0 +1,154 @@
+"""Names a syntax error in the writer's terms and, for a common one, gives the fix."""
+
+import unicodedata
+from collections.abc import Collection
+
+from dagjudge.errors import suggest
+from dagjudge.language.diagnostics import Reporter
+from dagjudge.language.source import Span
+from dagjudge.language.syntax import RESERVED
+from dagjudge.language.tokens import Layout, Token, closer
+
+_BORROWED = {
+    "&": "Write `and`.",
+    "|": "Write `or`.",
+    "!": "Write `not`.",
+    "%": "There is no `%`. Scores and shares run from 0 to 1: 70% is 0.7.",
+    "?": "Write `a if condition else b`.",
+    "→": "Write `->`.",
+    "≥": "Write `>=`.",
+    "≤": "Write `<=`.",
+    "≠": "Write `!=`.",
+    "–": "Write `-`.",
+    "—": "Write `-`.",
+    "\\": "To break a long expression over lines, put it in ( ).",
+    "$": "`${…}` works only inside text. Elsewhere, write the path alone.",
+}
+_COMPARATORS = ("==", "!=", "<", "<=", ">", ">=")
+_OPERATORS = (*_COMPARATORS, "and", "or", "if", "else", "in", "+", "-", "*", "/")
+
+
+def explain(token: Token, expected: Collection[str], layout: Layout, reporter: Reporter) -> None:
+    """Report `token`, which the parser refused. `expected` is what it would have taken."""
+    if token.kind == "STRAY":
+        _stray(token, reporter)
+    elif not _unclosed(token, layout, reporter):
+        if token.text == "=" and "==" in expected:
+            hint = "Write `==` to compare."
+            reporter.error("single-equals", token.span, "`=` does not compare.", hint)
+            return
+        found = {"\n": "the end of the line", "": "the end of the file"}.get(token.text)
+        found = found or ("text" if token.kind == "STRING" else f"`{token.text}`")
+        message = f"Expected {_wanted(expected, layout)}, but found {found}."
+        reporter.error("syntax", token.span, message, _fix(token, expected, layout))
+
+
+def _stray(token: Token, reporter: Reporter) -> None:
+    if token.text == '"':
+        several = reporter.source.text.startswith('"""', token.span.start)
+        hint = 'Add the closing """.' if several else 'Close it, or use """…""" for several lines.'
+        reporter.error("unclosed-text", token.span, "This text is never closed.", hint)
+    elif token.text in "“”„‘’«»「」＂'`":
+        message = f"Text goes between straight double quotes, not {token.text}."
+        reporter.error("wrong-quotes", token.span, message, 'Write "…".')
+    else:
+        name = unicodedata.name(token.text, f"U+{ord(token.text):04X}").lower()
+        narrow = unicodedata.normalize("NFKC", token.text)
+        hint = _BORROWED.get(token.text, f"Write `{narrow}`." if narrow != token.text else "")
+        message = f"`{token.text}` ({name}) has no meaning here."
+        reporter.error("stray-character", token.span, message, hint)
+
+
+def _unclosed(token: Token, layout: Layout, reporter: Reporter) -> bool:
+    """Blame an open bracket, where the parser only noticed it further down."""
+    if layout.open_brackets:
+        opener = layout.open_brackets[-1]
+        gap = reporter.source.text[layout.statement[-1].span.end : token.span.start]
+        starts_line = "\n" in gap and token.is_word and layout.statement[-1].text != ","
+        if token.text not in ("", "{", "}", "->") and not starts_line:
+            return False
+    elif layout.open_blocks and not token.text and not layout.statement:
+        opener = layout.open_blocks[-1]
+    else:
+        return False
+    line, _ = reporter.source.position(token.span.start)
+    place = f"before `{token.text}` on line {line}" if token.text else "by the end of the file"
+    message = f"This `{opener.text}` is not closed {place}."
+    reporter.error("unclosed-bracket", opener.span, message, f"Add the `{closer(opener)}`.")
+    return True
+
+
+def _wanted(expected: Collection[str], layout: Layout) -> str:
+    if "metric" in expected:
+        return "`metric`, `import` or `test`"
+    if "each" in expected:
+        return "a node, a setting or a branch"
+    if "skip" in expected:
+        return "a node's name, `verdict` or `skip`"
+    if "NUMBER" in expected:
+        return "a value"
+    if ":" in expected and len(layout.statement) == 2 and not layout.open_brackets:
+        return "`:` after the node's name"
+    words = {"NAME": "a name", "STRING": "text in quotes", "\n": "the end of the line"}
+    # After a value any operator could follow, so listing those would say nothing.
+    if "+" in expected:
+        words = {"\n": words["\n"]}
+        expected = set(expected) - {"(", "[", "{", "=", "to", "for", "as", "if", "in"}
+    if "\n" in expected:
+        expected = set(expected) - {"}", ","}
+    marks = ("->", ":", ",", "(", ")", "]", "{", "}", "as", "for", "in", "else")
+    choices = [f"`{mark}`" for mark in marks if mark in expected]
+    choices += [word for kind, word in words.items() if kind in expected]
+    return " or ".join(choices)
+
+
+def _fix(token: Token, expected: Collection[str], layout: Layout) -> str:
+    said = [earlier.text for earlier in layout.statement]
+    last = said[-1] if said else ""
+    if (token.text == "/" and not said) or token.text == last == "/":
+        return "A comment starts with `#`."
+    if "metric" in expected:
+        if token.text == "}":
+            return "This brace closes nothing."
+        near = suggest(token.text, ("metric", "import", "test"))
+        return near if near.startswith("Did") else "Nodes go inside `metric NAME { … }`."
+    if (token.text == "{" and not said) or (
+        token.text == "\n" and "{" in expected and "NUMBER" not in expected
+    ):
+        return "A block's `{` stays on the line of its head."
+    if not said and token.kind == "NUMBER":
+        return f"A branch on a number compares it: `>= {token.text} ->` or `== {token.text} ->`."
+    if said[:1] == ["verdict"] and len(said) == 1:
+        return "A verdict on a line of its own needs a name: `verdict NAME: SCORE`."
+    if len(said) == 1 and layout.statement[0].kind == "STRING" and token.text == "\n":
+        return "A verdict's reason stays on the verdict's line. A branch needs `-> TARGET`."
+    if len(said) == 1 and token.text in (":", "=") and "NUMBER" in expected:
+        return (
+            f"A setting has no `{token.text}`, as in `threshold 0.7`; "
+            "a node has a name, as in `check short: …`; a branch has `->`."
+        )
+    if len(said) == 2 and token.text == ":" and last in RESERVED:
+        return f"`{last}` is reserved and cannot name a node."
+    if last == "->" and token.kind == "NUMBER":
+        return f"Write `verdict {token.text}`."
+    if (last == "{" and token.is_word) or (":" not in expected and token.is_word and last == ","):
+        return "A map's keys are quoted."
+    if token.text in _COMPARATORS and "and" in expected:
+        return "Comparisons do not chain: write `a < b and b < c`."
+    if (token.text == "\n" and last in _OPERATORS) or (token.text in _OPERATORS and not said):
+        return "To break a long expression over lines, put it in ( )."
+    if token.text == "is":
+        return "Compare with `==`, and test for a missing value with `exists(…)`."
+    if token.kind == "NUMBER" and token.text.startswith("."):
+        return f"An item of a list is reached with `[{token.text[1:]}]`."
+    if token.text == "," and layout.statement and layout.statement[-1].kind == "NUMBER":
+        return "Decimals are written with a point, as in 0.7."
+    if token.is_word and "+" in expected and layout.statement[-1].kind == "STRING":
+        return 'A quote inside text is written \\".'
+    return ""
+
+
+def end_of(text: str) -> Token:
+    """The token that stands for the end of the file, placed after its last word."""
+    end = len(text.rstrip())
+    return Token("$END", "", Span(end, end))

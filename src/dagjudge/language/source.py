@@ -1,0 +1,33 @@
+"""The text of a rule file, and places in it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Span(NamedTuple):
+    """A stretch of source, as offsets in characters."""
+
+    start: int
+    end: int
+
+    def holds(self, offset: int) -> bool:
+        return self.start <= offset <= self.end
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A rule file's text, with `\\n` for every line break, and its name in messages."""
+
+    name: str
+    text: str
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "text", self.text.replace("\r\n", "\n").removeprefix("\ufeff"))
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """Line and column, both from 1."""
+        return self.text.count("\n", 0, offset) + 1, offset - self.text.rfind("\n", 0, offset)
+
+    def excerpt(self, span: Span) -> str:
+        """The source of a span, on one line."""
+        return " ".join(line.strip() for line in self.text[span.start : span.end].split("\n"))
