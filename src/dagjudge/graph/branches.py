@@ -1,0 +1,82 @@
+"""A node's branches: which one an answer takes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+from dagjudge.graph import operators
+from dagjudge.graph.draft import Draft
+from dagjudge.graph.expressions import Expression
+from dagjudge.graph.kind import Kind
+from dagjudge.graph.result import Step
+from dagjudge.graph.scope import Scope
+from dagjudge.graph.stops import Failed, Skipped
+from dagjudge.graph.types import NOTHING, Type
+from dagjudge.language import syntax
+from dagjudge.values import describe
+
+Family = Literal["truth", "label", "number"]
+
+
+@dataclass(frozen=True)
+class Skip(Kind):
+    """The leaf that says a metric does not apply. It is a target only, never a named node."""
+
+    reason: Expression | None
+
+    keyword = "skip"
+    summary = "The metric does not apply to this case."
+
+    @classmethod
+    def build(cls, draft: Draft) -> Self:
+        return cls(draft.reason())
+
+    @property
+    def gives(self) -> Type:
+        return NOTHING
+
+    async def answer(self, scope: Scope, step: Step) -> Any:
+        raise Skipped(await self.reason.evaluate(scope) if self.reason else "")
+
+
+@dataclass(frozen=True)
+class Branch:
+    text: str
+    """How steps and diagrams name it. No two branches of a node share one."""
+    target: str | Kind
+    """A node's name, or a verdict or skip written in place."""
+    written: syntax.Branch
+    operator: str = "=="
+    value: Expression | None = None
+    """What the answer is compared with. `else` and the exits have none."""
+
+
+@dataclass(frozen=True)
+class Routing:
+    family: Family | None = None
+    branches: tuple[Branch, ...] = ()
+    exits: Mapping[str, Branch] = field(default_factory=dict)
+
+    def everything(self) -> tuple[Branch, ...]:
+        return (*self.branches, *self.exits.values())
+
+    async def choose(self, answer: Any, node: str, scope: Scope) -> Branch:
+        """An answer of the wrong type is an error. It never falls through to `else`."""
+        if self.family == "truth":
+            answer = operators.as_truth(answer, node)
+        elif self.family == "label" and not isinstance(answer, str):
+            raise Failed(f"The branches are texts, but `{node}` is {describe(answer)}.")
+        elif self.family == "number":
+            operators.as_number(answer, node)
+        *tested, last = self.branches
+        for branch in tested:
+            assert branch.value
+            value = await branch.value.evaluate(scope)
+            if self.family == "number":
+                operators.as_number(value, branch.value.text)
+            if operators.compare(branch.operator, answer, value, (node, branch.value.text)):
+                return branch
+        # The compiler has shown that the branches are exhaustive.
+        return last

@@ -1,0 +1,129 @@
+"""A compiled metric, and the same with its arguments given."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+from dagjudge.errors import DagjudgeError, listed, suggest
+from dagjudge.graph.branches import Routing
+from dagjudge.graph.calls import Function, Signature
+from dagjudge.graph.kind import JudgeNeed, Kind
+from dagjudge.graph.operators import is_number
+from dagjudge.graph.types import Type
+from dagjudge.language import syntax
+from dagjudge.language.source import Source
+from dagjudge.values import describe
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    kind: Kind
+    routing: Routing
+    written: syntax.Node
+    judged: bool
+    reads: Mapping[str | None, tuple[str, ...]]
+    """The nodes whose data it reads, by the text of the leaf's branch, or None for its own."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Definition:
+    """A checked graph. Nothing in it changes after it compiles."""
+
+    name: str
+    source: Source
+    written: syntax.Metric
+    parameters: tuple[str, ...]
+    defaults: Mapping[str, Any]
+    nodes: Mapping[str, Node]
+    """Each before those it leads to or reads, whatever their order in the file."""
+    start: str
+    reported: tuple[str, ...]
+    threshold: float
+    judge: str | None
+    language: str | None
+    gives: Type
+    waits: bool
+    judges: tuple[JudgeNeed, ...]
+    functions: tuple[Function, ...]
+    fields: frozenset[str]
+    """Those it may read with no `exists` to guard them."""
+    certain_fields: frozenset[str]
+    """Those it reads for every case."""
+
+    @property
+    def signature(self) -> Signature:
+        required = tuple(name for name in self.parameters if name not in self.defaults)
+        return Signature(self.parameters, self.parameters, required)
+
+    @cached_property
+    def depth(self) -> int:
+        """How many metrics deep its uses go."""
+        return max((n.kind.used.depth + 1 for n in self.nodes.values() if n.kind.used), default=0)
+
+    @property
+    def description(self) -> str:
+        """The comment right above the metric."""
+        above = self.source.text[: self.written.span.start].split("\n")[:-1]
+        lines: list[str] = []
+        while above and above[-1].lstrip().startswith("#"):
+            lines.insert(0, above.pop().strip().lstrip("#").strip())
+        return " ".join(lines)
+
+    def used(self) -> list[Definition]:
+        """Every metric that it runs, however indirectly."""
+        direct = [node.kind.used for node in self.nodes.values() if node.kind.used]
+        found = [inner for used in dict.fromkeys(direct) for inner in (used, *used.used())]
+        return list(dict.fromkeys(found))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Rule:
+    """A definition with the arguments, pass mark and result name that it runs with."""
+
+    definition: Definition
+    name: str
+    threshold: float
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, definition: Definition) -> Self:
+        return cls(definition, definition.name, definition.threshold, definition.defaults)
+
+    def bind(self, /, **values: Any) -> Self:
+        """A copy with these arguments. `threshold` and `name` set the pass mark and result name."""
+        parameters = self.definition.parameters
+        arguments = {name: deepcopy(values.pop(name)) for name in parameters if name in values}
+        bound = replace(self, arguments={**self.arguments, **arguments})
+        bound = bound.renamed(values.pop("name", self.name))
+        bound = bound.with_threshold(values.pop("threshold", self.threshold))
+        for unknown in values:
+            hint = suggest(unknown, [*parameters, "threshold", "name"])
+            raise DagjudgeError(f"`{self.name}` has no parameter `{unknown}`. {hint}")
+        return bound
+
+    def renamed(self, name: Any) -> Self:
+        if not isinstance(name, str) or not name:
+            raise DagjudgeError(f"A result's name must be text, but this is {describe(name)}.")
+        return replace(self, name=name)
+
+    def with_threshold(self, threshold: Any) -> Self:
+        if not is_number(threshold) or not 0 <= threshold <= 1:
+            raise DagjudgeError(f"A threshold runs from 0 to 1, but this is {describe(threshold)}.")
+        return replace(self, threshold=float(threshold))
+
+    @property
+    def missing_arguments(self) -> list[str]:
+        return [name for name in self.definition.parameters if name not in self.arguments]
+
+    def require_arguments(self) -> None:
+        if missing := self.missing_arguments:
+            call = f"{self.definition.name}({missing[0]} = …)"
+            raise DagjudgeError(
+                f"`{self.name}` needs {listed(missing)}. Write -m '{call}' on the command line, "
+                f"or `.bind({missing[0]}=…)` in Python."
+            )

@@ -1,0 +1,75 @@
+"""What a node kind is. Each module in `nodes` defines one and names it `KIND`."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
+
+from dagjudge.graph.result import Step
+from dagjudge.graph.scope import Scope
+from dagjudge.graph.stops import Failed
+from dagjudge.graph.types import Type
+
+if TYPE_CHECKING:
+    from dagjudge.graph.definition import Definition
+    from dagjudge.graph.draft import Draft
+
+
+class JudgeNeed(NamedTuple):
+    """A judge that a node may ask. A name of None is the default judge."""
+
+    name: str | None
+    node: str = ""
+    writes: bool = False
+
+
+@dataclass(frozen=True)
+class Kind(ABC):
+    """One node's way of answering. The walker follows its branches."""
+
+    keyword: ClassVar[str]
+    summary: ClassVar[str]
+    """One sentence, for an editor's hover."""
+    settings: ClassVar[tuple[str, ...]] = ()
+    exits: ClassVar[tuple[str, ...]] = ()
+    scores: ClassVar[bool] = True
+    """A number that it answers with is a score."""
+    parts: ClassVar[frozenset[str]] = frozenset({"answer", "label", "reason"})
+    """What a dot after the node's name may mean."""
+
+    @classmethod
+    @abstractmethod
+    def build(cls, draft: Draft) -> Self:
+        """Read the head and the settings, reporting what is wrong with them."""
+
+    @property
+    @abstractmethod
+    def gives(self) -> Type:
+        """The type of the answer."""
+
+    @abstractmethod
+    async def answer(self, scope: Scope, step: Step) -> Any:
+        """The answer. The rest goes into `step` as it is known, so that an error keeps it."""
+
+    async def assume(self, answer: Any, scope: Scope, step: Step) -> Any:
+        """The answer that a test's `assume` stands for."""
+        raise Failed(f"A `{self.keyword}` needs no judge, so its answer cannot be assumed.")
+
+    @property
+    def options(self) -> tuple[str, ...] | None:
+        """Every label it can answer with, if those are known."""
+        return None
+
+    @property
+    def used(self) -> Definition | None:
+        """The other metric that it runs."""
+        return None
+
+    def bounds(self) -> tuple[float, float] | None:
+        """The least and the greatest answer, where the compiler can tell."""
+        return None
+
+    def judges(self) -> Iterator[JudgeNeed]:
+        return iter(())

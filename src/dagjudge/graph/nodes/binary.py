@@ -1,0 +1,35 @@
+from dataclasses import dataclass
+from typing import Any, Self
+
+from dagjudge.graph.asking import Asking, Chooser
+from dagjudge.graph.draft import Draft
+from dagjudge.graph.operators import as_truth
+from dagjudge.graph.polling import Poll
+from dagjudge.graph.result import Step
+from dagjudge.graph.scope import Scope
+from dagjudge.graph.types import TRUTH, Type
+from dagjudge.judges.protocol import YES_NO
+
+
+@dataclass(frozen=True)
+class Binary(Chooser):
+    keyword = "binary"
+    summary = "The judge answers a question with yes or no."
+    exits = ("unsure",)
+
+    @classmethod
+    def build(cls, draft: Draft) -> Self:
+        return cls(Asking.build(draft), Poll.build(draft, can_exit=True))
+
+    @property
+    def gives(self) -> Type:
+        return TRUTH
+
+    async def answer(self, scope: Scope, step: Step) -> bool:
+        return await self.choose_one(YES_NO, scope, step) == "yes"
+
+    async def assume(self, answer: Any, scope: Scope, step: Step) -> bool:
+        return as_truth(answer, "the assumed answer")
+
+
+KIND = Binary

@@ -1,0 +1,38 @@
+from dataclasses import dataclass
+from typing import Any, Self
+
+from dagjudge.graph.draft import Draft
+from dagjudge.graph.expressions import Expression
+from dagjudge.graph.kind import Kind
+from dagjudge.graph.result import Step
+from dagjudge.graph.scope import Scope
+from dagjudge.graph.types import Type
+from dagjudge.values import brief
+
+
+@dataclass(frozen=True)
+class Check(Kind):
+    expression: Expression
+
+    keyword = "check"
+    summary = "The value of an expression, of any type. It needs no judge."
+    scores = False
+
+    @classmethod
+    def build(cls, draft: Draft) -> Self:
+        return cls(draft.resolver.resolve(draft.node.head))
+
+    @property
+    def gives(self) -> Type:
+        return self.expression.type
+
+    def bounds(self) -> tuple[float, float] | None:
+        return self.expression.bounds()
+
+    async def answer(self, scope: Scope, step: Step) -> Any:
+        value = await self.expression.evaluate(scope)
+        step.reason = scope.reason() if scope.notes else f"{self.expression.text} is {brief(value)}"
+        return value
+
+
+KIND = Check

@@ -1,0 +1,53 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+from dagjudge.graph.asking import Asking
+from dagjudge.graph.draft import Draft
+from dagjudge.graph.kind import JudgeNeed, Kind
+from dagjudge.graph.result import Step
+from dagjudge.graph.scope import Scope
+from dagjudge.graph.stops import Failed
+from dagjudge.graph.types import TEXT, Type, list_of, type_of
+from dagjudge.judges.protocol import Instruction
+from dagjudge.values import describe
+
+
+@dataclass(frozen=True)
+class Task(Kind):
+    asking: Asking
+    as_list: bool
+
+    keyword = "task"
+    summary = "The judge follows an instruction and writes text, or with `gives list` a list."
+    settings = ("sees", "gives", "judge")
+    scores = False
+
+    @classmethod
+    def build(cls, draft: Draft) -> Self:
+        gives = draft.settings.word("gives")
+        if gives and gives.text not in ("list", "text"):
+            draft.settings.misshapen("gives", gives.span)
+        return cls(Asking.build(draft), as_list=gives is not None and gives.text != "text")
+
+    @property
+    def gives(self) -> Type:
+        return list_of(TEXT) if self.as_list else TEXT
+
+    def judges(self) -> Iterator[JudgeNeed]:
+        yield JudgeNeed(self.asking.judge, writes=True)
+
+    async def answer(self, scope: Scope, step: Step) -> Any:
+        instruction = await self.asking.request(Instruction, scope, step, as_list=self.as_list)
+        self.asking.refuse_blindness(instruction)
+        judge = scope.walk.judge(self.asking.judge)
+        step.judge = getattr(judge, "name", None)
+        return await scope.walk.asked(judge.write(instruction))
+
+    async def assume(self, answer: Any, scope: Scope, step: Step) -> Any:
+        if not type_of(answer).may_be(self.gives):
+            raise Failed(f"This task gives {self.gives}, not {describe(answer)}.")
+        return answer
+
+
+KIND = Task

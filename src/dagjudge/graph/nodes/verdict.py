@@ -1,0 +1,63 @@
+from dataclasses import dataclass
+from typing import Any, Self
+
+from dagjudge.graph.draft import Draft
+from dagjudge.graph.expressions import Constant, Expression
+from dagjudge.graph.kind import Kind
+from dagjudge.graph.operators import as_score
+from dagjudge.graph.result import Step
+from dagjudge.graph.scope import Scope
+from dagjudge.graph.stops import Failed
+from dagjudge.graph.types import LABEL, NOTHING, NULL, NUMBER, NUMERIC, SCORE, TEXTUAL, TRUTH, Type
+from dagjudge.values import DECIMALS, describe
+
+_ABSENT = Constant(None, type=NULL)
+
+
+@dataclass(frozen=True)
+class Verdict(Kind):
+    score: Expression
+    reason: Expression
+    label: Expression
+
+    keyword = "verdict"
+    summary = "A score from 0 to 1, a label or both, with a reason."
+    settings = ("label",)
+
+    @classmethod
+    def build(cls, draft: Draft) -> Self:
+        head, clause = draft.node.head, draft.settings.clause("label")
+        label = draft.resolver.resolve(clause.value, TEXTUAL) if clause else _ABSENT
+        score = draft.resolver.resolve(head)
+        if score.type != NULL:
+            hint = 'A label alone is `verdict null { label "…" }`.'
+            draft.resolver.require(score, NUMBER | NUMERIC, head.span, hint)
+        elif not draft.settings.span("label"):
+            draft.lacks("label")
+        if (bounds := score.bounds()) and bounds[0] == bounds[1]:
+            draft.settings.check_share(round(bounds[0], DECIMALS), "A score", head.span)
+        return cls(score, draft.reason() or _ABSENT, label)
+
+    @property
+    def gives(self) -> Type:
+        written = self.score.type
+        gives = LABEL if "null" in written.kinds and self.label != _ABSENT else NOTHING
+        if written.may_be(NUMBER | SCORE) and written.kinds:
+            gives |= SCORE
+        all_or_nothing = self.score.bounds() in ((0, 0), (1, 1))
+        return gives | TRUTH if "truth" in written.kinds or all_or_nothing else gives
+
+    def bounds(self) -> tuple[float, float] | None:
+        return self.score.bounds()
+
+    async def answer(self, scope: Scope, step: Step) -> Any:
+        score, reason, label = await scope.evaluate((self.score, self.reason, self.label))
+        if label is not None and not isinstance(label, str):
+            raise Failed(f"A label must be text, but `{self.label.text}` is {describe(label)}.")
+        value = label if score is None and label else as_score(score, self.score.text)
+        step.label = label
+        step.reason = "\n".join(filter(None, (reason, scope.reason())))
+        return value
+
+
+KIND = Verdict

@@ -1,0 +1,105 @@
+"""What a metric says about a case, and the record of how it got there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from dagjudge.judges.protocol import Call
+
+Status = Literal["scored", "skipped", "error"]
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """Why there is no score. Inside a used metric, the node is named `outer.inner`."""
+
+    node: str
+    cause: str
+    detail: str | None = None
+    """The judge's raw reply, or a stack trace."""
+
+    def __str__(self) -> str:
+        return f"{self.node}: {self.cause}" if self.node else self.cause
+
+
+@dataclass(slots=True, kw_only=True)
+class Answer:
+    """What a step and a unit have in common."""
+
+    status: Literal["answered", "skipped", "error"] = "answered"
+    answer: Any = None
+    reason: str = ""
+    judge: str | None = None
+    """The judge whose answer stands."""
+    confidence: float | None = None
+    probabilities: Mapping[str, float] | None = None
+    votes: Mapping[str, int] | None = None
+    escalated: bool = False
+    steps: Sequence[Step] = ()
+    """Those of the metric that a `use` ran."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Unit(Answer):
+    """The answer for one item of an `each`, or for one pair of an arena."""
+
+    unit: Any
+
+
+@dataclass(slots=True, kw_only=True)
+class Step(Answer):
+    """One node that ran, with its own answer."""
+
+    node: str
+    kind: str
+    label: str | None = None
+    branch: str | None = None
+    """The branch or exit that it took, as the diagram labels it."""
+    question: str | None = None
+    evidence: Mapping[str, Any] | None = None
+    evaluation_steps: Sequence[str] = ()
+    method: Literal["weighted", "sampled", "single"] | None = None
+    """How a G-Eval got its score."""
+    units: Sequence[Unit] = ()
+    calls: Sequence[Call] = ()
+
+
+def all_steps(steps: Sequence[Step]) -> Iterator[Step]:
+    """These steps and those of the metrics that they used."""
+    for step in steps:
+        yield step
+        for answer in (step, *step.units):
+            if answer.steps:
+                yield from all_steps(answer.steps)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Result:
+    """One metric's result for one case. Only a scored result has a score or a label."""
+
+    status: Status
+    score: float | None = None
+    passed: bool | None = None
+    label: str | None = None
+    reason: str = ""
+    path: list[str] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list, repr=False)
+    error: Failure | None = field(default=None, repr=False)
+    reported: Mapping[str, Result] = field(default_factory=dict, repr=False)
+    value: Any = field(default=None, repr=False)
+    """What a reported `check` or `task` gave, which need not be a score."""
+
+    def __bool__(self) -> bool:
+        """So that `assert result` cannot pass for a failure, a skip or an error."""
+        return self.passed is True
+
+    @property
+    def calls(self) -> list[Call]:
+        """Every request to a judge, cached ones too."""
+        return [call for step in all_steps(self.steps) for call in step.calls]
+
+    @classmethod
+    def of_failure(cls, failure: Failure) -> Result:
+        return cls(status="error", reason=str(failure), error=failure)
