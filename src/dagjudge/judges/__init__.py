@@ -1,1 +1,46 @@
-"""Judges: what answers the questions of a metric."""
+"""Judges: what answers a metric's questions. A judge of your own is a class with two methods."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from dagjudge.judges.protocol import (
+    Call,
+    Choice,
+    Instruction,
+    InvalidReply,
+    Judge,
+    JudgeError,
+    JudgeUnavailable,
+    Option,
+    Question,
+    TooLong,
+    TransientError,
+)
+
+if TYPE_CHECKING:
+    from dagjudge.judges.local import LocalJudge
+    from dagjudge.judges.openai import OpenAIJudge
+    from dagjudge.judges.scripted import ScriptedJudge
+
+__all__ = [
+    "Call",
+    "Choice",
+    "Instruction",
+    "InvalidReply",
+    "Judge",
+    "JudgeError",
+    "JudgeUnavailable",
+    "LocalJudge",
+    "OpenAIJudge",
+    "Option",
+    "Question",
+    "ScriptedJudge",
+    "TooLong",
+    "TransientError",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{name.removesuffix('Judge').lower()}"), name)

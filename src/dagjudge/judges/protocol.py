@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from dagjudge.errors import DagjudgeError
 
@@ -80,12 +80,16 @@ class Choice:
     probabilities: Mapping[str, float] | None = None
 
 
+Reply = Sequence[Choice] | Sequence[str] | str
+
+
 class Judge(Protocol):
     """Anything with these two methods can judge.
 
     Optional attributes: `name`, shown in results; `batch_size`, the most units in one question;
-    `can_write = False`, for a judge that only chooses; and `fingerprint(request)`, JSON data that
-    holds everything the reply depends on, without which replies are not cached.
+    `concurrency`, `requests_per_minute` and `tokens_per_minute`; `can_write = False`, for a judge
+    that only chooses; `load()`, for slow work before the first request; and `fingerprint(request)`,
+    JSON data that holds everything the reply depends on, without which replies are not cached.
     """
 
     async def choose(self, question: Question) -> Sequence[Choice]:
@@ -111,6 +115,10 @@ class TooLong(JudgeError):
     """The request or its reply does not fit. Fewer units may."""
 
 
+class Adapted(JudgeError):
+    """The endpoint refused part of the request, which the judge now leaves out. Ask again."""
+
+
 class TransientError(JudgeError):
     """The endpoint failed in a way that waiting may cure."""
 
@@ -120,13 +128,11 @@ class TransientError(JudgeError):
         *,
         reply: str | None = None,
         retry_after: float | None = None,
-        overloaded: bool = False,
-        unreachable: bool = False,
+        trouble: Literal["failed", "overloaded", "unreachable", "hung"] = "failed",
     ) -> None:
         super().__init__(message, reply=reply)
         self.retry_after = retry_after
-        self.overloaded = overloaded
-        self.unreachable = unreachable
+        self.trouble = trouble
 
 
 class JudgeUnavailable(JudgeError):

@@ -1,0 +1,111 @@
+"""Replies on disk, by the digest of their whole request. Several processes can share the file."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from dagjudge.errors import DagjudgeError
+from dagjudge.judges.protocol import Choice, Reply
+
+VERSION = 1
+_PATIENCE = 30
+"""Seconds to wait for another process."""
+_SCHEMA = f"""
+    BEGIN IMMEDIATE;
+    CREATE TABLE IF NOT EXISTS replies (
+        key TEXT PRIMARY KEY, judge TEXT NOT NULL, reply TEXT NOT NULL
+    );
+    PRAGMA user_version = {VERSION};
+    COMMIT;
+"""
+
+
+class Cache:
+    """The file is opened on first use, so a run that asks no judge leaves none behind."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @cached_property
+    def _database(self) -> sqlite3.Connection:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        database = sqlite3.connect(
+            self.path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
+        )
+        try:
+            self._prepare(database)
+        except BaseException:
+            database.close()
+            raise
+        return database
+
+    def _prepare(self, database: sqlite3.Connection) -> None:
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        if version > VERSION:
+            raise DagjudgeError(f"The cache {self.path} is from a newer dagjudge. Upgrade.")
+        deadline = time.monotonic() + _PATIENCE
+        while True:
+            try:
+                database.execute("PRAGMA journal_mode = WAL")
+                break
+            except sqlite3.OperationalError as error:
+                # SQLite does not wait for another process that makes the same switch.
+                if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+        database.execute("PRAGMA synchronous = NORMAL")
+        if version < VERSION:
+            database.executescript(_SCHEMA)
+
+    def get(self, key: str) -> Reply | None:
+        with self._explained():
+            row = self._database.execute(
+                "SELECT reply FROM replies WHERE key = ?", (key,)
+            ).fetchone()
+        return _decode(row[0]) if row else None
+
+    def put(self, key: str, judge: str, reply: Reply) -> Reply:
+        """The reply that stands: another process may have stored its own first."""
+        with self._explained():
+            insert = "INSERT OR IGNORE INTO replies VALUES (?, ?, ?)"
+            is_first = self._database.execute(insert, (key, judge, _encode(reply))).rowcount
+        return reply if is_first else self.get(key) or reply
+
+    def counts(self) -> dict[str, int]:
+        """How many replies each judge gave."""
+        with self._explained():
+            return dict(
+                self._database.execute("SELECT judge, count(*) FROM replies GROUP BY judge")
+            )
+
+    def clear(self) -> None:
+        with self._explained():
+            self._database.executescript("DELETE FROM replies; VACUUM;")
+
+    def close(self) -> None:
+        if database := self.__dict__.pop("_database", None):
+            database.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            advice = "Remove it, choose another with `--cache`, or run with `--no-cache`."
+            raise DagjudgeError(
+                f"The cache {self.path} cannot be used: {error}. {advice}"
+            ) from None
+
+
+def _encode(reply: Reply) -> str:
+    choices = [[c.option, c.reason, c.probabilities] for c in reply if isinstance(c, Choice)]
+    return json.dumps({"choices": choices} if choices else {"written": reply})
+
+
+def _decode(text: str) -> Reply:
+    stored = json.loads(text)
+    return [Choice(*c) for c in stored["choices"]] if "choices" in stored else stored["written"]

@@ -1,0 +1,95 @@
+"""Asks any judge once, and lets through only a reply that answers the request."""
+
+import inspect
+import math
+import traceback
+from dataclasses import replace
+from typing import Any
+
+from dagjudge.errors import listed
+from dagjudge.judges.protocol import (
+    Call,
+    Choice,
+    Instruction,
+    InvalidReply,
+    Judge,
+    JudgeError,
+    Question,
+    Reply,
+    Request,
+)
+from dagjudge.values import brief, counted, describe
+
+
+def name_of(judge: Judge) -> str:
+    return str(getattr(judge, "name", type(judge).__name__))
+
+
+async def ask_checked(judge: Judge, request: Request) -> Reply:
+    """Leaves at least one Call in the request, whether or not the judge keeps records."""
+    note = None
+    try:
+        return await _ask(judge, request)
+    except JudgeError as error:
+        note = str(error)
+        raise
+    finally:
+        if not request.calls:
+            request.calls.append(Call(judge=name_of(judge)))
+        if note:
+            request.calls[-1] = replace(request.calls[-1], note=note)
+
+
+async def _ask(judge: Judge, request: Request) -> Reply:
+    verb: Any = judge.choose if isinstance(request, Question) else judge.write
+    try:
+        if inspect.isawaitable(reply := verb(request)):
+            reply = await reply
+    except JudgeError:
+        raise
+    except Exception as error:
+        message = f"The judge raised {type(error).__name__}: {error}"
+        raise JudgeError(message, reply=traceback.format_exc()) from error
+    try:
+        if isinstance(request, Question):
+            return _choices(request, reply)
+        assert isinstance(request, Instruction)
+        return _writing(request, reply)
+    except ValueError as error:
+        raise InvalidReply(str(error), reply=repr(reply)) from None
+
+
+def _choices(question: Question, reply: Any) -> list[Choice]:
+    if not isinstance(reply, list | tuple) or not all(isinstance(c, Choice) for c in reply):
+        raise ValueError(f"The judge must return a list of Choice, not {describe(reply)}.")
+    if len(reply) != (wanted := len(question.units) or 1):
+        raise ValueError(f"The judge gave {counted(len(reply), 'answer')} for {wanted}.")
+    labels = [option.label for option in question.options]
+    for choice in reply:
+        for label in (choice.option, *(choice.probabilities or ())):
+            if label not in labels:
+                raise ValueError(f"The judge answered {brief(label)}, not {listed(labels, 'or')}.")
+    return [Choice(c.option, str(c.reason or ""), _normalised(c, labels)) for c in reply]
+
+
+def _normalised(choice: Choice, labels: list[str]) -> dict[str, float] | None:
+    if not choice.probabilities:
+        return None
+    weights = [choice.probabilities.get(label, 0) for label in labels]
+    if not all(hasattr(w, "__float__") and 0 <= w < math.inf for w in weights) or not any(weights):
+        raise ValueError(f"The judge gave impossible probabilities: {brief(choice.probabilities)}.")
+    total = sum(weights)
+    return {label: float(weight / total) for label, weight in zip(labels, weights, strict=True)}
+
+
+def _writing(instruction: Instruction, reply: Any) -> str | list[str]:
+    if not instruction.as_list and isinstance(reply, str):
+        return reply
+    is_list = isinstance(reply, list | tuple) and all(isinstance(item, str) for item in reply)
+    if not (instruction.as_list and is_list):
+        wanted = "a list of texts" if instruction.as_list else "text"
+        raise ValueError(f"The judge must write {wanted}, not {describe(reply)}.")
+    items = [item for item in reply if item.strip()]
+    if instruction.shared and not items:
+        raise ValueError("The judge wrote no evaluation steps.")
+    return items

@@ -1,0 +1,134 @@
+"""Any judge as the walker gets it: batched, cached, never asked the same thing twice at once."""
+
+import asyncio
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from hashlib import blake2b
+from typing import Any, cast
+
+from dagjudge.errors import DagjudgeError
+from dagjudge.judges.cache import Cache
+from dagjudge.judges.checked import name_of
+from dagjudge.judges.memory import Flight, Memory
+from dagjudge.judges.protocol import (
+    Call,
+    Choice,
+    Instruction,
+    JudgeError,
+    JudgeUnavailable,
+    Question,
+    Reply,
+    Request,
+    TooLong,
+)
+from dagjudge.judges.sender import Sender
+
+DEFAULT_BATCH_SIZE = 40
+
+
+@dataclass
+class ManagedJudge:
+    sender: Sender
+    cache: Cache | None
+    offline: bool
+    shared: dict[str, Reply]
+    """The shared replies of this run, which a run file keeps."""
+
+    def __post_init__(self) -> None:
+        self.judge = self.sender.judge
+        self.name = name_of(self.judge)
+        self.can_write = getattr(self.judge, "can_write", True)
+        self.batch_size: int = getattr(self.judge, "batch_size", DEFAULT_BATCH_SIZE)
+        self.memory = Memory.of(self.judge)
+        self._fingerprint = getattr(self.judge, "fingerprint", None)
+
+    async def choose(self, question: Question) -> Sequence[Choice]:
+        if len(question.units) > self.batch_size:
+            return await self._in_batches(question, self.batch_size)
+        try:
+            return cast(Sequence[Choice], await self._reply(question, self.key(question)))
+        except TooLong:
+            if len(question.units) < 2:
+                raise
+        choices = await self._in_batches(question, (len(question.units) + 1) // 2)
+        # Or a repeated run would send the overlong request again before finding its halves.
+        return cast(Sequence[Choice], self._stored(self.key(question), choices))
+
+    async def write(self, instruction: Instruction) -> str | Sequence[str]:
+        key = self.key(instruction)
+        if not instruction.shared:
+            reply = await self._reply(instruction, key)
+        elif (reply := self.shared.get(key) or self.memory.shared.get(key) or "") == "":
+            reply = self.memory.share(key, await self._reply(instruction, key))
+        if instruction.shared and key not in self.shared:
+            reply = self.shared[key] = self._stored(key, reply)
+        return reply if isinstance(reply, str) else cast(list[str], list(reply))
+
+    def key(self, request: Request) -> str:
+        content: Any
+        if self._fingerprint:
+            try:
+                content = self._fingerprint(request)
+            except JudgeUnavailable as error:
+                self.sender.budget.stop(error)
+                raise
+        else:
+            # Such a judge may answer by node, as a scripted one does.
+            node = "" if getattr(request, "shared", False) else request.node
+            content = [
+                self.name,
+                node,
+                *(getattr(request, f.name) for f in fields(request) if f.compare),
+            ]
+        return blake2b(json.dumps(content, default=repr).encode(), digest_size=16).hexdigest()
+
+    def cached(self, key: str) -> Reply | None:
+        return self.cache.get(key) if self.cache and self._fingerprint else None
+
+    def _stored(self, key: str, reply: Reply) -> Reply:
+        return self.cache.put(key, self.name, reply) if self.cache and self._fingerprint else reply
+
+    async def _in_batches(self, question: Question, size: int) -> list[Choice]:
+        starts = range(0, len(question.units), size)
+        batches = [replace(question, units=question.units[n : n + size], calls=[]) for n in starts]
+        replies = await asyncio.gather(*map(self.choose, batches), return_exceptions=True)
+        question.calls.extend(call for batch in batches for call in batch.calls)
+        choices: list[Choice] = []
+        for reply in replies:
+            if isinstance(reply, BaseException):
+                raise reply
+            choices += reply
+        return choices
+
+    async def _reply(self, request: Request, key: str) -> Reply:
+        place = asyncio.get_running_loop(), key
+        while flight := self.memory.flights.get(place):
+            await flight.landed.wait()
+            if flight.reply is not None:
+                request.calls.append(Call(judge=self.name, cached=True))
+                return flight.reply
+            # Another run's spent budget is not this one's.
+            if flight.error and not isinstance(flight.error, JudgeUnavailable):
+                raise flight.error
+        flight = self.memory.flights[place] = Flight()
+        try:
+            flight.reply = await self._fetch(request, key)
+            return flight.reply
+        except JudgeError as error:
+            flight.error = error
+            raise
+        except DagjudgeError as error:
+            self.sender.budget.stop(failure := JudgeUnavailable(str(error)))
+            raise failure from None
+        finally:
+            del self.memory.flights[place]
+            flight.landed.set()
+
+    async def _fetch(self, request: Request, key: str) -> Reply:
+        if (reply := self.cached(key)) is not None:
+            request.calls.append(Call(judge=self.name, cached=True))
+            return reply
+        if self.offline:
+            raise JudgeError("The cache has no reply to this request, and the run is offline.")
+        return self._stored(key, await self.sender.send(request))

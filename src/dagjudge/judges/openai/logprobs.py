@@ -1,0 +1,115 @@
+"""Each option's probability, read from the tokens at the place of the answer."""
+
+import json
+import math
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+from dagjudge.judges.openai.shapes import Shape
+
+_LEAST_MASS = 0.25
+"""With less on all options together, the model meant something else and a grammar forced it."""
+_MOST_UNCLEAR = 0.02
+"""The share that may lie on tokens that start several options."""
+_STRING = re.compile(rb'("(?:[^"\\]|\\.)*")(\s*:\s*"?)?')
+
+Token = dict[str, Any]
+
+
+def probabilities(
+    logprobs: Any, reply: str, shape: Shape, chosen: Sequence[str]
+) -> list[dict[str, float] | None]:
+    """For each answer in the reply, in its order. None wherever the tokens leave any doubt."""
+    unknown: list[dict[str, float] | None] = [None] * len(chosen)
+    try:
+        tokens: list[Token] = logprobs["content"]
+        pieces = list(map(_spelling, tokens))
+        text = reply.encode()
+        # The stream can hold a fence or thinking that the content lacks.
+        origin, places = b"".join(pieces).rfind(text), _answer_places(text, shape.form)
+        if origin < 0 or len(places) != len(chosen):
+            return unknown
+        starts = [0, *accumulate(map(len, pieces))]
+        found = []
+        for place, label in zip(places, chosen, strict=True):
+            index = bisect_right(starts, origin + place) - 1
+            lead = pieces[index][: origin + place - starts[index]]
+            weights = _weigh(tokens[index:], lead, shape.labels)
+            found.append(weights if weights and weights.get(label) else None)
+        return found
+    except (KeyError, TypeError, ValueError, OverflowError):  # Absent, or not in OpenAI's layout.
+        return unknown
+
+
+def _spelling(token: Token) -> bytes:
+    return bytes(token["bytes"]) if token.get("bytes") else str(token["token"]).encode()
+
+
+def _answer_places(text: bytes, key: str) -> list[int]:
+    """Where each value of the key starts, after any opening quote."""
+    places, position = [], 0
+    while found := _STRING.search(text, position):
+        if found[2] and found[1] == f'"{key}"'.encode():
+            places.append(found.end())
+        position = found.end() - bool(found[2] and found[2].endswith(b'"'))
+    return places
+
+
+def _weigh(tokens: Sequence[Token], lead: bytes, labels: Sequence[str]) -> dict[str, float] | None:
+    """Follow the sampled tokens until they tell the options apart, as for 1 and 10."""
+    spellings = {
+        json.dumps(label, ensure_ascii=False)[1:-1].encode().lower(): label for label in labels
+    }
+    weights = dict.fromkeys(labels, 0.0)
+    said, reach, unclear = b"", 1.0, 0.0
+    for token in tokens:
+        sampled = _spelling(token)
+        rivals = {_spelling(rival): rival["logprob"] for rival in token["top_logprobs"]}
+        if not rivals:
+            return None
+        rivals.setdefault(sampled, token["logprob"])
+        # A tokenizer that has "10" as one token never spells it "1", "0".
+        is_whole = any(re.fullmatch(rb"\s*\d\d+", spelling) for spelling in rivals)
+        onward = None
+        for spelling, logprob in rivals.items():
+            if said:
+                start = said + spelling.lower()
+            elif spelling.lstrip().startswith(lead.strip()):
+                start = spelling.lstrip()[len(lead.strip()) :].lstrip().lower()
+            else:
+                continue
+            meant = _meant(start, spellings, is_whole)
+            if len(meant) == 1:
+                weights[meant[0]] += reach * math.exp(logprob)
+            elif meant and spelling == sampled:
+                onward = start, reach * math.exp(logprob)
+            elif meant:
+                unclear += reach * math.exp(logprob)
+        if not onward:
+            break
+        said, reach = onward
+    total = sum(weights.values())
+    if not total >= _LEAST_MASS or unclear > _MOST_UNCLEAR * total:
+        return None
+    return {label: weight / total for label, weight in weights.items()}
+
+
+def _meant(start: bytes, spellings: dict[bytes, str], is_whole: bool) -> list[str]:
+    """The options that an answer which starts so can still become."""
+    if not start:
+        return []
+    if is_whole and start in spellings:
+        return [spellings[start]]
+    return [
+        label
+        for spelling, label in spellings.items()
+        if spelling.startswith(start)
+        or (start.startswith(spelling) and _ends(start[len(spelling) :], spelling))
+    ]
+
+
+def _ends(rest: bytes, spelling: bytes) -> bool:
+    return rest.startswith(b'"') or (spelling.isdigit() and rest[:1] in b",} \n")
