@@ -1,1 +1,64 @@
 """Evaluate LLM applications with small, readable rule files."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dagjudge.api import Metric, Rules, aevaluate, compile, evaluate, load, std
+    from dagjudge.cases.case import Case
+    from dagjudge.errors import DagjudgeError
+    from dagjudge.functions.explained import Explained
+    from dagjudge.functions.marking import function
+    from dagjudge.graph.result import Result
+    from dagjudge.language.diagnostics import RuleError
+    from dagjudge.runs.run import Run, RunStopped
+    from dagjudge.runs.run_file import load_run
+    from dagjudge.runs.task import add_usage, set_attribute
+
+__all__ = [
+    "Case",
+    "DagjudgeError",
+    "Explained",
+    "Metric",
+    "Result",
+    "RuleError",
+    "Rules",
+    "Run",
+    "RunStopped",
+    "add_usage",
+    "aevaluate",
+    "compile",
+    "evaluate",
+    "function",
+    "load",
+    "load_run",
+    "set_attribute",
+    "std",
+]
+
+# Each name loads on first use, so that importing the package costs nothing.
+_HOMES = {
+    "Case": "cases.case",
+    "DagjudgeError": "errors",
+    "Explained": "functions.explained",
+    "Result": "graph.result",
+    "RuleError": "language.diagnostics",
+    "Run": "runs.run",
+    "RunStopped": "runs.run",
+    "add_usage": "runs.task",
+    "function": "functions.marking",
+    "load_run": "runs.run_file",
+    "set_attribute": "runs.task",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "judges":
+        return import_module("dagjudge.judges")
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"dagjudge.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

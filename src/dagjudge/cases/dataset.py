@@ -52,6 +52,7 @@ class Dataset:
         self.name = source.name
         self.total = source.total
         """How many rows there are, if that is known before they are read."""
+        self.is_repeatable = not isinstance(source.records, Iterator)
         self.columns = self._reader.other_columns
         """The columns seen so far that went to `metadata`."""
         self.metrics: list[MetricCall] = []

@@ -1,0 +1,3 @@
+from dagjudge.cli import main
+
+main()

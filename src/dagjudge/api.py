@@ -1,0 +1,250 @@
+"""The Python interface: compile rules, measure a case, evaluate a dataset."""
+
+from __future__ import annotations
+
+import logging
+import os
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from dagjudge.blocking import block
+from dagjudge.config import Config, find_config
+from dagjudge.errors import DagjudgeError, suggest
+from dagjudge.graph.compiler import Module
+from dagjudge.graph.definition import Definition, Rule
+from dagjudge.graph.outline import outline
+from dagjudge.graph.result import Result
+from dagjudge.graph.walker import finish, measure
+from dagjudge.language.diagnostics import Diagnostic, RuleError
+from dagjudge.language.source import Source
+from dagjudge.library import STANDARD, compile_source, read_source
+from dagjudge.values import composed
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+    from dagjudge.cases.case import Case
+    from dagjudge.graph.scope import Judges
+    from dagjudge.judges.protocol import Judge
+    from dagjudge.runs.evaluation import Evaluation
+    from dagjudge.runs.options import Options
+    from dagjudge.runs.run import Run
+
+Functions = Iterable[Callable[..., Any]] | Mapping[str, Callable[..., Any]]
+FilePath = str | os.PathLike[str]
+
+
+class Metric(Rule):
+    """A compiled metric. It never changes, and can be pickled if its functions can."""
+
+    def __repr__(self) -> str:
+        return f"<Metric {self.name}>"
+
+    @property
+    def graph(self) -> nx.DiGraph[str]:
+        """A new graph with a vertex for each node, and for each verdict or skip on a branch."""
+        return outline(self.definition)
+
+    def measure(
+        self,
+        case: Case | Mapping[str, Any] | None = None,
+        /,
+        *,
+        judge: Judge | str | None = None,
+        judges: Mapping[str, Judge | str] | None = None,
+        **fields: Any,
+    ) -> Result:
+        """Score one case, given whole or as fields. A failure is a result with status "error"."""
+        measuring = self.ameasure(case, judge=judge, judges=judges, **fields)
+        return block(measuring) if self.definition.waits else finish(measuring)
+
+    async def ameasure(
+        self,
+        case: Case | Mapping[str, Any] | None = None,
+        /,
+        *,
+        judge: Judge | str | None = None,
+        judges: Mapping[str, Judge | str] | None = None,
+        **fields: Any,
+    ) -> Result:
+        """`measure`, in the caller's event loop."""
+        self.require_arguments()
+        return await measure(self, _as_case(case, fields), self._panel(judge, judges))
+
+    def draw(self, path: FilePath, result: Result | None = None) -> None:
+        """Write an .svg, .png, .pdf, .dot or .mmd file. A result lights its path."""
+        from dagjudge.render.diagram import write_diagram
+
+        write_diagram(self, Path(path), result)
+
+    def _repr_svg_(self) -> str:
+        from dagjudge.render.diagram import svg_of
+
+        return svg_of(self)
+
+    def _panel(self, judge: Judge | str | None, judges: Mapping[str, Judge | str] | None) -> Judges:
+        if not self.definition.judges:
+            return lambda _: NotImplemented
+        from dagjudge.judges.panel import Panel
+
+        panel = Panel(config_of(self.definition.source), judge, judges or {})
+        panel.prepare(self.definition.judges, self.name)
+        _note_default_judge(panel.uses_fallback)
+        return panel
+
+
+class UnknownMetric(DagjudgeError, KeyError):
+    __str__ = DagjudgeError.__str__
+
+
+class Rules(Mapping[str, Metric]):
+    """The metrics of a rule file, by name. `warnings` holds what the compiler had to say."""
+
+    def __init__(
+        self,
+        definitions: Mapping[str, Definition],
+        module: Module | None = None,
+        warnings: Sequence[Diagnostic] = (),
+    ) -> None:
+        self._definitions = definitions
+        self._module = module
+        self.warnings = tuple(warnings)
+
+    def __getitem__(self, name: str) -> Metric:
+        if name not in self._definitions:
+            hint = suggest(str(name), self._definitions)
+            raise UnknownMetric(f"There is no metric named `{name}`. {hint}")
+        return Metric.of(self._definitions[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._definitions)
+
+    def __len__(self) -> int:
+        return len(self._definitions)
+
+    def __repr__(self) -> str:
+        return f"<Rules {', '.join(self)}>"
+
+
+std = Rules(STANDARD)
+"""The standard metrics."""
+
+
+def load(path: FilePath, functions: Functions = ()) -> Rules:
+    """Compile a rule file, with these Python functions and those of the project's configuration."""
+    return _compile(read_source(Path(path)), functions)
+
+
+def compile(text: str, functions: Functions = ()) -> Rules:
+    """Compile the text of a rule file. Its imports are relative to the working directory."""
+    return _compile(Source("<rules>", text), functions)
+
+
+def _compile(source: Source, functions: Functions) -> Rules:
+    if not isinstance(functions, Mapping):
+        functions = {getattr(function, "__name__", ""): function for function in functions}
+    for name, function in functions.items():
+        if not name.isidentifier() or not callable(function):
+            raise DagjudgeError(f'Give {function!r} a name: `functions={{"name": function}}`.')
+    own = config_of(source).marked_functions() | {composed(n): f for n, f in functions.items()}
+    module, diagnostics = compile_source(source, own)
+    if any(diagnostic.severity == "error" for diagnostic in diagnostics):
+        raise RuleError(diagnostics)
+    definitions = {name: metric for name, metric in module.metrics.items() if metric}
+    return Rules(definitions, module, diagnostics)
+
+
+def evaluate(
+    rules: Rules | Metric | Iterable[Metric] | FilePath, cases: Any, **options: Unpack[Options]
+) -> Run:
+    """Run metrics over a file, a DataFrame or any iterable of dicts or Cases.
+
+    Of a file's rules it runs those that need no argument and that no other uses. Raises
+    RunStopped, which holds the finished cases, if a judge is unavailable or a budget is spent.
+    """
+    return block(aevaluate(rules, cases, **options))
+
+
+async def aevaluate(
+    rules: Rules | Metric | Iterable[Metric] | FilePath, cases: Any, **options: Unpack[Options]
+) -> Run:
+    """`evaluate`, in the caller's event loop."""
+    from dagjudge.runs.run import RunStopped
+
+    evaluation = prepare(
+        open_rules(rules) if isinstance(rules, str | os.PathLike) else rules, cases, options
+    )
+    _note_default_judge(evaluation.panel.uses_fallback)
+    await evaluation.go(evaluation.run.cases.append)
+    if evaluation.run.stopped:
+        raise RunStopped(evaluation.run)
+    return evaluation.run
+
+
+# What follows serves the command line and the integrations, and is not public.
+
+
+def open_rules(name: FilePath) -> Rules:
+    return std if name == "std" else load(name)
+
+
+def module_of(rules: Rules) -> Module | None:
+    """The compiled file, with its source and tests. `std` is many files, and has none."""
+    return rules._module
+
+
+def config_of(source: Source | None) -> Config:
+    return find_config(Path(source.name).parent if source else None)
+
+
+def main_metrics(rules: Rules) -> list[Metric]:
+    """Those that need no argument and that no other uses. Of `std`, none."""
+    metrics = list(rules.values()) if rules is not std else []
+    used = {inner for metric in metrics for inner in metric.definition.used()}
+    return [m for m in metrics if m.definition not in used and not m.missing_arguments]
+
+
+def prepare(
+    rules: Rules | Metric | Iterable[Metric],
+    cases: Any,
+    options: Options,
+    chosen: Sequence[Rule] = (),
+    warn: Callable[[str], None] = warnings.warn,
+) -> Evaluation:
+    from dagjudge.runs.evaluation import Evaluation
+
+    catalog: Mapping[str, Rule]
+    if isinstance(rules, Rules):
+        chosen, catalog = chosen or main_metrics(rules), rules
+        source = rules._module.source if rules._module else None
+    else:
+        chosen = [rules] if isinstance(rules, Metric) else list(rules)
+        for item in chosen:
+            if not isinstance(item, Metric):
+                raise DagjudgeError(f'Expected a metric, such as `rules["NAME"]`, not {item!r}.')
+        catalog = {m.name: m for m in chosen if m.definition.name not in STANDARD}
+        source = chosen[0].definition.source if chosen else None
+    return Evaluation(chosen, catalog, cases, config_of(source), options, warn)
+
+
+def _as_case(case: Case | Mapping[str, Any] | None, fields: Mapping[str, Any]) -> Case:
+    from dagjudge.cases.case import Case
+    from dagjudge.cases.rows import case_from_row
+
+    if isinstance(case, Case):
+        return case.replace(**fields) if fields else case
+    if not isinstance(case, Mapping | None):
+        raise DagjudgeError(f"Give a Case, a dict or fields such as `output=…`, not {case!r}.")
+    return case_from_row({**(case or {}), **fields})
+
+
+@cache
+def _note_default_judge(uses_fallback: bool) -> None:
+    """Once for a process, since `measure` is often called in a loop."""
+    from dagjudge.judges.panel import FALLBACK_NOTE
+
+    if uses_fallback:
+        logging.getLogger("dagjudge").warning(FALLBACK_NOTE)

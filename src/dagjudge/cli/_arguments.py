@@ -1,0 +1,110 @@
+"""Arguments and options that several commands share."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dagjudge.api import Rules, open_rules
+from dagjudge.errors import DagjudgeError
+from dagjudge.graph.definition import Rule
+from dagjudge.graph.metric_calls import parse_metric_call
+from dagjudge.render.console import show_diagnostics
+
+_JUDGING, _READING = "Judging", "Reading cases"
+
+RulesName = Annotated[str, Argument(metavar="RULES", help="A rule file, or std.")]
+RuleFiles = Annotated[list[str], Argument(metavar="RULES...", help="Rule files, folders or std.")]
+CasesName = Annotated[
+    str, Argument(metavar="CASES", help="JSON Lines, JSON, YAML, CSV, TSV or xlsx; - for stdin.")
+]
+MetricCalls = Annotated[
+    list[str] | None,
+    Option(
+        "--metric", "-m", metavar="METRIC", help="A name, or a call: 'max_duration(seconds = 2)'."
+    ),
+]
+JudgeSpec = Annotated[
+    str | None,
+    Option(
+        "--judge",
+        metavar="SPEC",
+        help="local, local:MODEL, openai:MODEL or a configured name.",
+        rich_help_panel=_JUDGING,
+    ),
+]
+BaseUrl = Annotated[
+    str | None,
+    Option(metavar="URL", help="An OpenAI-compatible endpoint.", rich_help_panel=_JUDGING),
+]
+CacheFile = Annotated[
+    Path | None,
+    Option(
+        "--cache",
+        metavar="FILE",
+        help="Another cache than the project's.",
+        rich_help_panel=_JUDGING,
+    ),
+]
+NoCache = Annotated[
+    bool, Option("--no-cache", help="Neither read nor write the cache.", rich_help_panel=_JUDGING)
+]
+Limit = Annotated[
+    int | None, Option(metavar="N", help="Only the first N cases.", rich_help_panel=_READING)
+]
+FieldMap = Annotated[
+    list[str] | None,
+    Option(
+        "--map",
+        metavar="FIELD=COLUMN",
+        help="Read a field from this column.",
+        rich_help_panel=_READING,
+    ),
+]
+ListSeparator = Annotated[
+    str | None, Option(metavar="TEXT", help="Split list cells at this.", rich_help_panel=_READING)
+]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="If the file is not UTF-8.", rich_help_panel=_READING)
+]
+
+
+def read_rules(name: str) -> Rules:
+    rules = open_rules(name)
+    show_diagnostics(rules.warnings)
+    return rules
+
+
+def chosen_metrics(rules: Rules, calls: Sequence[str] | None) -> list[Rule]:
+    """What `-m` names, among these rules and then the standard ones."""
+    from dagjudge.cases.case import MetricCall
+    from dagjudge.runs.selection import find_rule
+
+    chosen = []
+    for name, places, named in map(parse_metric_call, calls or ()):
+        chosen.append(find_rule(MetricCall(metric=name, arguments=named), rules, places))
+    return chosen
+
+
+def field_mapping(pairs: Sequence[str] | None) -> dict[str, str]:
+    mapping: dict[str, str] = {}
+    for pair in pairs or ():
+        field, equals, column = (part.strip() for part in pair.partition("="))
+        if not (field and equals and column):
+            raise DagjudgeError(f"`--map {pair}` should read FIELD=COLUMN, as in `output=reply`.")
+        if mapping.setdefault(field, column) != column:
+            raise DagjudgeError(f"`--map` gives `{field}` twice.")
+    return mapping
+
+
+def rule_files(names: Sequence[str]) -> list[str]:
+    """A folder stands for every .dag file below it."""
+    files = []
+    for name in names:
+        is_folder = name != "std" and Path(name).is_dir()
+        below = [str(path) for path in sorted(Path(name).rglob("*.dag"))] if is_folder else [name]
+        if not below:
+            raise DagjudgeError(f"There is no .dag file in {name}.")
+        files += below
+    return files

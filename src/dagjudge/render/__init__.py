@@ -1,0 +1,1 @@
+"""Diagrams, pages and terminal output. Whatever a user wrote stays text in all of them."""

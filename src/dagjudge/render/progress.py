@@ -1,0 +1,59 @@
+"""What the terminal shows before and during a run, all on standard error."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+
+from rich.console import RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
+from rich.table import Table
+
+from dagjudge.judges.panel import FALLBACK_NOTE, Panel
+from dagjudge.render.console import console, text
+from dagjudge.runs.summary import Summary
+
+_SECONDS_BETWEEN_LOG_LINES = 10
+
+
+def judge_notes(panel: Panel) -> Iterable[str]:
+    if panel.uses_fallback:
+        yield FALLBACK_NOTE
+    if any(judge.name.partition(":")[0] == "local" for judge in panel.judges.values()):
+        yield (
+            "The local judge is a very small model. It is fair at whether a context supports an "
+            "English sentence, and at plain topics and tone. For more, use `--judge openai:MODEL`."
+        )
+
+
+@contextmanager
+def progress(summary: Summary, total: int | None) -> Iterator[None]:
+    """A bar on a terminal, and a line now and then in a log."""
+    errors, spinner = console(stderr=True), Spinner("dots")
+
+    def count() -> str:
+        done = f"{summary.cases:,} of {total:,}" if total else f"{summary.cases:,}"
+        return f"{done} cases: {summary.failed:,} failed, {summary.errors:,} in error"
+
+    def bar() -> RenderableType:
+        row = Table.grid(padding=(0, 1))
+        row.add_row(spinner, ProgressBar(total, summary.cases, width=30), text(count()))
+        return row
+
+    def log() -> None:
+        while not finished.wait(_SECONDS_BETWEEN_LOG_LINES):
+            errors.print(count())
+
+    finished = threading.Event()
+    # What a task or a function prints must not end up among the results.
+    with redirect_stdout(errors.file):
+        if errors.is_terminal:
+            with Live(console=errors, get_renderable=bar, transient=True, refresh_per_second=8):
+                yield
+            return
+        threading.Thread(target=log, daemon=True).start()
+        try:
+            yield
+        finally:
+            finished.set()

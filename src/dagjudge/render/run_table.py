@@ -1,0 +1,137 @@
+"""A finished run on the terminal: the cases that went wrong, then the totals."""
+
+from dataclasses import dataclass, field
+
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from dagjudge.graph.result import Result
+from dagjudge.render.console import console, show_error, text
+from dagjudge.runs.case_result import CaseResult
+from dagjudge.runs.run import Run
+from dagjudge.runs.summary import JudgeSummary, MetricSummary
+from dagjudge.values import brief, counted
+
+_SHOWN = 15
+_REASON_LINES = 6
+_LONGEST_LINE = 400
+
+
+@dataclass
+class Shortlist:
+    """The first few cases of each sort that went wrong."""
+
+    cases: list[CaseResult] = field(default_factory=list)
+    counts: dict[str, int] = field(default_factory=dict)
+
+    def add(self, case: CaseResult) -> None:
+        if case.outcome == "failed" or not case.is_complete:
+            sort = "unreadable" if case.problem else "failing" if case.is_complete else "erring"
+            self.counts[sort] = self.counts.get(sort, 0) + 1
+            if self.counts[sort] <= _SHOWN:
+                self.cases.append(case)
+
+
+def show_run(run: Run, shortlist: Shortlist) -> None:
+    out = console()
+    for case in shortlist.cases:
+        if case.problem:
+            _show_entry(
+                out, Text.assemble(("ERROR ", "bold magenta"), text(case.id, "bold")), case.problem
+            )
+        for name, result in case.all_results():
+            if result.passed is False or result.error:
+                _show_entry(out, _headline(case, name, result), result.reason)
+    for sort, count in shortlist.counts.items():
+        if count > _SHOWN:
+            more = counted(count - _SHOWN, f"more {sort} case")
+            out.print(text(f"… and {more}. `--format jsonl` or `--out` gives them all.\n", "dim"))
+    if run.summary.metrics:
+        out.print(metrics_table(run.summary.metrics))
+
+
+def _headline(case: CaseResult, name: str, result: Result) -> Text:
+    mark = ("ERROR ", "bold magenta") if result.error else ("FAIL  ", "bold red")
+    score = "" if result.score is None else f" {round(result.score, 3):g}"
+    label = f" {brief(result.label)}" if result.label else ""
+    path = text("  " + " → ".join(result.path), "cyan")
+    return Text.assemble(
+        mark, text(brief(case.id, 80)[1:-1], "bold"), text(f"  {name}{score}{label}"), path
+    )
+
+
+def _show_entry(out: Console, headline: Text, reason: str) -> None:
+    out.print(headline, soft_wrap=True)
+    lines = reason.split("\n")
+    for line in lines[:_REASON_LINES] + ["…"] * (len(lines) > _REASON_LINES):
+        indent = 6 + len(line) - len(line.lstrip(" "))
+        shown = text(line.strip()[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE))
+        if out.is_terminal:
+            out.print(Padding(shown, (0, 0, 0, indent), expand=False))
+        else:
+            out.print(text(" " * indent) + shown, soft_wrap=True)
+    out.print()
+
+
+def metrics_table(metrics: dict[str, MetricSummary]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table.add_column("Metric", overflow="fold")
+    for heading in ("Mean", "Pass rate", "Passed", "Failed", "Skipped", "Errors"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    if has_labels := any(metric.labels for metric in metrics.values()):
+        table.add_column("Labels", overflow="fold")
+    for name, metric in metrics.items():
+        rate = metric.pass_rate
+        # Rounding must not turn one failure in a thousand into 100%.
+        shown_rate = "–" if rate is None else f"{min(rate, 0.999) if rate < 1 else 1:.1%}"
+        cells = [
+            text(name, "dim" if metric.reported else "bold"),
+            text("–" if metric.mean is None else f"{metric.mean:.3f}"),
+            text(shown_rate),
+            text("–" if rate is None else f"{metric.passed:,}"),
+            text("–" if rate is None else f"{metric.failed:,}", "red" if metric.failed else ""),
+            text(f"{metric.skipped:,}"),
+            text(f"{metric.errors:,}", "bold magenta" if metric.errors else ""),
+        ]
+        labels = ", ".join(f"{brief(k, 30)[1:-1]} {n:,}" for k, n in metric.labels.most_common(4))
+        table.add_row(*cells, *[text(labels + ", …" * (len(metric.labels) > 4))] * has_labels)
+    return table
+
+
+def show_totals(run: Run, *, to_stderr: bool = False) -> None:
+    out, summary = console(stderr=to_stderr), run.summary
+    if summary.cases or not run.stopped:
+        undecided = summary.cases - summary.passed - summary.failed - summary.errors
+        counts = [
+            text(f"{summary.passed:,} passed", "green" if summary.passed else ""),
+            text(f"{summary.failed:,} failed", "red" if summary.failed else ""),
+            text(counted(summary.errors, "error"), "magenta" if summary.errors else ""),
+            *[text(f"{undecided:,} with no outcome")] * bool(undecided),
+        ]
+        out.print(text(f"\n{counted(summary.cases, 'case')}: ") + Text(", ").join(counts))
+    for name, judge in summary.judges.items():
+        out.print(text(f"{name}: {_usage(judge, len(summary.judges) > 1)}", "dim"), soft_wrap=True)
+        for message, count in judge.notes.most_common(3):
+            out.print(text(f"  {count:,} × {message[:_LONGEST_LINE]}", "dim"), soft_wrap=True)
+    if run.stopped:
+        show_error(f"Stopped after {counted(summary.cases, 'case')}. {run.stopped}")
+
+
+def _usage(judge: JudgeSummary, is_one_of_several: bool) -> str:
+    facts = [counted(judge.requests, "request")]
+    if judge.cached:
+        facts.append(f"{judge.cached:,} from the cache")
+    if tokens := judge.input_tokens + judge.output_tokens:
+        facts.append(counted(tokens, "token"))
+    if judge.cost:
+        facts.append(f"cost {judge.cost:.4f}")
+    if is_one_of_several or judge.voted:
+        facts.append(counted(judge.answers, "answer"))
+    if judge.escalated:
+        facts.append(f"{judge.escalated:,} escalated to it")
+    if judge.voted:
+        facts.append(f"votes split on {judge.split:,} of {judge.voted:,}")
+    return ", ".join(facts)

@@ -1,0 +1,1 @@
+"""Evaluating a dataset, and the file that keeps a run."""

@@ -1,0 +1,46 @@
+"""One case with the results of all its metrics."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from dagjudge.cases.case import Case
+from dagjudge.graph.result import Result
+
+
+@dataclass(frozen=True, slots=True)
+class CaseResult:
+    index: int
+    """The case's place in the input, from 0."""
+    id: str
+    case: Case | None = field(repr=False)
+    """With what the task gave. None for a row that could not be read."""
+    results: Mapping[str, Result]
+    problem: str | None = None
+    """Why the row could not be read."""
+
+    @property
+    def outcome(self) -> Literal["passed", "failed", "error", "none"]:
+        """A failure beats an error, which beats a pass. Skips and labels decide nothing."""
+        verdicts = {result.passed for result in self.results.values()}
+        if False in verdicts:
+            return "failed"
+        if self.problem or any(result.error for result in self.results.values()):
+            return "error"
+        return "passed" if True in verdicts else "none"
+
+    @property
+    def passed(self) -> bool | None:
+        return {"passed": True, "failed": False}.get(self.outcome)
+
+    @property
+    def is_complete(self) -> bool:
+        """Nothing erred, not even a reported node."""
+        return not self.problem and not any(result.error for _, result in self.all_results())
+
+    def all_results(self) -> Iterator[tuple[str, Result]]:
+        """Each metric's result, and after it those it reports, as `metric.node`."""
+        for name, result in self.results.items():
+            yield name, result
+            for node, reported in result.reported.items():
+                yield f"{name}.{node}", reported

@@ -1,0 +1,101 @@
+"""A run: its cases with their results, and what is needed to explain them without the rules."""
+
+from __future__ import annotations
+
+import inspect
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import TYPE_CHECKING, Any
+
+from dagjudge.cases.case import MetricCall
+from dagjudge.errors import DagjudgeError, suggest
+from dagjudge.graph.calls import Function
+from dagjudge.graph.definition import Definition, Rule
+from dagjudge.graph.outline import outline
+from dagjudge.runs.case_result import CaseResult
+from dagjudge.runs.summary import Summary
+from dagjudge.values import plain
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+@dataclass(frozen=True)
+class MetricRecord:
+    """The metric behind a result's name. For cases' own metrics, as the first case called it."""
+
+    metric: str
+    threshold: float
+    arguments: dict[str, Any]
+    digest: str
+    """Of its nodes, the metrics it uses and its Python functions; not of comments or layout."""
+    sources: dict[str, str] = field(repr=False)
+    """The text of each rule file that it needs, its own first."""
+    graph: nx.DiGraph[str] = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, rule: Rule) -> MetricRecord:
+        own = rule.definition
+        sources = {part.source.name: part.source.text for part in (own, *own.used())}
+        arguments = plain(rule.arguments)
+        return cls(own.name, rule.threshold, arguments, digest_of(own), sources, outline(own))
+
+
+def digest_of(definition: Definition) -> str:
+    parts = [
+        (part.written, sorted(_code(function) for function in part.functions))
+        for part in (definition, *definition.used())
+    ]
+    return blake2b(ascii(parts).encode(), digest_size=16).hexdigest()
+
+
+def _code(function: Function) -> str:
+    try:
+        return function.name if function.built_in else inspect.getsource(function.implementation)
+    except (OSError, TypeError):  # Typed at a prompt, or written in C.
+        return function.name
+
+
+@dataclass(kw_only=True)
+class Run:
+    cases: list[CaseResult] = field(default_factory=list, repr=False)
+    """In the order of the input."""
+    summary: Summary = field(default_factory=Summary)
+    metrics: dict[str, MetricRecord] = field(default_factory=dict, repr=False)
+    dataset: str = ""
+    judges: list[str] = field(default_factory=list)
+    task: str | None = None
+    started: str = ""
+    stopped: str | None = None
+    """Why not every case was judged, if that is so."""
+    report_evaluators: list[MetricCall] = field(default_factory=list, repr=False)
+    """Those that the dataset asks for."""
+
+    @property
+    def passed(self) -> bool:
+        """The run is whole, some case passed, and none failed or erred."""
+        summary = self.summary
+        return not (self.stopped or summary.failed or summary.errors) and summary.passed > 0
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def case(self, id: str) -> CaseResult:
+        found = [case for case in self.cases if case.id == id]
+        if len(found) > 1:
+            raise DagjudgeError(f"{len(found)} cases of the run have the id `{id}`.")
+        if not found:
+            hint = suggest(id, (case.id for case in self.cases))
+            raise DagjudgeError(f"The run has no case `{id}`. {hint}")
+        return found[0]
+
+
+class RunStopped(DagjudgeError):
+    """A judge is unavailable or a budget is spent. `run` holds the cases that were finished."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.run = run
+
+    def __str__(self) -> str:
+        return self.run.stopped or ""

@@ -1,0 +1,103 @@
+"""Runs the application on a case, and records what it did."""
+
+import asyncio
+import inspect
+import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any
+
+from dagjudge.cases.case import Case
+from dagjudge.errors import DagjudgeError
+from dagjudge.graph.calls import is_async
+from dagjudge.graph.result import Failure
+from dagjudge.runs.tracing import collecting_spans
+
+SUPPLIED = ("output", "duration", "spans", "tools_called", "attributes", "usage")
+"""A task's own fields. What a file holds of them is from some other run, and is dropped."""
+_FIRST_WAIT = 0.2
+
+
+@dataclass
+class _Recording:
+    attributes: dict[str, Any] = field(default_factory=dict)
+    usage: dict[str, float] = field(default_factory=dict)
+
+
+_recording: ContextVar[_Recording] = ContextVar("recording")
+
+
+def set_attribute(name: str, value: Any) -> None:
+    """In a task, set `attributes.NAME` of its case. Anywhere else it does nothing."""
+    _recording.get(_Recording()).attributes[name] = value
+
+
+def add_usage(name: str, amount: float) -> None:
+    """In a task, add to `usage.NAME` of its case. Anywhere else it does nothing."""
+    usage = _recording.get(_Recording()).usage
+    usage[name] = usage.get(name, 0) + amount
+
+
+class Task:
+    """Calls a function with each case's input. It returns the output, or a Case with more."""
+
+    def __init__(self, function: Callable[[Any], Any], retries: int, concurrency: int) -> None:
+        if not callable(function):
+            raise DagjudgeError(f"A task is a function of a case's input, not {function!r}.")
+        self.function, self.retries = function, retries
+        self.name = getattr(function, "__qualname__", type(function).__name__)
+        self._slots = asyncio.Semaphore(concurrency)
+        self._threads = ThreadPoolExecutor(concurrency, thread_name_prefix="dagjudge-task")
+
+    async def run(self, case: Case) -> Case | Failure:
+        if case.input is None:
+            return Failure("task", "The case has no `input`.")
+        for attempt in range(self.retries + 1):
+            await asyncio.sleep(attempt and _FIRST_WAIT * 2 ** min(attempt - 1, 5))
+            try:
+                async with self._slots:
+                    return await self._attempt(case)
+            except (Exception, SystemExit) as error:
+                cause = f"`{self.name}` raised {type(error).__name__}: {error}"
+                failure = Failure("task", cause, traceback.format_exc())
+        return failure
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+    async def _attempt(self, case: Case) -> Case:
+        recording = _Recording()
+        token = _recording.set(recording)
+        try:
+            with collecting_spans() as spans:
+                started = perf_counter()
+                output = await self._call(case.input)
+                duration = perf_counter() - started
+        finally:
+            _recording.reset(token)
+        fields = dict.fromkeys(SUPPLIED) | {
+            "duration": duration,
+            "spans": spans() or None,
+            "attributes": recording.attributes or None,
+            "usage": recording.usage or None,
+        }
+        if isinstance(output, Case):
+            return case.replace(**fields | {k: v for k, v in output if v is not None and k != "id"})
+        return case.replace(**fields | {"output": output})
+
+    async def _call(self, argument: Any) -> Any:
+        if is_async(self.function):
+            output = self.function(argument)
+        else:
+            loop, in_context = asyncio.get_running_loop(), copy_context().run
+            output = await loop.run_in_executor(self._threads, in_context, self._sync, argument)
+        return await output if inspect.isawaitable(output) else output
+
+    def _sync(self, argument: Any) -> Any:
+        try:
+            return self.function(argument)
+        except StopIteration as error:  # No future can carry it.
+            raise RuntimeError("StopIteration") from error
