@@ -1,0 +1,1 @@
+"""dagjudge inside other tools. Each module imports its tool itself, and none is a dependency."""

@@ -1,0 +1,68 @@
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from support.endpoint import Endpoint
+
+from dagjudge.cli import main
+
+
+@pytest.fixture(autouse=True)
+def _nothing_of_the_developers(monkeypatch):
+    for name in ("DAGJUDGE_JUDGE", "OPENAI_API_KEY", "OPENAI_BASE_URL", "FORCE_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty working directory. Modules that are imported from it are forgotten afterwards."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    yield tmp_path
+    for name, module in list(sys.modules.items()):
+        if Path(vars(module).get("__file__") or "/").is_relative_to(tmp_path):
+            del sys.modules[name]
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(folder, capsys):
+    """Runs `dagjudge` in this process, in `folder`."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        return Ran(ended.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def endpoint(monkeypatch):
+    """A loopback server that every `openai:MODEL` judge talks to."""
+    with Endpoint() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        yield server
+
+
+@pytest.fixture
+def page():
+    """A Playwright page in headless Chromium. Mark the test `browser`."""
+    playwright = pytest.importorskip("playwright.sync_api", reason="needs the `ci` extra")
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    if not (chromium := next(filter(None, map(shutil.which, names)), None)):
+        pytest.skip("needs Chromium on PATH, or its path in CHROMIUM")
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        yield browser.new_page(viewport={"width": 1400, "height": 900})
+        browser.close()
