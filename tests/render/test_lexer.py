@@ -1,0 +1,45 @@
+import random
+
+import pytest
+from pygments.token import Comment, Error, Keyword, Name, Operator, String
+
+from dagjudge.render.lexer import DagLexer
+
+
+def tokens(text):
+    return [(kind, value) for _, kind, value in DagLexer().get_tokens_unprocessed(text)]
+
+
+@pytest.mark.parametrize(
+    ("text", "word", "kind"),
+    [
+        ("metric short {", "short", Name.Class),
+        ("metric m { newkind 간결함: x }", "newkind", Keyword.Declaration),
+        ("check ความยาวนี้: x", "ความยาวนี้", Name.Class),
+        ("check task: x; threshold 0.5", "threshold", Keyword),
+        ("check task: score", "score", Name),
+        ("sees input,\n  output if x else y", "output", Name),
+        ("check c: any(\n  turn for turn in turns)", "turn", Name),
+        ("unsure -> skip", "unsure", Keyword),
+        ("no -> verdict 0", "verdict", Keyword),
+        ("scale 1 to 5", "to", Keyword),
+        ('binary b: "Is ${a.b} # so?"', "${a.b}", String.Interpol),
+        ('check c: r"\\d ${a}"', 'r"\\d ${a}"', String.Regex),
+        ('task t: """\n  Say "hi".\n""" # why', "# why", Comment.Single),
+        ('task t: "unclosed\nthreshold 1', "threshold", Keyword),
+        ("output in context", "output", Name),
+        ("not exists(output)", "not", Operator.Word),
+        ("count(output) < 4", "count", Name.Function),
+    ],
+)
+def test_a_word_is_coloured_by_its_place(text, word, kind):
+    assert next(found for found, value in tokens(text) if value == word) is kind
+
+
+def test_any_text_comes_back_whole():
+    pieces = [*'"\\\n#,(){}[]$ ;“😀r1.', '"""', "${", "->", "check a:", "metric m"]
+    chance = random.Random(0)
+    for _ in range(500):
+        text = "".join(chance.choices(pieces, k=15))
+        assert "".join(value for _, value in tokens(text)) == text
+        assert Error not in dict(tokens(text))
