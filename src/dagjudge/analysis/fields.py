@@ -1,0 +1,184 @@
+"""What an analysis reads of a run: a metric's results, a field of each case, people's labels."""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from dagjudge.cases.case import Case
+from dagjudge.errors import DagjudgeError, listed, suggest
+from dagjudge.graph.result import Result
+from dagjudge.runs.case_result import CaseResult
+from dagjudge.runs.run import Run
+from dagjudge.values import as_text, brief, composed, counted, plain
+
+_YES = frozenset({"1", "true", "yes", "y", "pass", "passed"})
+_NO = frozenset({"0", "false", "no", "n", "fail", "failed"})
+_BLANK = frozenset({"", "n/a", "#n/a", "<na>", "nan", "null", "-", "?"})
+_ALSO_BLANK = frozenset({"na", "none"})
+"""Beside yes, no or numbers. Among other words they may be classes: North America, no harm."""
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
+_CASES_FOR_A_HINT = 200
+
+
+def main_metrics(run: Run) -> list[str]:
+    """The names of the results that decide a case, which reported nodes do not."""
+    return [name for name, metric in run.summary.metrics.items() if not metric.reported]
+
+
+def choose_metric(run: Run, name: str | None = None) -> str:
+    """The named result, which may be a reported `metric.node`, or else the run's only metric."""
+    if name is not None:
+        if (name := composed(name)) not in run.summary.metrics:
+            hint = suggest(name, run.summary.metrics)
+            raise DagjudgeError(f"The run has no metric `{name}`. {hint}".strip())
+        return name
+    names = main_metrics(run)
+    if not names:
+        raise DagjudgeError("The run has no results.")
+    if len(names) > 1:
+        raise DagjudgeError(f"The run has several metrics. Name one: {listed(names, 'or')}.")
+    return names[0]
+
+
+def result_of(case: CaseResult, metric: str) -> Result | None:
+    """None for a row that could not be read, and for a case that the metric did not run on."""
+    if metric in case.results:
+        return case.results[metric]
+    return next((result for name, result in case.all_results() if name == metric), None)
+
+
+def absence(case: CaseResult, metric: str) -> str | None:
+    """Why the case has no result of this metric to count, in the words that `left_out` uses."""
+    if (result := result_of(case, metric)) is None:
+        return "unreadable" if case.problem else "without this metric"
+    return {"error": "in error", "skipped": "skipped"}.get(result.status)
+
+
+def left_out(causes: Iterable[str | None]) -> str:
+    """`8 of 10 cases; left out: 1 in error, 1 skipped.` None stands for a case that counts."""
+    counts = Counter(causes)
+    total, used = counts.total(), counts.pop(None, 0)
+    if not counts:
+        return f"{counted(total, 'case')}."
+    why = ", ".join(f"{count:,} {cause}" for cause, count in counts.most_common())
+    return f"{used:,} of {counted(total, 'case')}; left out: {why}."
+
+
+def value_at(case: CaseResult, path: str) -> Any:
+    """The JSON value at a dotted path, or None. A path that names no field is in `metadata`."""
+    if case.case is None:
+        return None
+    path = composed(path.strip())
+    field, _, rest = path.partition(".")
+    if field not in Case.model_fields:
+        field, rest = "metadata", path
+    value = plain(getattr(case.case, field))
+    return _below(value, rest) if rest else value
+
+
+def _below(value: Any, path: str) -> Any:
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):  # A table's cell may hold JSON.
+            value = json.loads(value)
+    if isinstance(value, list):
+        value = {str(position): item for position, item in enumerate(value)}
+    if not isinstance(value, Mapping):
+        return None
+    # A key may have dots of its own, as a flattened table's columns do.
+    items = {composed(key).strip(): item for key, item in value.items()}
+    if path in items:
+        return items[path]
+    heads = (key for key in items if path.startswith(f"{key}."))
+    found = (_below(items[key], path[len(key) + 1 :]) for key in heads)
+    return next((item for item in found if item is not None), None)
+
+
+def values_at(run: Run, path: str) -> list[Any]:
+    """One for each case of the run, None where it has none. Some case must have one."""
+    values = [value_at(case, path) for case in run.cases]
+    if any(value is not None for value in values):
+        return values
+    cases = (case.case for case in run.cases[:_CASES_FOR_A_HINT] if case.case)
+    known = {found for case in cases for found in _paths(plain(dict(case)))}
+    if path.partition(".")[0] not in Case.model_fields:
+        known = {found.removeprefix("metadata.") for found in known}
+    raise DagjudgeError(f"No case of the run has `{path}`. {suggest(path, known)}".strip())
+
+
+def _paths(data: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in data.items():
+        if isinstance(value, Mapping):
+            yield from (f"{key}.{path}" for path in _paths(value))
+        elif value is not None:
+            yield key
+
+
+def spelling(value: Any) -> str | None:
+    """A label without its letter case, spacing and way of writing a number. None if blank."""
+    text = "" if value is None else " ".join(composed(as_text(value)).casefold().split())
+    if text in _BLANK:
+        return None
+    if _NUMBER.fullmatch(text) and not text.isdecimal() and math.isfinite(float(text)):
+        return as_text(float(text))
+    return text
+
+
+def read_classes(values: Iterable[Any]) -> list[str | None]:
+    """One name for each class, as it was first written. Yes and no may each have many names.
+
+    Read the true and the predicted labels in one call, so that they get the same names.
+    """
+    values = list(values)
+    spellings = [spelling(value) for value in values]
+    if set(spellings) - _ALSO_BLANK - {None} <= _YES | _NO and set(spellings) & (_YES | _NO):
+        return ["yes" if text in _YES else "no" if text in _NO else None for text in spellings]
+    names: dict[str, str] = {}
+    return [
+        text and names.setdefault(text, " ".join(as_text(value).split()))
+        for text, value in zip(spellings, values, strict=True)
+    ]
+
+
+def read_labels(values: Iterable[Any], path: str, positive: Any = None) -> list[bool | None]:
+    """Whether each label is the positive one, or None if it is blank. `path` is for messages."""
+    values = list(values)
+    if positive is None:
+        classes = read_classes(values)
+        if (found := set(filter(None, classes))) - {"yes", "no"}:
+            raise DagjudgeError(
+                f"`{path}` holds {_some(found)}, so it does not say yes or no. "
+                "Name the positive label with `positive`."
+            )
+        return [None if name is None else name == "yes" for name in classes]
+    *classes, wanted = read_classes([*values, positive])
+    found = set(filter(None, classes))
+    if wanted is None or (found and wanted not in found and not found <= {"yes", "no"}):
+        raise DagjudgeError(f"No case has {brief(positive)} in `{path}`, only {_some(found)}.")
+    if found <= {"yes", "no"} and wanted not in ("yes", "no"):
+        raise DagjudgeError(f"`{path}` says yes or no, and never {brief(positive)}.")
+    return [None if name is None else name == wanted for name in classes]
+
+
+def read_numbers(values: Iterable[Any], path: str) -> list[float | None]:
+    """Ratings as numbers, also those that are text. Yes is 1, no is 0 and a blank is None."""
+    numbers: list[float | None] = []
+    for value in values:
+        text = spelling(value)
+        if text is None or text in _ALSO_BLANK:
+            numbers.append(None)
+        elif text in _YES | _NO:
+            numbers.append(float(text in _YES))
+        elif _NUMBER.fullmatch(text) and math.isfinite(float(text)):
+            numbers.append(float(text))
+        else:
+            raise DagjudgeError(f"`{path}` holds {brief(value)}, which is not a number.")
+    return numbers
+
+
+def _some(names: Iterable[str]) -> str:
+    shown: Sequence[str] = sorted(names)
+    return ", ".join(map(brief, shown[:6])) + ", …" * (len(shown) > 6) if shown else "blanks"
