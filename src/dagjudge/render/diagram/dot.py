@@ -1,0 +1,117 @@
+"""A scene in Graphviz's DOT. Users' text goes only into HTML labels, escaped."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from html import escape
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from dagjudge.render.diagram.scene import Edge, Line, Role, Scene, Vertex, lines
+from dagjudge.render.diagram.style import ERROR, FADED, INK, LINE, MUTED, look_of, tint
+
+if TYPE_CHECKING:
+    from graphviz import Digraph
+
+# The fonts of each list share their widths, so that an SVG fits its boxes on any machine.
+SANS = "Helvetica,Arial,Liberation Sans,sans-serif"
+MONO = "Menlo,DejaVu Sans Mono,Liberation Mono,Courier New,monospace"
+_SIZES: dict[Role, float] = {"name": 13, "score": 15, "text": 11, "answer": 11, "error": 11}
+_COLOURS: dict[Role, str] = {"note": MUTED, "error": ERROR}
+_BOLD = ("name", "score", "answer", "error")
+_SPACE = '<tr><td height="3"></td></tr>'
+_GAP = " "
+"""As a label, it makes an edge as long as a labelled one."""
+
+
+def dot_of(scene: Scene, **attributes: str) -> str:
+    from graphviz import Digraph
+
+    graph = Digraph(
+        graph_attr={"fontname": SANS, "nodesep": "0.35", "ranksep": "0.4", "pad": "0.25"}
+        | attributes,
+        node_attr={"fontname": SANS, "margin": "0.14,0.09", "penwidth": "1.3", "height": "0.3"},
+        edge_attr={"fontname": SANS, "fontsize": "11", "arrowsize": "0.7"},
+    )
+    title = _table(_rows([*lines("score", scene.title), *scene.subtitle], INK, align="center"))
+    graph.node("start", title, id="start", shape="plain")
+    _add_frame(graph, scene, "")
+    graph.edge("start", scene.vertices[scene.start].id, id="entry", color=LINE, penwidth="1.2")
+    for edge in scene.edges:
+        _add_edge(graph, edge)
+    return str(graph.source)
+
+
+def _add_frame(graph: Digraph, scene: Scene, frame: str) -> None:
+    for vertex in scene.within(frame):
+        _add_vertex(graph, vertex)
+        if vertex.name in scene.frames:
+            with graph.subgraph(name=f"cluster_{vertex.id}") as inner:
+                label = _table(_rows(lines("note", scene.frames[vertex.name]), MUTED))
+                inner.attr(label=label, labeljust="l", style="rounded", color=FADED, margin="14")
+                inner.attr(id=f"frame_{vertex.id}")
+                _add_frame(inner, scene, vertex.name)
+
+
+def _add_vertex(graph: Digraph, vertex: Vertex) -> None:
+    look, colour = look_of(vertex.kind), vertex.colour
+    align = "left" if vertex.is_named else "center"
+    caption = _font(vertex.caption.upper(), colour, 8.5, bold=True)
+    rows = [_row([caption], align)] * vertex.is_named
+    rows += _rows(vertex.lines, colour, align, faded=vertex.is_faded)
+    if vertex.outcome:
+        rows += [f"{_SPACE}<hr/>{_SPACE}"]
+        rows += _rows(vertex.outcome, colour, align)
+    graph.node(
+        vertex.id,
+        _table(rows, colour),
+        id=vertex.id,
+        shape=look.shape,
+        style=look.style,
+        color=colour,
+        fillcolor="#ffffff" if vertex.is_faded else tint(colour),
+    )
+
+
+def _add_edge(graph: Digraph, edge: Edge) -> None:
+    attributes = {"id": edge.id, "color": edge.colour, "penwidth": str(edge.width)}
+    if edge.role == "branch":
+        ink = FADED if edge.is_faded else INK
+        texts = [_font(line.text, ink, 11) for line in lines("text", edge.branch)]
+        texts += [_font(edge.count, INK, 11, bold=True)] * bool(edge.count)
+        attributes["label"] = _table([_row(texts or [" "], "left", padding=4)])
+        # An arrowhead grows with its line, and soon looks clumsy.
+        attributes["arrowsize"] = "0.7" if edge.width < 3 else "0.5"
+    elif edge.role == "reads":
+        # The node that is read hangs below its reader, and its data flows up.
+        attributes |= {"style": "dashed", "dir": "back", "arrowtail": "vee", "label": _GAP}
+    else:
+        attributes |= {"style": "dotted", "arrowhead": "empty", "label": _GAP}
+    graph.edge(edge.tail.id, edge.head.id, **attributes)
+
+
+def _table(rows: Iterable[str], rule: str = LINE) -> str:
+    layout = 'border="0" cellborder="0" cellspacing="0" cellpadding="0"'
+    return f'<<table {layout} color="{rule}">{"".join(rows)}</table>>'
+
+
+def _rows(shown: list[Line], accent: str, align: str = "left", *, faded: bool = False) -> list[str]:
+    rows = []
+    for role, group in groupby(shown, lambda line: line.role):
+        colour = FADED if faded else accent if role == "score" else _COLOURS.get(role, INK)
+        size, face = _SIZES.get(role, 9.5), MONO if role == "code" else SANS
+        rows.append(_row([_font(t, colour, size, role in _BOLD, face) for _, t in group], align))
+    return rows
+
+
+def _row(texts: list[str], align: str, padding: int = 2) -> str:
+    inner = "".join(f'<tr><td align="{align}" height="13">{text}</td></tr>' for text in texts)
+    layout = 'border="0" cellspacing="0" cellpadding="0"'
+    return f'<tr><td cellpadding="{padding}"><table {layout}>{inner}</table></td></tr>'
+
+
+def _font(text: str, colour: str, size: float, bold: bool = False, face: str = SANS) -> str:
+    # Graphviz reads `\N` and the like even here.
+    safe = escape(text, quote=False).replace("\\", "\\\\").replace("]", "&#93;")
+    content = f"<b>{safe}</b>" if bold else safe
+    return f'<font face="{face}" point-size="{size}" color="{colour}">{content}</font>'

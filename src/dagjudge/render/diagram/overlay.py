@@ -1,0 +1,109 @@
+"""Puts results on a scene: one case's answers, or a run's counts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from statistics import fmean
+
+from dagjudge.graph.outline import leaf_name
+from dagjudge.graph.result import Result, Step
+from dagjudge.render.diagram.figures import number, percent
+from dagjudge.render.diagram.route import Route
+from dagjudge.render.diagram.scene import Line, Scene, lines
+from dagjudge.values import brief, counted
+
+_LIT, _THINNEST, _WIDEST = 2.2, 1.0, 5.0
+
+
+def show_case(scene: Scene, result: Result) -> None:
+    route = Route.of(result)
+    _fade(scene, route.vertices, route.branches)
+    scene.subtitle = lines("error" if result.error else "answer", _outcome(result), 3)
+    for edge in scene.edges:
+        if edge.role == "branch" and not edge.is_faded:
+            edge.width = _LIT
+    for name, vertex in scene.vertices.items():
+        steps = route.steps.get(name, ())
+        if name in route.errors:
+            vertex.has_erred = True
+            vertex.outcome = lines("error", f"error: {route.errors[name]}", 4)
+        elif steps:
+            vertex.outcome = lines("answer", "→ " + ", ".join(map(_answer, steps)), 3)
+            if len(steps) == 1 and vertex.kind == "verdict" and _is_number(steps[0].answer):
+                vertex.score = steps[0].answer
+    if result.path and result.score is not None:
+        branch = next((step.branch for step in route.steps.get(result.path[-1], ())), None)
+        leaf = scene.vertices.get(leaf_name(result.path[-1], branch or ""))
+        if leaf and leaf.score is None:
+            leaf.score, leaf.outcome = result.score, lines("answer", f"→ {number(result.score)}")
+
+
+def show_traffic(scene: Scene, results: Sequence[Result]) -> None:
+    """Every count is of cases: under `each`, one case may take several branches of a node."""
+    visits, errors, stopped, skipped = (Counter[str]() for _ in range(4))
+    taken: Counter[tuple[str, str]] = Counter()
+    numbers: dict[str, list[float]] = defaultdict(list)
+    for route in map(Route.of, results):
+        visits.update(route.vertices)
+        taken.update(route.branches)
+        errors.update(route.errors.keys())
+        for name, steps in route.steps.items():
+            stopped[name] += name not in route.errors and any(s.status == "error" for s in steps)
+            skipped[name] += all(s.status == "skipped" and s.branch is None for s in steps)
+            numbers[name] += [step.answer for step in steps if _is_number(step.answer)]
+    _fade(scene, visits, taken)
+    failures = sum(result.status == "error" for result in results)
+    scene.subtitle = lines("answer", counted(len(results), "case"))
+    scene.subtitle += _errors(failures) or lines("note", "no errors")
+    for edge in scene.edges:
+        if edge.role == "branch" and (count := taken[edge.tail.name, edge.branch]):
+            edge.count = f"{count:,}"
+            edge.width = round(_THINNEST + (_WIDEST - _THINNEST) * count / len(results), 2)
+    for name, vertex in scene.vertices.items():
+        if not vertex.is_named or not visits[name]:
+            continue
+        facts = [counted(visits[name], "case")]
+        if numbers[name]:
+            facts.append(f"mean {number(fmean(numbers[name]))}")
+        vertex.outcome = lines("answer", " · ".join(facts)) + _errors(errors[name])
+        if skipped[name]:
+            vertex.outcome += lines("note", f"{skipped[name]:,} skipped")
+        if stopped[name]:
+            vertex.outcome += lines("note", f"{stopped[name]:,} stopped by another's error")
+
+
+def _fade(scene: Scene, visited: Collection[str], taken: Iterable[tuple[str, str]]) -> None:
+    for name, vertex in scene.vertices.items():
+        vertex.is_faded = name not in visited
+    for edge in scene.edges:
+        if edge.role == "branch":
+            edge.is_faded = (edge.tail.name, edge.branch) not in taken
+        else:
+            edge.is_faded = edge.tail.is_faded or edge.head.is_faded
+
+
+def _is_number(answer: object) -> bool:
+    return type(answer) in (int, float)
+
+
+def _errors(count: int) -> list[Line]:
+    return lines("error", counted(count, "error")) if count else []
+
+
+def _outcome(result: Result) -> str:
+    if result.status != "scored":
+        return result.status if result.path else f"{result.status}: {result.reason}"
+    facts = [
+        None if result.passed is None else "passed" if result.passed else "failed",
+        None if result.score is None else f"score {number(result.score)}",
+        result.label and brief(result.label),
+    ]
+    return " · ".join(filter(None, facts))
+
+
+def _answer(step: Step) -> str:
+    if step.status != "answered":
+        return step.branch or ("stopped by an error" if step.status == "error" else "skipped")
+    answer = number(step.answer) if _is_number(step.answer) else brief(step.answer, 80)
+    if step.units and all(isinstance(unit.answer, bool) for unit in step.units):
+        return f"{answer} (yes for {sum(u.answer for u in step.units)} of {len(step.units)})"
+    return answer if step.confidence is None else f"{answer} ({percent(step.confidence, 0)} sure)"

@@ -1,0 +1,162 @@
+"""What a diagram shows, before it is DOT or Mermaid."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from dagjudge.errors import DagjudgeError
+from dagjudge.render.diagram.style import ERROR, FADED, LINE, look_of, score_colour
+from dagjudge.render.diagram.wrapping import wrap
+from dagjudge.values import as_text
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Role = Literal["name", "score", "text", "code", "note", "answer", "error"]
+_COLUMNS: dict[Role, int] = {"code": 42, "note": 42}
+_MOST_SETTINGS = 4
+_MOST_EXPANDED = 500
+
+
+class Line(NamedTuple):
+    role: Role
+    text: str
+
+
+def lines(role: Role, text: str, most: int = 2) -> list[Line]:
+    return [Line(role, part) for part in wrap(text, _COLUMNS.get(role, 34), most)]
+
+
+class TooLarge(DagjudgeError):
+    """Metrics that use others many times over multiply when they are expanded."""
+
+
+@dataclass
+class Vertex:
+    id: str
+    name: str
+    kind: str
+    line: int
+    inside: str
+    """The `use` node whose metric it belongs to, if any."""
+    lines: list[Line]
+    tooltip: str
+    score: float | None
+    is_named: bool
+    is_reported: bool
+    outcome: list[Line] = field(default_factory=list)
+    """What the results say about it."""
+    is_faded: bool = False
+    has_erred: bool = False
+
+    @property
+    def caption(self) -> str:
+        return f"{self.kind} · reported" if self.is_reported else self.kind
+
+    @property
+    def colour(self) -> str:
+        if self.is_faded or self.has_erred:
+            return FADED if self.is_faded else ERROR
+        is_scored = self.kind == "verdict" and self.score is not None
+        return score_colour(self.score or 0) if is_scored else look_of(self.kind).colour
+
+
+@dataclass
+class Edge:
+    id: str
+    tail: Vertex
+    head: Vertex
+    role: Literal["branch", "reads", "runs"]
+    branch: str = ""
+    count: str = ""
+    width: float = 1.2
+    is_faded: bool = False
+
+    @property
+    def colour(self) -> str:
+        return FADED if self.is_faded else LINE
+
+
+@dataclass
+class Scene:
+    title: str
+    start: str
+    subtitle: list[Line] = field(default_factory=list)
+    vertices: dict[str, Vertex] = field(default_factory=dict)
+    edges: list[Edge] = field(default_factory=list)
+    frames: dict[str, str] = field(default_factory=dict)
+    """The metric that each expanded `use` node runs."""
+
+    @classmethod
+    def of(cls, graph: nx.DiGraph[str], *, expand: bool) -> Scene:
+        scene = cls(graph.graph["name"], graph.graph["start"])
+        scene._add(graph, None, expand)
+        return scene
+
+    def within(self, frame: str) -> list[Vertex]:
+        return [vertex for vertex in self.vertices.values() if vertex.inside == frame]
+
+    def _add(self, graph: nx.DiGraph[str], user: Vertex | None, expand: bool) -> None:
+        if user and len(self.vertices) > _MOST_EXPANDED:
+            raise TooLarge(
+                f"Expanded, `{self.title}` has over {_MOST_EXPANDED} nodes. "
+                "Draw the metrics that it uses one by one."
+            )
+        prefix = f"{user.name}." if user else ""
+        own = {}
+        for name, node in graph.nodes(data=True):
+            vertex = _vertex(f"n{len(self.vertices)}", name, node, user)
+            self.vertices[prefix + name] = own[name] = vertex
+        for tail, head, edge in graph.edges(data=True):
+            for branch in edge["branches"]:
+                self._join(own[tail], own[head], "branch", branch)
+            if edge["reads"]:
+                self._join(own[tail], own[head], "reads")
+        if user:
+            self.frames[user.name] = graph.graph["name"]
+            self._join(user, own[graph.graph["start"]], "runs")
+        for name, used in graph.nodes(data="uses") if expand else ():
+            if used:
+                self._add(used, own[name], expand)
+
+    def _join(self, tail: Vertex, head: Vertex, role: Any, branch: str = "") -> None:
+        self.edges.append(Edge(f"e{len(self.edges)}", tail, head, role, branch))
+
+
+def _vertex(id: str, name: str, node: Mapping[str, Any], user: Vertex | None) -> Vertex:
+    wording = filter(None, (node["head"], *node["settings"], node["reason"]))
+    return Vertex(
+        id=id,
+        name=f"{user.name}.{name}" if user else name,
+        kind=node["kind"],
+        # A used metric may be in another file, where its own lines would mislead.
+        line=user.line if user else node["line"],
+        inside=user.name if user else "",
+        lines=_wording(name, node),
+        tooltip="\n".join([f"{node['kind']} {name}", *wording]),
+        score=node["score"],
+        is_named=node["named"],
+        is_reported=node["reported"] and not user,
+    )
+
+
+def _wording(name: str, node: Mapping[str, Any]) -> list[Line]:
+    shown = lines("name", name) if node["named"] else []
+    if node["kind"] == "skip":
+        shown += lines("score", "skip")
+    elif node["kind"] == "verdict" and node["score"] is not None:
+        shown += lines("score", as_text(node["score"]))
+    elif node["kind"] != "verdict" or node["head"] != "null":
+        is_prose = node["judged"] and not node["uses"]
+        shown += lines("text" if is_prose else "code", node["head"], 6)
+    shown += lines("text", node["reason"], 4)
+    settings = node["settings"]
+    # One more setting takes no more room than the line that says it is left out.
+    kept = settings if len(settings) <= _MOST_SETTINGS + 1 else settings[:_MOST_SETTINGS]
+    for setting in kept:
+        shown += lines("note", setting)
+    if left_out := len(settings) - len(kept):
+        shown += lines("note", f"… {left_out} more settings")
+    return shown
