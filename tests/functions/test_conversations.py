@@ -1,7 +1,7 @@
 import pytest
 
 from dagjudge.cases.case import Case, ToolCall
-from dagjudge.functions.conversations import exchanges
+from dagjudge.functions.conversations import dialogue, exchanges
 
 
 def said(role, content, **more):
@@ -31,6 +31,7 @@ def test_exchanges(turns):
         "input": "Hi.\n\nMy order?",
         "output": "Shipped.",
         "retrieval_context": ["a", "b"],
+        "context_so_far": ["a", "b"],
         "tools_called": [ToolCall(name="find")],
         "history": [],
     }
@@ -38,6 +39,7 @@ def test_exchanges(turns):
         "input": "Thanks.",
         "output": "",
         "retrieval_context": None,
+        "context_so_far": ["a", "b"],
         "tools_called": None,
         "history": [{"input": "When?", "output": "Today."}],
     }
@@ -46,6 +48,29 @@ def test_exchanges(turns):
 @pytest.mark.parametrize(("window", "sizes"), [(0, [0, 0, 0]), (10, [0, 1, 2])])
 def test_window(window, sizes):
     assert [len(each["history"]) for each in exchanges(TURNS, window)] == sizes
+
+
+@pytest.mark.parametrize(
+    ("window", "contexts", "expected"),
+    [
+        (10, [None, [], ["a"], ["b", "a"]], [None, [], ["a"], ["a", "b"]]),
+        (1, [["a"], None, [], ["b"], ["c"]], [["a"], ["a"], ["a"], ["a", "b"], ["b", "c"]]),
+        (0, [["a"], None], [["a"], None]),
+    ],
+)
+def test_context_so_far(window, contexts, expected):
+    replies = [said("assistant", "So.", retrieval_context=context) for context in contexts]
+    turns = [turn for reply in replies for turn in (said("user", "And?"), reply)]
+    assert [each["context_so_far"] for each in exchanges(turns, window)] == expected
+
+
+def test_context_from_before_the_first_message_counts():
+    turns = [said("system", "", retrieval_context=["a"]), *TURNS[7:9]]
+    assert [each["context_so_far"] for each in exchanges(turns)] == [["a"]]
+
+
+def test_dialogue():
+    assert dialogue(TURNS[:7]) == [*TURNS[1:4], said("assistant", "Shipped.")]
 
 
 def test_no_exchange():

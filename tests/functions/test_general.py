@@ -37,7 +37,7 @@ class Money:
     ],
 )
 def test_contains(whole, part):
-    assert general.contains(whole, part) is True
+    assert general.contains(whole, part).value is True
 
 
 @pytest.mark.parametrize(
@@ -59,11 +59,11 @@ def test_contains_says_what_is_lacking(whole, part, reason):
     ("whole", "part"), [("STRASSE", "straße"), (["A"], "a"), ({"K": "V"}, {"k": "v"})]
 )
 def test_contains_in_any_case(whole, part):
-    assert general.contains(whole, part, case_sensitive=False) is True
+    assert general.contains(whole, part, case_sensitive=False).value is True
 
 
 def test_is_instance_knows_ancestors():
-    assert general.is_instance(KeyError(), "LookupError") is True
+    assert general.is_instance(KeyError(), "LookupError").value is True
     assert general.is_instance("1", "int") == Explained(False, "The type is `str`, not `int`.")
 
 
@@ -94,3 +94,15 @@ def test_worked_values():
 def test_errors(function, arguments, message):
     with pytest.raises(ValueError, match=message):
         function(*arguments)
+
+
+def test_is_empty():
+    assert all(map(general.is_empty, [None, "", " \n\u3000", [], (), {}, set()]))
+    assert not any(map(general.is_empty, [0, False, ".", [""], {"a": None}, object()]))
+
+
+def test_a_yes_has_its_reason_too():
+    assert general.contains("Hello", "ell").reason == 'The text contains "ell".'
+    assert general.contains([1], 1).reason == "The list has the item 1."
+    assert general.contains({"a": 1}, {"a": 1}).reason == 'The map has {"a": 1}.'
+    assert general.is_instance(True, "int").reason == "The type is `bool`."

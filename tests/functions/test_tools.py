@@ -12,14 +12,10 @@ CALLS = [
 ]
 
 
-def value(result):
-    return result.value if isinstance(result, Explained) else result
-
-
 def test_tools_match_counts_repeats():
-    assert tools_match(CALLS, ["bye", "find", ToolCall(name="find")]) is True
-    assert tools_match(CALLS, ["pay"], allow_extra=True, include_failed=True) is True
-    assert tools_match([], []) is True
+    assert tools_match(CALLS, ["bye", "find", ToolCall(name="find")]).value is True
+    assert tools_match(CALLS, ["pay"], allow_extra=True, include_failed=True).value is True
+    assert tools_match([], []).value is True
     assert tools_match(CALLS, ["pay", "bye"]) == Explained(
         False, "Missing: `pay`. Not expected: `find` (2 times)."
     )
@@ -60,7 +56,7 @@ def test_tool_recall_names_what_was_not_called():
     ],
 )
 def test_trajectory_match(called, expected, order, score):
-    assert value(trajectory_match(list(called), list(expected), order)) == score
+    assert trajectory_match(list(called), list(expected), order).value == score
 
 
 @pytest.mark.parametrize(
@@ -84,7 +80,7 @@ def test_trajectory_match(called, expected, order, score):
 def test_arguments_match(name, expected, options, fault):
     calls = [*CALLS, {"name": "cut", "arguments": '{"a":'}]
     result = arguments_match(calls, name, expected, **options)
-    assert value(result) is (fault is None)
+    assert result.value is (fault is None)
     assert fault is None or fault in result.reason
 
 

@@ -23,6 +23,7 @@ from dagjudge.functions import (
 
 _FUNCTIONS: tuple[Callable[..., Any], ...] = (
     general.count,
+    general.is_empty,
     general.error,
     general.contains,
     general.is_instance,
@@ -66,6 +67,7 @@ _FUNCTIONS: tuple[Callable[..., Any], ...] = (
     tools.arguments_match,
     spans.model_requests,
     spans.span_matches,
+    conversations.dialogue,
     conversations.exchanges,
 )
 

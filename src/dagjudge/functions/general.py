@@ -15,12 +15,19 @@ def count(value: str | Sequence[Any] | Mapping[Any, Any]) -> int:
     return len(comparable(value) if isinstance(value, str) else value)
 
 
+def is_empty(value: Any) -> bool:
+    """Whether the value is null, blank text, or a list or map with nothing in it."""
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or (isinstance(value, list | tuple | Set | Mapping) and not value)
+
+
 def error(message: str) -> NoReturn:
     """End the metric in an error with this message."""
     raise ValueError(message)
 
 
-def contains(whole: Any, part: Any, case_sensitive: bool = True) -> bool | Explained[bool]:
+def contains(whole: Any, part: Any, case_sensitive: bool = True) -> Explained[bool]:
     """Whether a text holds a text, a list an item, or a map a key or all entries of a map."""
     if isinstance(whole, str):
         if not isinstance(part, str):
@@ -28,25 +35,27 @@ def contains(whole: Any, part: Any, case_sensitive: bool = True) -> bool | Expla
                 f"Text can contain only text, not {describe(part)}. Convert it with `text(…)`."
             )
         found = comparable(part, case_sensitive) in comparable(whole, case_sensitive)
-        return found or Explained(False, f"The text does not contain {brief(part)}.")
+        verb = "contains" if found else "does not contain"
+        return Explained(found, f"The text {verb} {brief(part)}.")
     if isinstance(whole, list | tuple | Set):
-        members, lack = list(whole), "The list has no item"
+        members, owner, noun = list(whole), "list", "item"
     else:
         fields = require_map(whole, "text, a list or a map to look in")
         if (entries := as_map(part)) is not None:
             differs = difference(fields, entries, case_sensitive)
-            return differs is None or Explained(False, f"{differs}.")
-        members, lack = list(fields), "The map has no key"
+            return Explained(not differs, f"{differs or 'The map has ' + brief(entries)}.")
+        members, owner, noun = list(fields), "map", "key"
     wanted = identity(part, case_sensitive)
     found = any(identity(member, case_sensitive) == wanted for member in members)
-    return found or Explained(False, f"{lack} {brief(part)}.")
+    return Explained(found, f"The {owner} has {'the' if found else 'no'} {noun} {brief(part)}.")
 
 
-def is_instance(value: Any, type_name: str) -> bool | Explained[bool]:
+def is_instance(value: Any, type_name: str) -> Explained[bool]:
     """Whether the value's Python class, or one that it inherits from, has this name."""
     kind = type(value)
     found = any(type_name in (cls.__name__, cls.__qualname__) for cls in kind.__mro__)
-    return found or Explained(False, f"The type is `{kind.__name__}`, not `{type_name}`.")
+    contrast = "" if found else f", not `{type_name}`"
+    return Explained(found, f"The type is `{kind.__name__}`{contrast}.")
 
 
 def text(value: Any) -> str:

@@ -16,12 +16,14 @@ def tools_match(
     names: Sequence[Any],
     allow_extra: bool = False,
     include_failed: bool = False,
-) -> bool | Explained[bool]:
+) -> Explained[bool]:
     """Whether just the named tools were called, in any order, each as often as it is named."""
     called = Counter(_names(_counting(calls, include_failed)))
     expected = Counter(_names(read_as("expected_tools", names, "names")))
     missing, extra = expected - called, Counter[str]() if allow_extra else called - expected
-    return Explained(False, _mismatch(missing, extra)) if missing or extra else True
+    if missing or extra:
+        return Explained(False, _mismatch(missing, extra))
+    return Explained(True, f"Called {_tally(called) or 'no tool'}.")
 
 
 def tool_recall(
@@ -53,12 +55,12 @@ def trajectory_match(
     names: Sequence[Any],
     order: Literal["in_order", "any_order", "exact"] = "in_order",
     include_failed: bool = False,
-) -> float | Explained[float]:
+) -> Explained[float]:
     """How close the sequence of calls is to the named one: F1 from 0 to 1; 1 or 0 if "exact"."""
     called = _names(_counting(calls, include_failed))
     expected = _names(read_as("expected_tools", names, "names"))
     if called == expected:
-        return 1.0
+        return Explained(1.0, f"Called {brief(called, 120)}, as expected.")
     reason = f"Called {brief(called, 120)}; expected {brief(expected, 120)}."
     if order == "exact":
         return Explained(0.0, reason)
@@ -73,7 +75,7 @@ def arguments_match(
     mode: Literal["subset", "exact"] = "subset",
     occurrence: Literal["first", "last", "any"] | int = "first",
     include_failed: bool = False,
-) -> bool | Explained[bool]:
+) -> Explained[bool]:
     """Whether a call of the named tool had the expected arguments."""
     if isinstance(occurrence, int) and occurrence < 0:
         raise ValueError(f'`occurrence` counts from 0, so it cannot be {occurrence}. Use "last".')
@@ -92,7 +94,7 @@ def arguments_match(
         chosen = [chosen[0 if occurrence == "first" else -1]]
     faults = [_fault(call.arguments, expected, exact=mode == "exact") for call in chosen]
     if None in faults:
-        return True
+        return Explained(True, f"`{name}` was called with {brief(expected, 120)}.")
     which = "the call" if len(chosen) == 1 else f"the last of {len(chosen)} wrong calls"
     return Explained(False, f"In {which} of `{name}`, {faults[-1]}.")
 
