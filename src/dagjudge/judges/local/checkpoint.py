@@ -46,6 +46,14 @@ class Checkpoint:
         models = user_cache_path("dagjudge", appauthor=False) / "models"
         return models / f"{name}-{self.revision[:16]}-v{CONVERSION_VERSION}"
 
+    def tokenizer(self) -> Path:
+        """The tokenizer's file, downloaded if need be."""
+        if self.repository is None:
+            return self.folder / "tokenizer.json"
+        from huggingface_hub import hf_hub_download
+
+        return Path(hf_hub_download(self.repository, "tokenizer.json", revision=self.revision))
+
     def prepare(self) -> Path:
         """The converted copy, downloaded and made if need be. It is there whole or not at all."""
         target = self.converted

@@ -78,6 +78,17 @@ class LocalJudge:
             "request": plain(asked),
         }
 
+    def prompts(self, request: Request) -> list[str]:
+        """What the model would be shown, one text for each unit. The weights are not fetched."""
+        if not isinstance(request, Question):
+            return []
+        from dagjudge.judges.local.reader import Reader
+
+        checkpoint = self._find()
+        with self._loading():
+            reader = self._loaded.reader if self._loaded else Reader(checkpoint.tokenizer())
+        return [prompt.text for prompt in prompts(request, lambda text: len(reader.tokens(text)))]
+
     async def choose(self, question: Question) -> Sequence[Choice]:
         """The likeliest option for each unit, with every option's probability."""
         try:

@@ -1,0 +1,138 @@
+"""Signs that a judge follows order, length or authorship, and not what it was asked about."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from dagjudge.analysis import fields
+from dagjudge.analysis.extra import require_stats
+from dagjudge.analysis.findings import Finding, Message, Scalar, Table
+from dagjudge.analysis.intervals import Z, wilson
+from dagjudge.analysis.ratings import Rating, Ratings, read_ratings
+from dagjudge.errors import DagjudgeError
+from dagjudge.graph.result import Step, all_steps
+from dagjudge.runs.run import Run
+from dagjudge.values import as_text, counted
+
+SYSTEM = "metadata.system"
+_FEWEST_CASES = 20
+_FEWEST_OF_A_SYSTEM = 5
+
+
+def bias_checks(run: Run, metric: str | None = None, label: str | None = None) -> list[Finding]:
+    """The checks that apply to a metric, or to each that asks a judge. There may be none."""
+    names = fields.main_metrics(run) if metric is None else [fields.choose_metric(run, metric)]
+    findings = []
+    for name in names:
+        ratings = read_ratings(run, None, metric=name)
+        if any(step.question is not None for step in _steps(ratings)):
+            ratings = read_ratings(run, label, metric=name) if label else ratings
+            findings += checks_of(ratings, name)
+    return findings
+
+
+def checks_of(ratings: Ratings, name: str, system: str = SYSTEM) -> list[Finding]:
+    findings = _order(_steps(ratings), name)
+    cases = ratings.labelled or ratings.unlabelled
+    if ratings.kind == "classes" or len(cases) < _FEWEST_CASES:
+        return findings
+    try:
+        require_stats("This check")
+    except DagjudgeError as error:
+        return [*findings, Message(f"Length and {name}", str(error))]
+    findings += _length(cases, name)
+    return findings + _systems(ratings.labelled, name, system)
+
+
+def _steps(ratings: Ratings) -> list[Step]:
+    results = (rating.result for rating in (*ratings.labelled, *ratings.unlabelled))
+    return [step for result in results if result is not None for step in all_steps(result.steps)]
+
+
+def _order(steps: Sequence[Step], name: str) -> list[Finding]:
+    pairs = [unit for step in steps if step.kind == "arena" for unit in step.units if unit.votes]
+    if not pairs:
+        return []
+    # A pair's votes hold the winner as it was listed, then the winner of the swapped order.
+    split = [(list(pair.votes or ()), pair.unit) for pair in pairs if len(pair.votes or ()) > 1]
+    first = sum(winners == list(shown) for winners, shown in split)
+    second = sum(winners[::-1] == list(shown) for winners, shown in split)
+    note = (
+        f"{len(split):,} of {counted(len(pairs), 'pair')}, which count as ties. The one shown "
+        f"first won both times in {first:,}, and the one shown second in {second:,}."
+    )
+    title, interval = f"The two orders disagree in {name}", wilson(len(split), len(pairs))
+    return [Scalar(title, len(split) / len(pairs), interval=interval, note=note)]
+
+
+def _length(cases: Sequence[Rating], name: str) -> list[Finding]:
+    import numpy as np
+    from scipy.stats import rankdata
+
+    outputs = [(r, r.case.case.output) for r in cases if r.case.case]
+    cases = [rating for rating, output in outputs if output is not None]
+    if len(cases) < _FEWEST_CASES:
+        return []
+    lengths = [len(as_text(output)) for _, output in outputs if output is not None]
+    ranks = rankdata([lengths, [rating.given for rating in cases]], axis=1).T
+    known = _explained(cases)
+    rest = ranks - known @ np.linalg.lstsq(known, ranks)[0]
+    if np.isclose(rest, 0, atol=1e-6).all(axis=0).any():
+        return []
+    rho = float(np.corrcoef(rest.T)[0, 1])
+    interval = None
+    if abs(rho) < 1 - 1e-9:  # Bonett and Wright's standard error.
+        margin = Z * math.sqrt((1 + rho**2 / 2) / (len(cases) - 2 - known.shape[1]))
+        interval = math.tanh(math.atanh(rho) - margin), math.tanh(math.atanh(rho) + margin)
+    note = f"Spearman of score with the output's characters, on {counted(len(cases), 'case')}"
+    if cases[0].label is None:
+        note += ". Without labels it shows no bias, since length may go with quality."
+        return [Scalar(f"Length and {name}", rho, interval=interval, note=note)]
+    note += ". Above 0, longer outputs score higher than others with the same label."
+    return [Scalar(f"Length and {name}, beyond the labels", rho, interval=interval, note=note)]
+
+
+def _systems(cases: Sequence[Rating], name: str, path: str) -> list[Finding]:
+    import numpy as np
+    from scipy.stats import t
+
+    systems = fields.read_classes(fields.value_at(rating.case, path) for rating in cases)
+    sizes = Counter(filter(None, systems))
+    names = sorted(system for system, size in sizes.items() if size >= _FEWEST_OF_A_SYSTEM)
+    title = f"Systems and {name}, beyond the labels"
+    if len(sizes) < 2:
+        return []
+    if len(names) < 2:
+        return [Message(title, f"Two systems need {_FEWEST_OF_A_SYSTEM} labelled cases each.")]
+    kept = [(r, system) for r, system in zip(cases, systems, strict=True) if system in names]
+    scores = np.array([rating.given for rating, _ in kept])
+    wrote = np.array([[system == one for one in names] for _, system in kept], dtype=float)
+    design = np.hstack([wrote, _explained([rating for rating, _ in kept])[:, 1:]])
+    if np.linalg.matrix_rank(design) < design.shape[1]:
+        return [Message(title, "The labels follow the systems too closely to tell the two apart.")]
+    # Least squares, with each system set against the mean case, and HC3 standard errors.
+    inverse = np.linalg.pinv(design)
+    leverage = np.minimum((design * inverse.T).sum(axis=1), 0.99)
+    misses = (scores - design @ (inverse @ scores)) / (1 - leverage)
+    contrasts = (np.eye(len(names)) - wrote.mean(axis=0)) @ inverse[: len(names)]
+    margins = t.ppf(0.975, wrote.sum(axis=0) - 1) * np.sqrt(contrasts**2 @ misses**2)
+    excesses = (contrasts @ scores).round(9).tolist()
+    rows = [
+        (system, sizes[system], excess, excess - margin, excess + margin)
+        for system, excess, margin in zip(names, excesses, margins.round(9).tolist(), strict=True)
+    ]
+    note = (
+        f"How much higher than the mean case each `{path}` scores at the same label, on "
+        f"{counted(len(kept), 'case')}. One interval in 20 misses 0 by chance."
+    )
+    return [Table(title, ("system", "cases", "excess", "95% from", "to"), rows, note=note)]
+
+
+def _explained(cases: Sequence[Rating]) -> Any:
+    """A constant and a curve in the label's rank, since scores rarely follow grades in a line."""
+    import numpy as np
+    from scipy.stats import rankdata
+
+    labels = [rating.label or 0 for rating in cases]
+    return np.vander(rankdata(labels) / len(labels), min(len(set(labels)), 4), increasing=True)

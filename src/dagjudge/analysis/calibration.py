@@ -1,0 +1,135 @@
+"""Which `confidence` a node needs, and how much would then go to a stronger judge."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+from dagjudge.analysis import fields
+from dagjudge.analysis.extra import require_stats
+from dagjudge.analysis.findings import Finding, Message, Scalar, Table
+from dagjudge.analysis.intervals import wilson
+from dagjudge.analysis.node_answers import NodeAnswers, Trials
+from dagjudge.analysis.ratings import as_run
+from dagjudge.errors import DagjudgeError
+from dagjudge.runs.run import Run
+from dagjudge.values import as_text, counted
+
+if TYPE_CHECKING:
+    from dagjudge.analysis.confidence_search import Level
+
+_TITLE = "Confidence"
+_MOST_ROUNDING = 0.01
+_TESTS_SHOWN = 12
+
+
+def calibrate(
+    run: Run | str | os.PathLike[str],
+    label: str | None = None,
+    *,
+    reference: Run | str | os.PathLike[str] | None = None,
+    metric: str | None = None,
+    node: str | None = None,
+    agreement: float = 0.9,
+    guarantee: float = 0.95,
+    threshold: float = 1,
+    positive: Any = None,
+) -> list[Finding]:
+    """Find the lowest confidence at which a node's accepted answers reach `agreement`.
+
+    The right answers are in the field `label`, or are those of a stronger judge's run, `reference`.
+    `guarantee` is how sure that must be. Where a `qag` has one label for a whole case, its score
+    counts as yes from `threshold`. The first finding is the confidence as a Scalar, or a Message
+    that says why there is none.
+    """
+    require_stats("`calibrate`")
+    from dagjudge.analysis.confidence_search import fewest_labels, tested_levels
+
+    for name, share in (("agreement", agreement), ("guarantee", guarantee)):
+        if not 0.5 <= share < 1:
+            raise DagjudgeError(
+                f"`{name}` is a share from 0.5 to below 1, such as 0.9, not {share:g}."
+            )
+    if not 0 < threshold <= 1:
+        raise DagjudgeError(f"`threshold` is a score above 0 and up to 1, not {threshold:g}.")
+    if (label is None) == (reference is None):
+        raise DagjudgeError(
+            "Give the right answers with either `--label PATH` or `--reference RUN`."
+        )
+    run = as_run(run)
+    metric = fields.choose_metric(run, metric)
+    answers = NodeAnswers.of(run, metric, node)
+    answers.check_confidences()
+    if reference is None:
+        trials = answers.against_field(label or "", positive, threshold)
+    else:
+        trials = answers.against_run(_reference(as_run(reference), metric, answers.name))
+
+    promise = f"{_percent(agreement)} agreement with a {_percent(guarantee)} guarantee"
+    if len(trials.agreed) < (needed := fewest_labels(agreement, guarantee)):
+        why = f"Too few labels: {promise} takes at least {needed:,}, even if all agree."
+        return [Message(_TITLE, f"{why} {trials.counts}")]
+    tested = tested_levels(trials.confidences, trials.agreed, agreement, guarantee)
+    findings: list[Finding]
+    if passed := [level for level in tested if level.bound >= agreement]:
+        findings = _found(answers, trials, passed[-1], promise)
+    else:
+        why = (
+            f"None gives {promise}: of the {tested[0].accepted:,} surest answers, "
+            f"{tested[0].agreed:,} agree. Try a lower agreement, more labels or a stronger judge."
+        )
+        findings = [Message(_TITLE, why)]
+    if run.stopped:
+        findings.append(Message("The run is not whole", run.stopped))
+    return [*findings, _tests(tested, agreement, trials.counts)]
+
+
+def _reference(run: Run, metric: str, node: str) -> NodeAnswers:
+    try:
+        return NodeAnswers.of(run, fields.choose_metric(run, metric), node)
+    except DagjudgeError as error:
+        raise DagjudgeError(f"In the reference: {error}") from None
+
+
+def _found(answers: NodeAnswers, trials: Trials, level: "Level", promise: str) -> list[Finding]:
+    from dagjudge.analysis.cutoffs import roundest
+
+    below = [confidence for confidence in trials.confidences if confidence < level.confidence]
+    confidence = roundest(max([*below, level.confidence - _MOST_ROUNDING]), level.confidence)
+    note = (
+        f"Write `confidence {as_text(confidence)}` in `{answers.name}`, with `escalate` or "
+        f"`unsure`. It gives {promise}, if the labelled cases are a random sample of those to "
+        "come, and the question and the judge stay the same."
+    )
+    if any(answer.probabilities is None for answer in answers.everything()):
+        note += (
+            " Voting stopped at a majority in this run. With `confidence` it goes on for longer, "
+            "so more may be escalated than shown."
+        )
+    doubts = [
+        [(answer.confidence or 0) < confidence for answer in case]
+        for case in map(answers.answers, range(len(answers.steps)))
+        if case
+    ]
+    cases, escalated, units = len(doubts), sum(map(any, doubts)), sum(map(len, doubts))
+    share = f"{escalated:,} of the {counted(cases, 'case')} that the node answered"
+    if units > cases:
+        share += f", for {sum(map(sum, doubts)):,} of their {units:,} units"
+    return [
+        Scalar(_TITLE, confidence, note=note),
+        Scalar("Escalated", escalated / cases, interval=wilson(escalated, cases), note=f"{share}."),
+    ]
+
+
+def _tests(tested: list["Level"], agreement: float, counts: str) -> Table:
+    rows = [
+        (*level[:3], level.bound, "passed" if level.bound >= agreement else "failed")
+        for level in tested[-_TESTS_SHOWN:]
+    ]
+    title = (
+        "Tests" if len(rows) == len(tested) else f"The last {len(rows)} of {len(tested):,} tests"
+    )
+    columns = ("confidence", "accepted", "agree", "agreement at least", "test")
+    return Table(title, columns, rows, note=counts)
+
+
+def _percent(share: float) -> str:
+    return f"{as_text(share * 100.0)}%"

@@ -1,0 +1,58 @@
+import warnings
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from dagjudge.cli import _arguments as shared
+from dagjudge.render.console import warn
+
+
+def command(
+    run: Annotated[str, Argument(metavar="RUN", help="A run file; with --score, cases will do.")],
+    label: Annotated[
+        str, Option(metavar="PATH", help="The field with the labels, such as metadata.human.ok.")
+    ],
+    metric: Annotated[
+        str | None, Option("--metric", "-m", metavar="NAME", help="If the run has several.")
+    ] = None,
+    score: Annotated[
+        str | None, Option(metavar="PATH", help="Rate this field in place of a metric.")
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="X", help="The score that passes, if not the metric's own.")
+    ] = None,
+    positive: Annotated[
+        str | None, Option(metavar="LABEL", help="The label that means a pass, if not yes.")
+    ] = None,
+    group: Annotated[
+        str | None, Option(metavar="PATH", help="Also correlate within each value of this field.")
+    ] = None,
+    system: Annotated[
+        str | None, Option(metavar="PATH", help="What wrote the output, if not metadata.system.")
+    ] = None,
+    format: Annotated[Literal["table", "json"], Option(help="What to print.")] = "table",
+    mapping: shared.FieldMap = None,
+    encoding: shared.Encoding = None,
+) -> None:
+    """Measure how well a run agrees with labels, and correct its pass rate."""
+    from dagjudge.analysis.agreement import agree
+    from dagjudge.render.findings import findings_data, show_findings, show_json
+
+    with warnings.catch_warnings(action="always", category=UserWarning):
+        warnings.showwarning = lambda message, *_, **__: warn(str(message))
+        findings = agree(
+            run,
+            label,
+            metric=metric,
+            score=score,
+            threshold=threshold,
+            positive=positive,
+            group=group,
+            system=system,
+            mapping=shared.field_mapping(mapping),
+            encoding=encoding,
+        )
+    if format == "json":
+        show_json({"findings": findings_data(findings)})
+    else:
+        show_findings(findings)
