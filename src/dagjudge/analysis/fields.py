@@ -69,15 +69,26 @@ def left_out(causes: Iterable[str | None]) -> str:
 
 
 def value_at(case: CaseResult, path: str) -> Any:
-    """The JSON value at a dotted path, or None. A path that names no field is in `metadata`."""
+    """The JSON value at a dotted path, or None.
+
+    It starts with a field of the case, or with `results` as in `results.topic.label`. Any other
+    path is looked for in `metadata`.
+    """
     if case.case is None:
         return None
     path = composed(path.strip())
     field, _, rest = path.partition(".")
+    if field == "results" and rest:
+        return _below(_results(case), rest)
     if field not in Case.model_fields:
         field, rest = "metadata", path
     value = plain(getattr(case.case, field))
     return _below(value, rest) if rest else value
+
+
+def _results(case: CaseResult) -> dict[str, Any]:
+    parts = ("status", "score", "passed", "label", "value")
+    return {f"{name}.{p}": getattr(result, p) for name, result in case.all_results() for p in parts}
 
 
 def _below(value: Any, path: str) -> Any:
@@ -102,8 +113,10 @@ def values_at(run: Run, path: str) -> list[Any]:
     values = [value_at(case, path) for case in run.cases]
     if any(value is not None for value in values):
         return values
-    cases = (case.case for case in run.cases[:_CASES_FOR_A_HINT] if case.case)
-    known = {found for case in cases for found in _paths(plain(dict(case)))}
+    known: set[str] = set()
+    for case in run.cases[:_CASES_FOR_A_HINT]:
+        results = {"results": _results(case)} if path.startswith("results.") else None
+        known.update(_paths(results or plain(dict(case.case or {}))))
     if path.partition(".")[0] not in Case.model_fields:
         known = {found.removeprefix("metadata.") for found in known}
     raise DagjudgeError(f"No case of the run has `{path}`. {suggest(path, known)}".strip())
@@ -118,13 +131,11 @@ def _paths(data: Mapping[str, Any]) -> Iterator[str]:
 
 
 def spelling(value: Any) -> str | None:
-    """A label without its letter case, spacing and way of writing a number. None if blank."""
+    """A label without its letter case, its spacing or a whole number's `.0`. None if blank."""
     text = "" if value is None else " ".join(composed(as_text(value)).casefold().split())
     if text in _BLANK:
         return None
-    if _NUMBER.fullmatch(text) and not text.isdecimal() and math.isfinite(float(text)):
-        return as_text(float(text))
-    return text
+    return whole[1] if (whole := re.fullmatch(r"\+?(-?\d+)(\.0+)?", text)) else text
 
 
 def read_classes(values: Iterable[Any]) -> list[str | None]:
@@ -134,8 +145,11 @@ def read_classes(values: Iterable[Any]) -> list[str | None]:
     """
     values = list(values)
     spellings = [spelling(value) for value in values]
-    if set(spellings) - _ALSO_BLANK - {None} <= _YES | _NO and set(spellings) & (_YES | _NO):
+    sure = set(filter(None, spellings)) - _ALSO_BLANK
+    if sure and sure <= _YES | _NO:
         return ["yes" if text in _YES else "no" if text in _NO else None for text in spellings]
+    if sure and all(map(_NUMBER.fullmatch, sure)):
+        return [text if text in sure else None for text in spellings]
     names: dict[str, str] = {}
     return [
         text and names.setdefault(text, " ".join(as_text(value).split()))
@@ -154,13 +168,17 @@ def read_labels(values: Iterable[Any], path: str, positive: Any = None) -> list[
                 "Name the positive label with `positive`."
             )
         return [None if name is None else name == "yes" for name in classes]
-    *classes, wanted = read_classes([*values, positive])
+    classes, wanted = read_classes(values), _meaning(positive)
     found = set(filter(None, classes))
-    if wanted is None or (found and wanted not in found and not found <= {"yes", "no"}):
+    known = {"yes", "no"} if found <= {"yes", "no"} else set(map(_meaning, found))
+    if wanted not in known:
         raise DagjudgeError(f"No case has {brief(positive)} in `{path}`, only {_some(found)}.")
-    if found <= {"yes", "no"} and wanted not in ("yes", "no"):
-        raise DagjudgeError(f"`{path}` says yes or no, and never {brief(positive)}.")
-    return [None if name is None else name == wanted for name in classes]
+    return [None if name is None else _meaning(name) == wanted for name in classes]
+
+
+def _meaning(label: Any) -> str | None:
+    text = spelling(label)
+    return "yes" if text in _YES else "no" if text in _NO else text
 
 
 def read_numbers(values: Iterable[Any], path: str) -> list[float | None]:

@@ -43,3 +43,21 @@ class Message:
 
 
 Finding = Scalar | Table | Curve | Message
+
+
+def figure(value: str | float | None) -> str:
+    """A cell as people read it. Rounding never makes a perfect 0 or 1 of what is not."""
+    if value is None:
+        return "–"
+    if isinstance(value, str):
+        return value
+    if isinstance(value, int):
+        return f"{value:,}"
+    if 0 < abs(value) < 0.0005:
+        return f"{value:.1g}"
+    return f"{min(value, 0.999) if value < 1 else value:,.3f}"
+
+
+def span(interval: tuple[float, float] | None) -> str | None:
+    """An interval as a table's cell."""
+    return " to ".join(map(figure, interval)) if interval else None

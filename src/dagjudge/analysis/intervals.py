@@ -8,7 +8,7 @@ Interval = tuple[float, float]
 Z = NormalDist().inv_cdf(0.975)
 
 
-def wilson(successes: int, n: int) -> Interval | None:
+def wilson(successes: float, n: float) -> Interval | None:
     """For a rate. None where nothing was counted."""
     if not n:
         return None
@@ -30,7 +30,7 @@ def mean_interval(values: Iterable[float]) -> Interval | None:
     return low, 1 - _floor(1 - mean, fmean((1 - score) ** 2 for score in scores), n)
 
 
-def _floor(mean: float, mean_square: float, n: int) -> float:
+def _floor(mean: float, mean_square: float, n: float) -> float:
     """The least true mean that a score test accepts, were the unseen cases all to score 0."""
     if mean <= 0:
         return 0.0

@@ -1,5 +1,6 @@
 import sys
-from collections.abc import Callable
+from collections.abc import Iterable
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -8,11 +9,11 @@ from typer import Exit, Option
 from dagjudge.api import prepare
 from dagjudge.blocking import block
 from dagjudge.cli import _arguments as shared
-from dagjudge.config import import_from
-from dagjudge.errors import DagjudgeError, suggest
+from dagjudge.cli import _reporting as reporting
 from dagjudge.render.console import note, warn
 
 if TYPE_CHECKING:
+    from dagjudge.analysis.gates import Gates
     from dagjudge.runs.case_result import CaseResult
     from dagjudge.runs.evaluation import Evaluation
     from dagjudge.runs.options import Options
@@ -59,19 +60,27 @@ def command(
         bool, _option("Output", "Go on with the run in --out.", None, "--resume")
     ] = False,
     overwrite: Annotated[bool, _option("Output", "Replace the file.", None, "--overwrite")] = False,
+    reports: Annotated[
+        list[Path] | None,
+        _option("Output", "Write .html, .md, .xml (JUnit) or .csv.", "FILE", "--report"),
+    ] = None,
+    min_pass_rate: reporting.MinPassRate = None,
+    min_score: reporting.MinScore = None,
 ) -> None:
     """Judge cases by rules.
 
-    Exit status: 0 nothing failed; 1 a case failed; 2 bad rules, input or usage; 3 some case could
-    not be judged.
+    Exit status: 0 nothing failed; 1 a case failed or, where there are gates, a gate; 2 bad rules,
+    input or usage; 3 some case could not be judged.
     """
+    marks = reporting.Marks(min_pass_rate, min_score)
+    reporting.check_targets(reports or (), out)
     compiled = shared.read_rules(rules)
     options: Options = {
         "judge": judge,
         "base_url": base_url,
         "timeout": timeout,
         "concurrency": concurrency,
-        "task": _imported(task) if task else None,
+        "task": reporting.imported(task, "--task") if task else None,
         "retries": retries,
         "threshold": threshold,
         "limit": limit,
@@ -87,14 +96,22 @@ def command(
         "max_cost": max_cost,
     }
     evaluation = prepare(compiled, cases, options, shared.chosen_metrics(compiled, metrics), warn)
-    is_interrupted = _watch(evaluation, as_table=format == "table")
-    if evaluation.run.stopped and out:
+    marks.require(_result_names(evaluation, marks.metrics))
+    run, as_table = evaluation.run, format == "table"
+    keep = bool(reports or run.report_evaluators)
+    is_interrupted = _watch(evaluation, as_table=as_table, keep=keep)
+    gates = marks.check(run)
+    _conclude(run, gates, reports or [], as_table=as_table)
+    if run.stopped and out:
         note(f"The finished cases are in {out}. Add `--resume` to go on.")
-    raise Exit(_INTERRUPTED if is_interrupted else exit_status(evaluation.run))
+    raise Exit(_INTERRUPTED if is_interrupted else reporting.exit_status(run, gates))
 
 
-def _watch(evaluation: "Evaluation", *, as_table: bool) -> bool:
-    """Run with progress, and show the outcome. Gives whether Ctrl-C ended it."""
+def _watch(evaluation: "Evaluation", *, as_table: bool, keep: bool) -> bool:
+    """Run with progress, and show the outcome. Gives whether Ctrl-C ended it.
+
+    Cases stay in memory only with `keep`.
+    """
     from dagjudge.render.progress import judge_notes, progress
     from dagjudge.render.run_table import Shortlist, show_run, show_totals
     from dagjudge.runs.records import case_record, line_of
@@ -105,6 +122,8 @@ def _watch(evaluation: "Evaluation", *, as_table: bool) -> bool:
     shortlist, output, is_interrupted = Shortlist(), sys.stdout.buffer, False
 
     def deliver(case: "CaseResult") -> None:
+        if keep:
+            evaluation.run.cases.append(case)
         if as_table:
             shortlist.add(case)
         else:
@@ -124,27 +143,34 @@ def _watch(evaluation: "Evaluation", *, as_table: bool) -> bool:
     return is_interrupted
 
 
-def exit_status(run: "Run") -> int:
-    """The worst thing that happened: an unjudged case may hide a failure, so it comes first."""
-    summary = run.summary
-    if summary.unreadable:
-        return 2
-    if run.stopped or any(m.errors for m in summary.metrics.values() if not m.reported):
-        return 3
-    return 1 if summary.failed else 0
+def _result_names(evaluation: "Evaluation", wanted: set[str]) -> set[str]:
+    """What the results will be called. Cases are read for their own metrics only if need be."""
+    from dagjudge.cases.case import Case
+    from dagjudge.cases.dataset import LOOKAHEAD, BadRow
+
+    names = set(evaluation.selection.common)
+    for name, record in evaluation.run.metrics.items():
+        names |= {f"{name}.{n}" for n, node in record.graph.nodes.items() if node["reported"]}
+    if wanted <= names:
+        return names
+    rows: Iterable[Case | BadRow] = evaluation.dataset
+    if not evaluation.dataset.is_repeatable:
+        rows = list(islice(evaluation.rows, LOOKAHEAD))
+        evaluation.rows = chain(rows, evaluation.rows)
+    own = (row for row in rows if isinstance(row, Case) and row.metrics)
+    return names.union(name for case in own for name in evaluation.selection.for_case(case))
 
 
-def _imported(reference: str) -> Callable[[Any], Any]:
-    name, colon, attribute = reference.rpartition(":")
-    if not (name and colon and attribute):
-        raise DagjudgeError(
-            f"`--task {reference}` should read MODULE:FUNCTION, as in `app:answer`."
-        )
-    path = Path(name)
-    module = (
-        import_from(path.parent, path.stem) if path.suffix == ".py" else import_from(Path(), name)
-    )
-    if not callable(function := getattr(module, attribute, None)):
-        hint = suggest(attribute, (n for n, item in vars(module).items() if callable(item)))
-        raise DagjudgeError(f"`{name}` has no function `{attribute}`. {hint}")
-    return function  # type: ignore[no-any-return]
+def _conclude(run: "Run", gates: "Gates | None", reports: list[Path], *, as_table: bool) -> None:
+    """Show what the dataset's report evaluators and the gates say, and write the reports."""
+    from dagjudge.analysis.pydantic_evals import dataset_findings
+    from dagjudge.render.findings import show_findings
+
+    verdict = [] if gates is None else [gates.table()]
+    show_findings([*dataset_findings(run), *verdict], to_stderr=not as_table)
+    if reports:
+        from dagjudge.render.report import write_report
+
+        for path in reports:
+            write_report(run, path, gates=gates)
+            note(f"Wrote {path}.")

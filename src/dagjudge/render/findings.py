@@ -1,13 +1,14 @@
 """Findings on the terminal, and as JSON data."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
 from rich import box
 from rich.table import Table as Grid
 
-from dagjudge.analysis.findings import Curve, Finding, Scalar, Table
+from dagjudge.analysis.findings import Curve, Finding, Scalar, Table, figure, span
 from dagjudge.render.console import console, text
 from dagjudge.values import plain
 
@@ -15,24 +16,10 @@ _MOST_ROWS = 60
 _LONGEST_CELL = 300
 
 
-def figure(value: str | float | None) -> str:
-    """A cell as people read it. Rounding never makes a perfect 0 or 1 of what is not."""
-    if value is None:
-        return "–"
-    if isinstance(value, str):
-        return value
-    if isinstance(value, int):
-        return f"{value:,}"
-    if 0 < abs(value) < 0.0005:
-        return f"{value:.1g}"
-    return f"{min(value, 0.999) if value < 1 else value:,.3f}"
-
-
 def scalar_text(scalar: Scalar) -> str:
     if not scalar.interval:
         return figure(scalar.value)
-    low, high = map(figure, scalar.interval)
-    return f"{figure(scalar.value)} (95% interval {low} to {high})"
+    return f"{figure(scalar.value)} (95% interval {span(scalar.interval)})"
 
 
 def is_numeric(table: Table, column: int) -> bool:
@@ -65,6 +52,11 @@ def _grid(table: Table) -> Grid:
         cells = (" ".join(figure(cell).split()) for cell in row)
         grid.add_row(*(text(c[:_LONGEST_CELL] + "…" * (len(c) > _LONGEST_CELL)) for c in cells))
     return grid
+
+
+def show_json(data: Mapping[str, Any]) -> None:
+    """In ASCII, so that no text in it can steer a terminal."""
+    print(json.dumps({"version": 1, **plain(data)}, indent=2))
 
 
 def findings_data(findings: Iterable[Finding]) -> list[dict[str, Any]]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.graph.calls import Function
 from dagjudge.graph.definition import Definition, Rule
 from dagjudge.graph.outline import outline
+from dagjudge.graph.result import Result
 from dagjudge.runs.case_result import CaseResult
 from dagjudge.runs.summary import Summary
 from dagjudge.values import plain
@@ -88,6 +90,33 @@ class Run:
             hint = suggest(id, (case.id for case in self.cases))
             raise DagjudgeError(f"The run has no case `{id}`. {hint}")
         return found[0]
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A row for each result of each case, with the same keys: `DataFrame(run.rows())`.
+
+        A case without results still has a row. Metadata is spread over `metadata.KEY` columns.
+        """
+        rows = [row for case in self.cases for row in _rows(case)]
+        blank = dict.fromkeys(key for row in rows for key in row)
+        return [blank | row for row in rows]
+
+
+def _rows(case: CaseResult) -> Iterator[dict[str, Any]]:
+    fields = {n: plain(getattr(case.case, n, None)) for n in ("input", "output", "expected_output")}
+    if case.case and case.case.metadata:
+        fields |= _flat("metadata", plain(case.case.metadata))
+    nothing = Result(status="error" if case.problem else "skipped", reason=case.problem or "")
+    results: list[tuple[str | None, Result]] = [*case.all_results()] or [(None, nothing)]
+    for name, result in results:
+        parts = ("status", "score", "passed", "label", "value", "reason")
+        own = {part: getattr(result, part) for part in parts}
+        yield {"id": case.id, "metric": name, **own, "path": " > ".join(result.path), **fields}
+
+
+def _flat(name: str, value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        return {name: value}
+    return {k: v for key, item in value.items() for k, v in _flat(f"{name}.{key}", item).items()}
 
 
 class RunStopped(DagjudgeError):

@@ -1,0 +1,164 @@
+"""How well scores tell positive cases from negative ones."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from dagjudge.analysis.extra import require_stats
+from dagjudge.analysis.fields import (
+    absence,
+    choose_metric,
+    left_out,
+    read_labels,
+    read_numbers,
+    result_of,
+    values_at,
+)
+from dagjudge.analysis.findings import Curve, Finding, Message, Scalar
+from dagjudge.analysis.intervals import Interval, Z
+from dagjudge.errors import DagjudgeError
+from dagjudge.runs.run import Run
+
+_MOST_POINTS = 400
+
+
+@dataclass(frozen=True)
+class _Sample:
+    name: str
+    labels: list[bool]
+    scores: list[float]
+    note: str
+
+    @classmethod
+    def of(
+        cls, run: Run, label: str, metric: str | None, score: str | None, positive: Any
+    ) -> "_Sample":
+        if score is not None and metric is not None:
+            raise DagjudgeError("Give `metric` or `score`, not both.")
+        name = score or choose_metric(run, metric)
+        labels = read_labels(values_at(run, label), label, positive)
+        if score:
+            values = values_at(run, score)
+            absent = [None if case.is_complete else "in error" for case in run.cases]
+        else:
+            results = (result_of(case, name) for case in run.cases)
+            values = [
+                None if r is None else r.value if r.score is None else r.score for r in results
+            ]
+            absent = [absence(case, name) for case in run.cases]
+        rows = list(zip(labels, read_numbers(values, name), absent, strict=True))
+        causes = [
+            (why or "without a score") if x is None else "unlabelled" if y is None else None
+            for y, x, why in rows
+        ]
+        kept = [(y, x) for y, x, _ in rows if y is not None and x is not None]
+        note = f"Against `{label}`, {sum(y for y, _ in kept):,} positive. {left_out(causes)}"
+        return cls(name, [y for y, _ in kept], [x for _, x in kept], note)
+
+    def lack(self, title: str) -> list[Finding]:
+        """A message if there are not two classes to tell apart."""
+        if len(set(self.labels)) == 2:
+            return []
+        if not self.labels:
+            return [Message(title, f"No case has both a label and a score. {self.note}")]
+        only = "positive" if self.labels[0] else "negative"
+        return [Message(title, f"Every case is {only}, and this needs both. {self.note}")]
+
+
+def roc(
+    run: Run,
+    label: str,
+    *,
+    metric: str | None = None,
+    score: str | None = None,
+    positive: Any = None,
+    title: str | None = None,
+) -> list[Finding]:
+    """The ROC curve and its area, for a metric's scores or for the numbers at the path `score`."""
+    sample = _Sample.of(run, label, metric, score, positive)
+    if lack := sample.lack(title := title or f"ROC of {sample.name}"):
+        return lack
+    require_stats("An ROC curve")
+    from sklearn.metrics import roc_auc_score, roc_curve
+
+    false, true, _ = roc_curve(sample.labels, sample.scores)
+    area = float(roc_auc_score(sample.labels, sample.scores))
+    interval = _area_interval(area, sum(sample.labels), sample.labels.count(False))
+    lines = {sample.name: _points(false, true)}
+    return [
+        Scalar(f"{title}, AUC", area, interval=interval, note=sample.note),
+        Curve(title, {**lines}, x="False positive rate", y="True positive rate"),
+    ]
+
+
+def _area_interval(area: float, positives: int, negatives: int) -> Interval:
+    """Newcombe's score interval, which unlike DeLong's keeps a width at an area of 1."""
+    from scipy.optimize import brentq
+
+    def excess(true: float) -> float:
+        pairing = ((positives + negatives) / 2 - 1) * ((1 - true) / (2 - true) + true / (1 + true))
+        variance = true * (1 - true) * (1 + pairing) / (positives * negatives)
+        return (area - true) ** 2 - Z**2 * variance
+
+    inside = min(max(area, 1e-12), 1 - 1e-12)
+    return float(brentq(excess, 0, inside)), float(brentq(excess, inside, 1))
+
+
+def precision_recall(
+    run: Run,
+    label: str,
+    *,
+    metric: str | None = None,
+    score: str | None = None,
+    positive: Any = None,
+    title: str | None = None,
+) -> list[Finding]:
+    """The precision-recall curve and the average precision. The arguments are those of `roc`."""
+    sample = _Sample.of(run, label, metric, score, positive)
+    if lack := sample.lack(title := title or f"Precision-recall of {sample.name}"):
+        return lack
+    require_stats("A precision-recall curve")
+    from sklearn.metrics import average_precision_score, precision_recall_curve
+
+    precision, recall, _ = precision_recall_curve(sample.labels, sample.scores)
+    average = float(average_precision_score(sample.labels, sample.scores))
+    return [
+        Scalar(f"{title}, average precision", average, note=sample.note),
+        Curve(title, {sample.name: _points(recall, precision)[::-1]}, x="Recall", y="Precision"),
+    ]
+
+
+def kolmogorov_smirnov(
+    run: Run,
+    label: str,
+    *,
+    metric: str | None = None,
+    score: str | None = None,
+    positive: Any = None,
+    title: str | None = None,
+) -> list[Finding]:
+    """The distribution of each class's scores, and their widest gap. Arguments as for `roc`."""
+    sample = _Sample.of(run, label, metric, score, positive)
+    if lack := sample.lack(title := title or f"Kolmogorov-Smirnov of {sample.name}"):
+        return lack
+    require_stats("The Kolmogorov-Smirnov statistic")
+    from scipy.stats import ecdf
+
+    scores, shares = sorted(set(sample.scores)), {}
+    for name, wanted in (("Positive", True), ("Negative", False)):
+        own = [x for x, y in zip(sample.scores, sample.labels, strict=True) if y is wanted]
+        shares[name] = ecdf(own).cdf.evaluate(scores)
+    gap = float(abs(shares["Positive"] - shares["Negative"]).max())
+    # Each score twice, for the foot and the top of its step.
+    steps = [x for x in scores for _ in range(2)]
+    lines = {name: _points(steps, [0, *share.repeat(2)[:-1]]) for name, share in shares.items()}
+    return [
+        Scalar(f"{title}, statistic", gap, note=sample.note),
+        Curve(title, {**lines}, x="Score", y="Share of cases at or below"),
+    ]
+
+
+def _points(xs: Iterable[float], ys: Iterable[float]) -> list[tuple[float, float]]:
+    """Enough to draw. The figures come from all of them."""
+    points = [(float(x), float(y)) for x, y in zip(xs, ys, strict=True)]
+    return [*points[: -1 : 1 + len(points) // _MOST_POINTS], points[-1]]

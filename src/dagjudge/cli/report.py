@@ -1,0 +1,105 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Exit, Option
+
+from dagjudge.cli import _reporting as reporting
+from dagjudge.errors import DagjudgeError, suggest
+from dagjudge.graph.metric_calls import parse_metric_call
+from dagjudge.render.console import note
+
+
+def command(
+    path: Annotated[Path, Argument(metavar="RUN", help="A file that `run --out` wrote.")],
+    outputs: Annotated[
+        list[Path] | None,
+        Option("--out", "-o", metavar="FILE", help="Write .html, .md, .xml (JUnit) or .csv."),
+    ] = None,
+    evaluators: Annotated[
+        list[str] | None,
+        Option(
+            "--evaluator",
+            "-e",
+            metavar="CALL",
+            help="confusion_matrix, precision_recall, roc, kolmogorov_smirnov or MODULE:FUNCTION,"
+            " with any arguments: 'roc(positive = \"spam\")'.",
+        ),
+    ] = None,
+    slice_by: Annotated[
+        list[str] | None,
+        Option("--slice", metavar="PATH", help="Figures for each value, as of metadata.topic."),
+    ] = None,
+    label: Annotated[
+        str | None,
+        Option(metavar="PATH", help="The true labels, for evaluators and bias checks."),
+    ] = None,
+    metric: Annotated[
+        str | None,
+        Option("--metric", "-m", metavar="NAME", help="The one to evaluate, slice and check."),
+    ] = None,
+    min_pass_rate: reporting.MinPassRate = None,
+    min_score: reporting.MinScore = None,
+    format: Annotated[
+        Literal["table", "json"] | None,
+        Option(help="What to print. A table, unless a file is written.", show_default=False),
+    ] = None,
+) -> None:
+    """Summarise a saved run, on the terminal or in files.
+
+    Exit status: 0, or with a gate that of `run`.
+    """
+    from dagjudge.analysis.evaluators import evaluate_with, usual_findings
+    from dagjudge.analysis.fields import choose_metric, values_at
+    from dagjudge.analysis.totals import overview, slices
+    from dagjudge.render.findings import findings_data, show_findings, show_json
+    from dagjudge.render.report import shows_findings, write_form
+    from dagjudge.render.run_table import show_totals
+    from dagjudge.runs.run_file import load_run
+
+    marks, files = reporting.Marks(min_pass_rate, min_score), outputs or []
+    calls = [_evaluator(text) for text in evaluators or ()]
+    reporting.check_targets(files, path)
+    run = load_run(path)
+    marks.require([*run.metrics, *run.summary.metrics])
+    metric = metric and choose_metric(run, metric)
+    if label:
+        values_at(run, label)
+
+    defaults = {"metric": metric, "label": label}
+    findings = [found for call in calls for found in evaluate_with(run, *call, defaults)]
+    findings += [found for by in slice_by or () for found in slices(run, by, metric=metric)]
+    has_page = any(map(shows_findings, files))
+    # What was asked for must be shown somewhere, and JUnit and CSV have no place for it.
+    format = format or ("table" if not files or (findings and not has_page) else None)
+    if format or has_page:
+        findings += [found for found in usual_findings(run, metric, label) if found not in findings]
+    gates = marks.check(run)
+    verdict = [] if gates is None else [gates.table()]
+
+    for file in files:
+        write_form(run, file, findings, gates)
+        note(f"Wrote {file}.")
+    if format == "json":
+        counts = {n: getattr(run.summary, n) for n in ("cases", "passed", "failed", "errors")}
+        shown = findings_data([overview(run), *findings, *verdict])
+        show_json({**counts, "stopped": run.stopped, "findings": shown})
+    else:
+        if format:
+            show_findings([overview(run)])
+            show_totals(run)
+        show_findings([*findings, *verdict] if format else verdict)
+    raise Exit(0 if gates is None else reporting.exit_status(run, gates))
+
+
+def _evaluator(text: str) -> tuple[Callable[..., Any], list[Any], dict[str, Any]]:
+    from dagjudge.analysis.evaluators import BUILT_IN
+
+    reference, bracket, arguments = text.partition("(")
+    name, places, named = parse_metric_call(reference.rpartition(":")[2] + bracket + arguments)
+    if ":" in reference:
+        return reporting.imported(reference.strip(), "-e"), places, named
+    if name not in BUILT_IN:
+        hint = f"{suggest(name, BUILT_IN)} Your own is given as MODULE:FUNCTION."
+        raise DagjudgeError(f"There is no report evaluator named `{name}`. {hint}")
+    return BUILT_IN[name], places, named

@@ -1,0 +1,104 @@
+"""A summary for a pull request, in GitHub's Markdown."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from dagjudge.analysis.fields import main_metrics
+from dagjudge.analysis.findings import Curve, Finding, Scalar, Table, figure
+from dagjudge.analysis.totals import overview
+from dagjudge.render.findings import is_numeric, scalar_text
+from dagjudge.runs.run import Run
+from dagjudge.values import counted, printable
+
+_MOST_ROWS = 30
+_MOST_CASES = 15
+_LONGEST_CELL = 200
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.I)
+_BLOCK_START = re.compile(r"\A(\d*)([-+=.)])(?![\d.])")
+_REFERENCE = re.compile(r"@|#(?=\d)")
+
+
+def markdown(run: Run, findings: Iterable[Finding]) -> str:
+    summary = run.summary
+    counts = f"{summary.passed:,} passed, {summary.failed:,} failed"
+    counts += f", {counted(summary.errors, 'error')}"
+    if undecided := summary.cases - summary.passed - summary.failed - summary.errors:
+        counts += f", {undecided:,} with no outcome"
+    blocks = [
+        f"## dagjudge: {escaped(run.dataset or 'a run')}",
+        f"**{counted(summary.cases, 'case')}: {counts}.**",
+    ]
+    if run.stopped:
+        blocks.append(f"**Stopped before the end.** {escaped(run.stopped)}")
+    if run.judges:
+        judges = escaped(", ".join(run.judges))
+        blocks.append(f"Judged by {judges}, with {counted(summary.requests, 'request')}.")
+    blocks.append(findings_markdown([overview(run), *findings, *_trouble(run)]))
+    return "\n\n".join([*blocks, *_diagrams(run)]) + "\n"
+
+
+def findings_markdown(findings: Iterable[Finding]) -> str:
+    """Curves are left to the HTML report."""
+    blocks = []
+    for finding in findings:
+        if isinstance(finding, Scalar):
+            blocks.append(f"**{escaped(finding.title)}**: {scalar_text(finding)}")
+        else:
+            blocks.append(f"### {escaped(finding.title)}")
+        if isinstance(finding, Table):
+            blocks += _table(finding)
+        elif isinstance(finding, Curve):
+            blocks.append("A curve, which an HTML report draws.")
+        blocks += [escaped(line) for line in finding.note.split("\n") if line.strip()]
+    return "\n\n".join(blocks)
+
+
+def escaped(text: str) -> str:
+    """On one line, with no markup, link, mention or reference to an issue."""
+    line = _MARKUP.sub(r"\\\g<0>", " ".join(printable(text).split()))
+    return _REFERENCE.sub(r"\g<0>&#8203;", _BLOCK_START.sub(r"\1\\\2", line))
+
+
+def _table(table: Table) -> Iterator[str]:
+    def line(cells: Iterable[str]) -> str:
+        cut = (cell[:_LONGEST_CELL] + "…" * (len(cell) > _LONGEST_CELL) for cell in cells)
+        return f"| {' | '.join(map(escaped, cut))} |"
+
+    rule = ("--:" if is_numeric(table, column) else "---" for column in range(len(table.columns)))
+    rows = (line(map(figure, row)) for row in table.rows[:_MOST_ROWS])
+    yield "\n".join([line(table.columns), f"|{'|'.join(rule)}|", *rows])
+    if (more := len(table.rows) - _MOST_ROWS) > 0:
+        yield f"… and {more:,} more."
+
+
+def _trouble(run: Run) -> Iterator[Table]:
+    errors: list[list[str | float | None]] = []
+    failures: list[list[str | float | None]] = []
+    for case in run.cases:
+        if case.problem:
+            errors.append([case.id, None, case.problem])
+        for name, result in case.all_results():
+            if result.error:
+                errors.append([case.id, name, result.reason])
+            elif result.passed is False:
+                path = " → ".join(result.path)
+                failures.append([case.id, name, result.score, path, result.reason])
+    for title, columns, rows in (
+        ("Errors", ["Cause"], errors),
+        ("Failures", ["Score", "Path", "Reason"], failures),
+    ):
+        if rows:
+            note = f"The first {_MOST_CASES} of {len(rows):,}." * (len(rows) > _MOST_CASES)
+            yield Table(title, ["Case", "Metric", *columns], rows[:_MOST_CASES], note=note)
+
+
+def _diagrams(run: Run) -> Iterator[str]:
+    from dagjudge.render.diagram import Diagram
+
+    names = [name for name in main_metrics(run) if name in run.metrics]
+    # A metric of one node has no route to show.
+    for name in (name for name in names if len(run.metrics[name].graph) > 1):
+        results = [case.results[name] for case in run.cases if name in case.results]
+        source = Diagram(run.metrics[name].graph, results).mermaid().strip()
+        fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", source))])
+        yield f"### Paths through {escaped(name)}\n\n{fence}mermaid\n{source}\n{fence}"
