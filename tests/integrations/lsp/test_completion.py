@@ -1,0 +1,95 @@
+import random
+
+import pytest
+
+from dagjudge.functions import BUILTINS
+from dagjudge.graph.nodes import KINDS
+from dagjudge.integrations.lsp.completion import complete
+from dagjudge.integrations.lsp.descriptions import describe
+from dagjudge.library import STANDARD, STANDARD_FOLDER
+
+NODES = 'metric m(limit = 4) {\n  check 짧음: true\n  binary kind: "?" { sees output }\n'
+
+
+@pytest.fixture
+def offers(at, project, folder):
+    (folder / "common.dag").write_text('metric short(most, least = 1) { binary b: "${output}" }')
+    (folder / "dagjudge.toml").write_text('[judges.strong]\nmodel = "openai:x"')
+    return lambda text: [symbol.name for symbol in complete(*at(text), project)[1]]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("|", ["metric", "test", "import"]),
+        (NODES + "}\nme|", ["metric", "test", "import"]),
+        (NODES + "  ch|", [*KINDS, "threshold", "start", "report", "judge", "language"]),
+        (NODES + '  qag q: "?" {\n  |', [*KINDS["qag"].settings, "yes", "no", "else", "empty"]),
+        (NODES + "  check c: f(x) {\n    no -> verdict 0 { |", ["label"]),
+        (NODES + "  check c: x {\n    yes -> |", ["짧음", "kind", "verdict", "skip"]),
+        ("metric m {\n start |\n check a: count(\n check b: 1 +\n}", ["a", "b"]),
+        ("metric a {\n check x: (\nmetric b {\n check y: 1\n report y, |", ["y"]),
+        (NODES + "  check c: kind.|", ["answer", "confidence", "label", "reason"]),
+        (NODES + '  verdict c: 1 "So ${짧음.a|', ["answer", "label", "reason"]),
+        (NODES + "  judge |", ["strong", "local"]),
+        (NODES + "  use u: std.|", list(STANDARD)),
+        ('import "common.dag" as c\nmetric m { use u: c.sh|', ["short"]),
+        ('import "common.dag" as c\ntest "t" for c.short(1) {\n assume |', ["b"]),
+        (NODES + '}\ntest "t" for m {\n|', ["given", "assume", "expect"]),
+        (NODES + "  check |", []),
+        (NODES + "  check c: any(x for |", []),
+        (NODES + "  # about the ou|", []),
+        (NODES + '  binary b: "Is the ou|', []),
+        (NODES + '  binary b: "Is the ou|" {}', []),
+        (NODES + '  check c: r"${|"', []),
+        (NODES + "  threshold 0.|", []),
+    ],
+)
+def test_exactly_these_fit(offers, text, expected):
+    assert offers(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted", "unwanted"),
+    [
+        (NODES + "  check c: co|", ["짧음", "limit", "output", "exists", *BUILTINS], ["c", "sees"]),
+        (NODES + '  binary b: "?" {\n sees input,\n |', ["output", "kind"], ["votes"]),
+        (NODES + '  binary b: "Is ${|}"', ["limit", "output"], ["count"]),
+        (NODES + "  check c: any(| for t in turns)", ["t"], []),
+        (NODES + "  check c: any(t for t in turns) and |", ["turns"], ["t"]),
+        (NODES + "  check c: [c.| for t in turns for c in t.tools_called]", ["failed"], ["role"]),
+        (NODES + "  check c: turns[-1].|", ["role", "content"], ["output"]),
+        (NODES + "  check c: any(s for s in spans if s.|", ["depth"], ["role"]),
+        (NODES + "  use u: m {\n with output = turn.|\n each turn in turns", ["content"], []),
+        (NODES + "  use u: m {\n with |", ["output"], ["count", "kind"]),
+        (NODES + "  use u: |", ["std.faithfulness"], ["m", "output"]),
+        ('import "common.dag" as c\nmetric m { use u: c.short(1, |', ["least", "input"], []),
+        (NODES + "  check c: trajectory_match(a, b, |", ["order"], []),
+        (NODES + '  check c: {"a": 1,\n "b": |', ["output"], ["check"]),
+        (NODES + '}\ntest "t" for |', ["m", "std.faithfulness"], ["output"]),
+        (NODES + '}\ntest "t" for m { expect |', ["score", "path"], ["output"]),
+    ],
+)
+def test_values_are_those_in_scope(offers, text, wanted, unwanted):
+    offered = set(offers(text))
+    assert set(wanted) <= offered
+    assert not offered & set(unwanted)
+
+
+def test_a_new_kind_is_offered(offers, monkeypatch):
+    monkeypatch.setitem(KINDS, "rank", type("Rank", (KINDS["check"],), {"settings": ("top",)}))
+    assert "rank" in offers("metric m { |")
+    assert "top" in offers("metric m { rank r: 1 { |")
+
+
+def test_any_place_in_a_damaged_file_gets_an_answer(at, project):
+    chance = random.Random(0)
+    texts = [path.read_text("utf-8") for path in sorted(STANDARD_FOLDER.glob("*.dag"))]
+    for _ in range(300):
+        text = chance.choice(texts).replace("|", "")
+        cut = chance.randrange(len(text))
+        typed = chance.choice(["", ".", "(", ")", "}", "{", '"', "${", ",", "\n", " for "])
+        source, offset = at(f"{text[:cut]}{typed}|{text[cut + chance.choice([0, 5, 9999]) :]}")
+        span, symbols = complete(source, offset, project)
+        assert span.start <= span.end == offset
+        assert all(describe(symbol, {}).markdown() is not None for symbol in symbols)
