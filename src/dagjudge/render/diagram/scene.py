@@ -117,9 +117,9 @@ class Scene:
         if user:
             self.frames[user.name] = graph.graph["name"]
             self._join(user, own[graph.graph["start"]], "runs")
-        for name, used in graph.nodes(data="uses") if expand else ():
-            if used:
-                self._add(used, own[name], expand)
+        for name, node in graph.nodes(data=True):
+            if expand and node["uses"]:
+                self._add(node["uses"], own[name], expand)
 
     def _join(self, tail: Vertex, head: Vertex, role: Any, branch: str = "") -> None:
         self.edges.append(Edge(f"e{len(self.edges)}", tail, head, role, branch))
@@ -156,7 +156,7 @@ def _wording(name: str, node: Mapping[str, Any]) -> list[Line]:
     # One more setting takes no more room than the line that says it is left out.
     kept = settings if len(settings) <= _MOST_SETTINGS + 1 else settings[:_MOST_SETTINGS]
     for setting in kept:
-        shown += lines("note", setting)
+        shown += lines("note", setting, 3)
     if left_out := len(settings) - len(kept):
         shown += lines("note", f"… {left_out} more settings")
     return shown

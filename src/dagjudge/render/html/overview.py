@@ -1,0 +1,105 @@
+"""What the report says of the run as a whole: totals, diagrams and the rules."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+
+from dagjudge.analysis.intervals import Interval, mean_interval, wilson
+from dagjudge.graph.result import Result
+from dagjudge.render.diagram import Diagram
+from dagjudge.render.diagram.engine import NoGraphviz
+from dagjudge.render.diagram.scene import TooLarge
+from dagjudge.render.html.charts import Bar, histogram
+from dagjudge.render.html.templating import readable
+from dagjudge.render.lexer import DagLexer
+from dagjudge.runs.run import MetricRecord, Run
+from dagjudge.runs.summary import MetricSummary
+
+
+@dataclass(frozen=True)
+class MetricRow:
+    name: str
+    totals: MetricSummary
+    record: MetricRecord | None
+    mean_interval: Interval | None
+    rate_interval: Interval | None
+    bars: list[Bar]
+
+
+def metric_rows(run: Run) -> list[MetricRow]:
+    results: dict[str, list[Result]] = defaultdict(list)
+    for case in run.cases:
+        for name, result in case.all_results():
+            results[name].append(result)
+    return [
+        MetricRow(
+            name,
+            totals,
+            run.metrics.get(name),
+            mean_interval(result.score for result in results[name] if result.score is not None),
+            wilson(totals.passed, totals.passed + totals.failed),
+            histogram(results[name]),
+        )
+        for name, totals in run.summary.metrics.items()
+    ]
+
+
+class Usage(NamedTuple):
+    cached: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    unpriced: list[str]
+    """The judges that were sent requests and have no price, so that the cost leaves them out."""
+
+
+def usage_of(run: Run) -> Usage:
+    judges = run.summary.judges
+    costs = [judge.cost for judge in judges.values() if judge.cost is not None]
+    return Usage(
+        sum(judge.cached for judge in judges.values()),
+        sum(judge.input_tokens for judge in judges.values()),
+        sum(judge.output_tokens for judge in judges.values()),
+        sum(costs) if costs else None,
+        [name for name, judge in judges.items() if judge.requests and judge.cost is None],
+    )
+
+
+class Diagrams(NamedTuple):
+    plain: Markup | None = None
+    expanded: Markup | None = None
+    problem: str = ""
+
+
+def diagrams_of(run: Run, name: str) -> Diagrams:
+    if name not in run.metrics:
+        return Diagrams(problem="This metric could not be run, so it has no diagram.")
+    graph, results = (
+        run.metrics[name].graph,
+        [c.results[name] for c in run.cases if name in c.results],
+    )
+    try:
+        plain = Markup(Diagram(graph, results).svg())
+    except NoGraphviz as error:
+        return Diagrams(problem=str(error))
+    with suppress(TooLarge):
+        if any(used for _, used in graph.nodes(data="uses")):
+            return Diagrams(plain, Markup(Diagram(graph, results, expand=True).svg()))
+    return Diagrams(plain)
+
+
+def sources_of(run: Run) -> dict[str, list[Markup]]:
+    """The highlighted lines of each rule file."""
+    texts = {name: text for record in run.metrics.values() for name, text in record.sources.items()}
+    lexer, formatter = DagLexer(stripnl=False), HtmlFormatter(nowrap=True)
+    return {
+        name: [
+            Markup(line) for line in highlight(readable(text), lexer, formatter).split("\n")[:-1]
+        ]
+        for name, text in texts.items()
+    }

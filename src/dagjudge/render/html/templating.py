@@ -1,0 +1,49 @@
+"""Fills the templates. Whatever goes into one is escaped, and its control characters are spelt."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from dagjudge.analysis.findings import Curve, Finding, Message, Scalar, Table
+from dagjudge.render.diagram.figures import number, percent
+from dagjudge.render.findings import figure, is_numeric
+from dagjudge.render.html.charts import Plot
+from dagjudge.values import brief, counted, printable
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def readable(text: str) -> str:
+    return printable(text.replace("\r\n", "\n"))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("dagjudge.render.html"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else readable(str(value)),
+    )
+    environment.filters |= {
+        "brief": brief,
+        "counted": counted,
+        "figure": figure,
+        "number": number,
+        "percent": percent,
+        "plot": Plot.of,
+        "sort_of": _sort_of,
+    }
+    environment.tests["numeric_at"] = is_numeric
+    return environment
+
+
+def _sort_of(finding: Finding) -> str:
+    sorts = (Scalar, Table, Curve, Message)
+    return next(sort.__name__.lower() for sort in sorts if isinstance(finding, sort))
