@@ -98,7 +98,16 @@ def pick(value: Any, names: Sequence[str]) -> dict[str, Any]:
         if not isinstance(name, str):
             raise ValueError(f"A name must be text, not {describe(name)}.")
         if name not in fields:
-            raise ValueError(f"There is no `{name}`. {suggest(name, map(str, fields))}".strip())
+            raise ValueError(f"There is no `{name}`. {_hint(name, fields)}".strip())
         if fields[name] is None:
             raise ValueError(f"`{name}` is missing.")
     return {name: fields[name] for name in names}
+
+
+def _hint(name: str, fields: Mapping[Any, Any]) -> str:
+    """`actual_output` means `output`, though it is spelt more like `expected_output`."""
+    from dagjudge.cases.columns import FIELDS
+    from dagjudge.cases.names import fold
+
+    meant = FIELDS.get(fold(name))
+    return suggest(meant if meant and meant in fields else name, map(str, fields))

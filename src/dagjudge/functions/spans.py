@@ -75,7 +75,9 @@ def compile_query(query: Any) -> Test:
     stop = None
     if "stop_recursing_when" in conditions:
         stop = compile_query(conditions.pop("stop_recursing_when"))
-    tests = [_condition(key, value, stop) for key, value in conditions.items()]
+    # A span with no duration is an error only if the other conditions leave it in question.
+    keys = sorted(conditions, key=lambda key: key.endswith("_duration"))
+    tests = [_condition(key, conditions[key], stop) for key in keys]
     # Without this, each level of nesting would multiply the work by the size of the trace.
     known: dict[int, tuple[Any, bool]] = {}
 

@@ -1,0 +1,130 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import dagjudge
+from dagjudge.judges import JudgeError
+
+REFERENCE = (Path(__file__).parents[2] / "docs" / "standard-metrics.md").read_text("utf-8")
+TURNS = [
+    {"role": "user", "content": "I am Ana."},
+    {"role": "assistant", "content": "Hello.", "retrieval_context": ["Greet."]},
+    {"role": "user", "content": "Who am I?"},
+    {"role": "assistant", "content": "Ana."},
+]
+CASE = {
+    "input": "When?",
+    "output": "At nine.",
+    "expected_output": "Nine.",
+    "retrieval_context": ["Open at nine."],
+    "tools_called": ["find"],
+    "expected_tools": ["find"],
+    "turns": TURNS,
+    "spans": [{"name": "agent"}],
+    "contestants": {"old": "Nine.", "new": "At nine."},
+    "duration": 1,
+}
+ARGUMENTS = {
+    "criteria": "Is it clear?",
+    "rubric": "It is clear.",
+    "role": "A host",
+    "value": "At nine.",
+    "type_name": "str",
+    "seconds": 2,
+    "query": {"name_equals": "agent"},
+    "expected_tools": ["find"],
+    "expected_trajectory": ["find"],
+    "tool_name": "find",
+    "expected_arguments": {},
+    "max_calls": 1,
+    "max_requests": 1,
+}
+# The fields that each cannot do without, when the case has no others.
+NEEDS = {
+    "answer_relevancy": "input output",
+    "argument_correctness": "input tools_called",
+    "arguments_match": "tools_called",
+    "claim_faithfulness": "output retrieval_context",
+    "contains": "output",
+    "contextual_precision": "input expected_output retrieval_context",
+    "contextual_recall": "expected_output retrieval_context",
+    "contextual_relevancy": "input retrieval_context",
+    "conversation_completeness": "turns",
+    "conversational_geval": "turns",
+    "correctness": "output expected_output",
+    "equals": "output",
+    "equals_expected": "output",
+    "faithfulness": "output retrieval_context",
+    "geval": "input output",
+    "has_matching_span": "spans",
+    "is_instance": "output",
+    "knowledge_retention": "turns",
+    "llm_judge": "output",
+    "max_duration": "duration",
+    "max_model_requests": "spans",
+    "max_tool_calls": "tools_called",
+    "pairwise": "contestants",
+    "role_adherence": "turns",
+    "task_completion": "input output",
+    "tool_correctness": "tools_called expected_tools",
+    "tools_match": "tools_called",
+    "trajectory_match": "tools_called",
+    "translation_quality": "input output",
+    "turn_faithfulness": "turns",
+    "turn_relevancy": "turns",
+}
+
+
+def arguments(name):
+    return {key: ARGUMENTS[key] for key in dagjudge.std[name].missing_arguments}
+
+
+def least(name):
+    extra = ["expected_output"] if name == "equals_expected" else []
+    return {field: CASE[field] for field in NEEDS[name].split() + extra}
+
+
+def agreeable(request):
+    return request.options[0].label if hasattr(request, "options") else ["One."]
+
+
+def test_their_own_tests_pass_and_take_every_branch(cli):
+    ran = cli("test", "std")
+    assert ran.status == 0, ran.out
+    assert "; not " not in ran.out
+    assert "not tested" not in ran.out
+
+
+@pytest.mark.parametrize("name", dagjudge.std)
+def test_the_needed_fields_are_enough(name, measure):
+    result, requests = measure(name, least(name), {"*": agreeable}, **arguments(name))
+    assert result.status == "scored", result.reason
+    assert bool(requests) == bool(dagjudge.std[name].definition.judges)
+
+
+@pytest.mark.parametrize(
+    ("name", "field"), [(name, field) for name in NEEDS for field in NEEDS[name].split()]
+)
+def test_a_missing_field_is_an_error_that_names_it(name, field, measure):
+    result, requests = measure(
+        name, least(name) | {field: None}, {"*": agreeable}, **arguments(name)
+    )
+    assert (result.status, result.score) == ("error", None)
+    assert f"`{field}`" in result.reason
+    assert [request.node for request in requests] in ([], ["claims"])
+
+
+@pytest.mark.parametrize("name", [name for name, m in dagjudge.std.items() if m.definition.judges])
+def test_a_failing_judge_gives_no_score(name, measure):
+    result, _ = measure(name, CASE, {"*": JudgeError("Out of order.")}, **arguments(name))
+    assert (result.status, result.score) == ("error", None)
+    assert "Out of order." in result.reason
+
+
+def test_the_reference_has_every_metric_with_its_parameters():
+    documented = {
+        name: re.findall(r"(?:^|, )(\w+)", parameters)
+        for name, parameters in re.findall(r"^\| `(\w+)(?:\((.*?)\))?` \|", REFERENCE, re.MULTILINE)
+    }
+    assert documented == {name: list(m.definition.parameters) for name, m in dagjudge.std.items()}
