@@ -18,6 +18,7 @@ from dagjudge.runs.run import Run
 from dagjudge.values import DECIMALS, brief
 
 _LEVEL = 0.05
+_LEVEL_OF_LOSS = 0.01
 _DIRECTIONS = ("worse", "better", "relabelled")
 _NO_NODE = "(all answered alike)"
 
@@ -60,7 +61,7 @@ class Comparison:
     notes: list[str]
     """Which cases were left out, and how the rules or judges differ."""
     complete: bool
-    """The new run was not stopped and has no error, which could hide a regression."""
+    """False if the new run could hide a regression: it erred, was stopped or skipped far more."""
 
     @property
     def regressed(self) -> bool:
@@ -132,9 +133,8 @@ def compare(old: Run, new: Run, *, metrics: Sequence[str] = ()) -> Comparison:
         if any(causes):
             notes.append(f"`{name}` is compared on {left_out(causes)}")
         scored = [pair for pair, cause in zip(pairs, causes, strict=True) if not cause]
-        # A metric that was scored before and now never is would otherwise pass unseen.
-        is_lost = not scored and old.summary.metrics[name].scored > 0
-        is_complete = is_complete and not is_lost and not new.summary.metrics[name].errors
+        if new.summary.metrics[name].errors or _lost_cases(pairs, name):
+            is_complete = False
         changes += _changes(name, [(a.results[name], b.results[name]) for a, b in scored])
         flips += filter(None, (_flip(pair, name, new) for pair in scored))
     flips.sort(key=lambda flip: _DIRECTIONS.index(flip.direction))
@@ -146,6 +146,14 @@ def _cause(pair: Pair, metric: str) -> str | None:
     if old == new:
         return old and f"{old} in both runs"
     return f"{new} in the new run" if new else f"{old} in the old run"
+
+
+def _lost_cases(pairs: list[Pair], metric: str) -> bool:
+    """Clearly fewer cases are scored than before, as when an application's outputs went empty."""
+    scored = [[absence(case, metric) is None for case in pair] for pair in pairs]
+    moves = [new - old for old, new in scored]
+    has_none = not any(new for _, new in scored)
+    return sum(moves) < 0 and (has_none or sign_flip_p(moves) < _LEVEL_OF_LOSS)
 
 
 def _changes(metric: str, results: list[tuple[Result, Result]]) -> Iterator[Change]:

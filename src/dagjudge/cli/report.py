@@ -96,7 +96,11 @@ def _evaluator(text: str) -> tuple[Callable[..., Any], list[Any], dict[str, Any]
     from dagjudge.analysis.evaluators import BUILT_IN
 
     reference, bracket, arguments = text.partition("(")
-    name, places, named = parse_metric_call(reference.rpartition(":")[2] + bracket + arguments)
+    try:
+        name, places, named = parse_metric_call(reference.rpartition(":")[2] + bracket + arguments)
+    except DagjudgeError:
+        example = 'roc(label = "human.faithful")'
+        raise DagjudgeError(f"Cannot read `-e {text}`. Text is quoted: `{example}`.") from None
     if ":" in reference:
         return reporting.imported(reference.strip(), "-e"), places, named
     if name not in BUILT_IN:

@@ -150,7 +150,9 @@ def _result_names(evaluation: "Evaluation", wanted: set[str]) -> set[str]:
 
     names = set(evaluation.selection.common)
     for name, record in evaluation.run.metrics.items():
-        names |= {f"{name}.{n}" for n, node in record.graph.nodes.items() if node["reported"]}
+        nodes = [f"{name}.{n}" for n, node in record.graph.nodes.items() if node["reported"]]
+        # A reported map has a result for each key, and those are known only once it has run.
+        names.update(nodes, (key for key in wanted for n in nodes if key.startswith(f"{n}.")))
     if wanted <= names:
         return names
     rows: Iterable[Case | BadRow] = evaluation.dataset
