@@ -1,0 +1,41 @@
+import re
+
+import dagjudge
+from dagjudge.functions import BUILTINS
+
+
+def entries(cli):
+    ran = cli("list")
+    assert ran.status == 0
+    return [
+        {
+            call: " ".join(details.split())
+            for call, details in re.findall(r"^(\w.*)\n((?:    .*\n)+)", part, re.MULTILINE)
+        }
+        for part in ran.out.split("\nFunctions\n")
+    ]
+
+
+def test_every_metric_and_function_is_there(cli):
+    metrics, functions = entries(cli)
+    assert [call.partition("(")[0] for call in metrics] == list(dagjudge.std)
+    assert {call.partition("(")[0] for call in functions} == {*BUILTINS, "exists"}
+
+
+def test_a_metric_has_its_parameters_description_and_fields(cli):
+    metrics, _ = entries(cli)
+    assert metrics["max_duration(seconds)"] == (
+        "Whether the application took at most this many seconds. Reads `duration`. Needs no judge."
+    )
+    assert metrics["correctness"].endswith(
+        "Reads `expected_output` and `output`. Reads `input` if present. Asks a judge."
+    )
+    assert "Reads `turns`. Asks" in metrics["turn_faithfulness(window = 10)"]
+    assert "`input` and `output`" in metrics['geval(criteria, fields = ["input", "output"])']
+    assert all("Reads `" in details for details in metrics.values())
+
+
+def test_defaults_are_written_as_in_a_rule(cli):
+    _, functions = entries(cli)
+    assert r'join(values, separator = "\n")' in functions
+    assert "split(text, separator = null)" in functions
