@@ -44,6 +44,10 @@ def agree(
         raise DagjudgeError("Choose `--metric` or `--score`, not both.")
     if threshold is not None and not math.isfinite(threshold):
         raise DagjudgeError(f"The threshold must be a number, not {threshold}.")
+    if threshold is not None and score is None and not 0 <= threshold <= 1:
+        raise DagjudgeError(
+            f"A metric's threshold runs from 0 to 1, so it cannot be {threshold:g}."
+        )
     run = run_or_cases(run, mapping=mapping, encoding=encoding)
     if score is None and not run.started and not run.summary.metrics:
         raise DagjudgeError(
@@ -60,6 +64,10 @@ def agree(
         raise DagjudgeError(f"No case has both `{name}` and `{label}`. {ratings.counts}")
     if ratings.kind == "classes":
         _check_classes(ratings, name, label, group)
+    elif ratings.kind == "yes or no" and threshold is None and _marks_differ(ratings):
+        raise DagjudgeError(
+            f"The cases give `{name}` different thresholds. Give one `--threshold`."
+        )
 
     findings = [_agreement(ratings, f"`{name}` against `{label}`", group), *_confusion(ratings)]
     if run.stopped:
@@ -72,6 +80,13 @@ def agree(
 
 def _columns(ratings: Ratings) -> tuple[list[Any], list[Any]]:
     return [r.given for r in ratings.labelled], [r.label for r in ratings.labelled]
+
+
+def _marks_differ(ratings: Ratings) -> bool:
+    return any(
+        r.result is not None and r.result.passed not in (None, r.given >= ratings.threshold)
+        for r in ratings.labelled + ratings.unlabelled
+    )
 
 
 def _check_classes(ratings: Ratings, name: str, label: str, group: str | None) -> None:

@@ -23,12 +23,15 @@ _FEWEST_OF_A_SYSTEM = 5
 def bias_checks(run: Run, metric: str | None = None, label: str | None = None) -> list[Finding]:
     """The checks that apply to a metric, or to each that asks a judge. There may be none."""
     names = fields.main_metrics(run) if metric is None else [fields.choose_metric(run, metric)]
-    findings = []
+    findings: list[Finding] = []
     for name in names:
         ratings = read_ratings(run, None, metric=name)
-        if any(step.question is not None for step in _steps(ratings)):
-            ratings = read_ratings(run, label, metric=name) if label else ratings
-            findings += checks_of(ratings, name)
+        if all(step.question is None for step in _steps(ratings)):
+            continue
+        try:
+            findings += checks_of(read_ratings(run, label, metric=name) if label else ratings, name)
+        except DagjudgeError as error:  # No extra, or labels that are meant for another metric.
+            findings += [*_order(_steps(ratings), name), Message(f"Bias in {name}", str(error))]
     return findings
 
 
@@ -37,12 +40,8 @@ def checks_of(ratings: Ratings, name: str, system: str = SYSTEM) -> list[Finding
     cases = ratings.labelled or ratings.unlabelled
     if ratings.kind == "classes" or len(cases) < _FEWEST_CASES:
         return findings
-    try:
-        require_stats("This check")
-    except DagjudgeError as error:
-        return [*findings, Message(f"Length and {name}", str(error))]
-    findings += _length(cases, name)
-    return findings + _systems(ratings.labelled, name, system)
+    require_stats("Checking for bias by length and system")
+    return findings + _length(cases, name) + _systems(ratings.labelled, name, system)
 
 
 def _steps(ratings: Ratings) -> list[Step]:

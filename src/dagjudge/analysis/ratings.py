@@ -1,6 +1,8 @@
 """What a judge and the labels each say of the cases, side by side."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +17,7 @@ from dagjudge.graph.result import Result
 from dagjudge.runs.case_result import CaseResult
 from dagjudge.runs.run import Run
 from dagjudge.runs.run_file import FORMAT, load_run
-from dagjudge.values import brief
+from dagjudge.values import as_text, brief
 
 _USUAL_THRESHOLD = 0.5
 
@@ -143,13 +145,16 @@ def _given_by(results: Sequence[Result | None], wants_classes: bool) -> tuple[li
 
 def _are_words(values: Sequence[Any]) -> bool:
     """By the majority, so that one slip among numbers is reported and does not become a class."""
-    words = numbers = 0
-    for value in values:
-        try:
-            numbers += fields.read_numbers([value], "") != [None]
-        except DagjudgeError:
-            words += 1
-    return words > numbers
+    kinds = Counter(map(_kind, values))
+    return kinds["word"] > kinds["number"] + kinds["figure"]
+
+
+def _kind(value: Any) -> Literal["blank", "number", "figure", "word"]:
+    """A figure, such as 0,8 or 80% or 4/5, is no class although it cannot be read as a number."""
+    try:
+        return "blank" if fields.read_numbers([value], "") == [None] else "number"
+    except DagjudgeError:
+        return "figure" if re.fullmatch(r"[-+]?\d[\d\s.,/%]*", as_text(value).strip()) else "word"
 
 
 def _numeric_labels(values: list[Any], path: str, positive: Any) -> list[float | None]:
@@ -161,7 +166,7 @@ def _numeric_labels(values: list[Any], path: str, positive: Any) -> list[float |
     try:
         return fields.read_numbers(values, path)
     except DagjudgeError:
-        slip = next(value for value in values if _are_words([value]))
+        slip = next(value for value in values if _kind(value) in ("figure", "word"))
         raise DagjudgeError(
             f"`{path}` holds {brief(slip)}, which is not yes, no or a number."
         ) from None

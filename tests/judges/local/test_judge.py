@@ -163,3 +163,10 @@ def test_the_fingerprint_holds_what_is_asked_and_not_who_asks(judge):
     ]
     assert len({json.dumps(judge.fingerprint(v), sort_keys=True) for v in variants}) == 5
     assert judge.fingerprint(replace(asked, node="other")) == judge.fingerprint(asked)
+
+
+def test_prompts_are_shown_without_the_weights(judge, tiny_model):
+    (tiny_model / "model.safetensors").unlink()
+    shown = judge.prompts(question(units=("a", "b"), unit_name="part"))
+    assert shown[1] == 'Output: It is blue.\nPart: "b"\nIs it good?\nOPTIONS:\n- yes\n- no'
+    assert judge.prompts(Instruction(text="Write.")) == []
