@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # The fonts of each list share their widths, so that an SVG fits its boxes on any machine.
 SANS = "Helvetica,Arial,Liberation Sans,sans-serif"
 MONO = "Menlo,DejaVu Sans Mono,Liberation Mono,Courier New,monospace"
-_SIZES: dict[Role, float] = {"name": 13, "score": 15, "text": 11, "answer": 11, "error": 11}
+_SIZES: dict[Role, int] = {"name": 13, "score": 15, "code": 10, "note": 9}
 _COLOURS: dict[Role, str] = {"note": MUTED, "error": ERROR}
 _BOLD = ("name", "score", "answer", "error")
 _SPACE = '<tr><td height="3"></td></tr>'
@@ -56,7 +56,7 @@ def _add_frame(graph: Digraph, scene: Scene, frame: str) -> None:
 def _add_vertex(graph: Digraph, vertex: Vertex) -> None:
     look, colour = look_of(vertex.kind), vertex.colour
     align = "left" if vertex.is_named else "center"
-    caption = _font(vertex.caption.upper(), colour, 8.5, bold=True)
+    caption = _font(vertex.caption.upper(), colour, 8, bold=True)
     rows = [_row([caption], align)] * vertex.is_named
     rows += _rows(vertex.lines, colour, align, faded=vertex.is_faded)
     if vertex.outcome:
@@ -99,7 +99,7 @@ def _rows(shown: list[Line], accent: str, align: str = "left", *, faded: bool = 
     rows = []
     for role, group in groupby(shown, lambda line: line.role):
         colour = FADED if faded else accent if role == "score" else _COLOURS.get(role, INK)
-        size, face = _SIZES.get(role, 9.5), MONO if role == "code" else SANS
+        size, face = _SIZES.get(role, 11), MONO if role == "code" else SANS
         rows.append(_row([_font(t, colour, size, role in _BOLD, face) for _, t in group], align))
     return rows
 
@@ -110,7 +110,7 @@ def _row(texts: list[str], align: str, padding: int = 2) -> str:
     return f'<tr><td cellpadding="{padding}"><table {layout}>{inner}</table></td></tr>'
 
 
-def _font(text: str, colour: str, size: float, bold: bool = False, face: str = SANS) -> str:
+def _font(text: str, colour: str, size: int, bold: bool = False, face: str = SANS) -> str:
     # Graphviz reads `\N` and the like even here.
     safe = escape(text, quote=False).replace("\\", "\\\\").replace("]", "&#93;")
     content = f"<b>{safe}</b>" if bold else safe

@@ -8,11 +8,14 @@ from dagjudge.render.diagram.style import FADED, INK, look_of, tint
 
 # Labels are read as Mermaid, then Markdown, then HTML, so all but the harmless is spelt by number.
 _SYNTAX = re.compile(r"[^\w ,.?'=/·→…]|(?<![^\W_])_|_(?![^\W_])|(?<=\d)\.(?!\d)|(?<=www)\.")
-_TAGS = {"name": "b", "score": "b", "answer": "b", "error": "b", "note": "small"}
+_TAGS = {"name": "b", "score": "b", "answer": "b", "error": "b", "note": "i"}
+# Labels are wrapped already, and Mermaid would wrap them again.
+_SETTINGS = "%%{init: {'flowchart': {'wrappingWidth': 360}}}%%"
 
 
 def mermaid_of(scene: Scene) -> str:
     statements = [
+        _SETTINGS,
         f'start["{_label([*lines("score", scene.title), *scene.subtitle])}"]',
         *_frame(scene, ""),
         *map(_edge, scene.edges),
@@ -30,7 +33,7 @@ def mermaid_of(scene: Scene) -> str:
 def _frame(scene: Scene, frame: str) -> Iterator[str]:
     for vertex in scene.within(frame):
         opening, closing = look_of(vertex.kind).brackets
-        caption = lines("note", vertex.caption.upper()) * vertex.is_named
+        caption = lines("note", vertex.caption) * vertex.is_named
         yield f'{vertex.id}{opening}"{_label(caption + vertex.lines + vertex.outcome)}"{closing}'
         if vertex.name in scene.frames:
             yield f'subgraph in_{vertex.id} ["{_escape(scene.frames[vertex.name])}"]'

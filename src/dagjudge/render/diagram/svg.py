@@ -32,6 +32,7 @@ def annotated(drawn: bytes, scene: Scene) -> str:
     root.attrib |= {
         "xmlns": "http://www.w3.org/2000/svg",
         "font-family": SANS,
+        "text-rendering": "geometricPrecision",
         "aria-label": f"Diagram of {scene.title}",
     }
     return tostring(root, encoding="unicode") + "\n"

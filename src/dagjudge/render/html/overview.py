@@ -79,16 +79,14 @@ class Diagrams(NamedTuple):
 def diagrams_of(run: Run, name: str) -> Diagrams:
     if name not in run.metrics:
         return Diagrams(problem="This metric could not be run, so it has no diagram.")
-    graph, results = (
-        run.metrics[name].graph,
-        [c.results[name] for c in run.cases if name in c.results],
-    )
+    graph = run.metrics[name].graph
+    results = [case.results[name] for case in run.cases if name in case.results]
     try:
         plain = Markup(Diagram(graph, results).svg())
     except NoGraphviz as error:
         return Diagrams(problem=str(error))
     with suppress(TooLarge):
-        if any(used for _, used in graph.nodes(data="uses")):
+        if any(graph.nodes[node]["uses"] for node in graph):
             return Diagrams(plain, Markup(Diagram(graph, results, expand=True).svg()))
     return Diagrams(plain)
 

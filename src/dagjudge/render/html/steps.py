@@ -1,9 +1,10 @@
 """A result as a page shows it. Every figure is text by now, so no script can round it again."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from dagjudge.graph.each import shortfalls
 from dagjudge.graph.result import Answer, Result, Step
 from dagjudge.render.diagram.figures import number, percent
 from dagjudge.render.html.marking import mark
@@ -35,6 +36,12 @@ def headline_of(result: Result) -> str:
 
 
 def result_view(result: Result, fields: Mapping[str, Any]) -> View:
+    """`fields` are the case's, as JSON data. Units are marked in their texts."""
+    steps = [_step_view(step, fields) for step in result.steps]
+    for step in steps:
+        # A verdict that ends the path would only say again what the result has said.
+        if step["kind"] == "verdict" and result.reason.startswith(step["reason"]):
+            step["reason"] = ""
     return _present(
         outcome=outcome_of(result),
         headline=headline_of(result),
@@ -42,7 +49,7 @@ def result_view(result: Result, fields: Mapping[str, Any]) -> View:
         path=result.path,
         detail=result.error and result.error.detail,
         reported=[[name, headline_of(extra)] for name, extra in result.reported.items()],
-        steps=[_step_view(step, fields) for step in result.steps],
+        steps=steps,
     )
 
 
@@ -51,10 +58,28 @@ def value_view(value: Any) -> Any:
     if isinstance(value, str) and value:
         return value
     if isinstance(value, Mapping) and value:
-        return {"entries": [[key, value_view(item)] for key, item in value.items()]}
+        return {"entries": [[key, value_view(item)] for key, item in _spread(value)]}
     if isinstance(value, list | tuple) and value:
         return [value_view(item) for item in value]
     return {"code": json.dumps(value)}
+
+
+def _spread(value: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Maps within a map become dotted keys, as a rule would read them."""
+    for key, item in value.items():
+        if isinstance(item, Mapping) and item:
+            yield from _spread(item, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", item
+
+
+def flat(view: Any) -> str:
+    """A value's view on one line."""
+    if isinstance(view, list):
+        return "; ".join(map(flat, view))
+    if isinstance(view, dict) and "entries" in view:
+        return ", ".join(f"{key}: {flat(item)}" for key, item in view["entries"])
+    return str(view["code"] if isinstance(view, dict) else view)
 
 
 def _step_view(step: Step, fields: Mapping[str, Any]) -> View:
@@ -74,10 +99,16 @@ def _step_view(step: Step, fields: Mapping[str, Any]) -> View:
         units=units,
         marked=marked and {"field": marked.field, "pieces": _pieces(marked.pieces)},
     )
-    if step.status == "answered" and step.kind in ("qag", "use"):
-        # The rest of its reason quotes what is shown in full below it.
-        view["reason"] = "" if step.kind == "use" else step.reason.partition("\n")[0]
-    return view
+    return view | {"reason": _own_reason(step)}
+
+
+def _own_reason(step: Step) -> str:
+    """Without its quotations of the units or inner steps, which are shown in full below it."""
+    if step.status != "answered":
+        return step.reason
+    if step.steps:
+        return ""
+    return step.reason.removesuffix("\n".join(shortfalls(step.units))).strip()
 
 
 def _pieces(pieces: list[tuple[str, int | None]]) -> list[list[str]]:

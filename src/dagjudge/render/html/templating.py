@@ -6,10 +6,11 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from dagjudge.analysis.findings import Curve, Finding, Message, Scalar, Table
+from dagjudge.analysis.findings import Curve, Finding, Message, Scalar, Table, figure
 from dagjudge.render.diagram.figures import number, percent
-from dagjudge.render.findings import figure, is_numeric
+from dagjudge.render.findings import is_numeric
 from dagjudge.render.html.charts import Plot
+from dagjudge.render.html.steps import flat
 from dagjudge.values import brief, counted, printable
 
 
@@ -35,6 +36,7 @@ def _environment() -> Environment:
         "brief": brief,
         "counted": counted,
         "figure": figure,
+        "flat": flat,
         "number": number,
         "percent": percent,
         "plot": Plot.of,

@@ -9,7 +9,7 @@ function showDetail(item, result, onResult) {
     item.results.length > 1 && resultButtons(item, result, onResult),
     problem && element("div", "verdict error", element("b", "", "This row could not be read"), text(problem)),
     view && verdictOf(view),
-    fields.length > 0 && [element("h4", "", "Case"), valueOf({ entries: fields })],
+    fields.length > 0 && [element("h4", "", "Case"), fieldsOf(fields, view?.steps ?? [])],
     view?.steps && [element("h4", "", "Steps"), stepsOf(view.steps)],
   ];
   pane.replaceChildren(element("div", "", ...parts));
@@ -17,6 +17,17 @@ function showDetail(item, result, onResult) {
 
 const text = (content, extra = "") => element("div", `text ${extra}`, content);
 const chip = (tone, content) => element("span", `chip ${tone}`, content);
+
+/** Shows only the top of long content, until the reader asks for the rest. */
+function clipped(content, longest = 420) {
+  const { textContent } = content;
+  const lines = textContent.split("\n").length + content.querySelectorAll("li, dt").length;
+  if (textContent.length <= longest && lines <= 7) return content;
+  const button = element("button", "link more", "Show all");
+  const frame = element("div", "clipped", content, button);
+  button.onclick = () => (button.textContent = frame.classList.toggle("clipped") ? "Show all" : "Show less");
+  return frame;
+}
 
 /** Its content is built when it is first opened, since a `use` may hold thousands of steps. */
 function folded(title, build, isOpen = false) {
@@ -49,17 +60,32 @@ function verdictOf(view) {
     `verdict ${view.outcome}`,
     element("b", "", view.headline),
     view.path && element("code", "", view.path.join(" → ")),
-    view.reason && text(view.reason),
+    view.reason && clipped(text(view.reason), 340),
     view.reported && valueOf({ entries: view.reported }),
     view.detail && folded("Details of the error", () => element("pre", "", view.detail)),
   );
+}
+
+/** A field that exactly one node cut into units carries that node's marks. */
+function fieldsOf(fields, steps) {
+  const withInner = (step) => [step, ...(step.steps ?? []).flatMap(withInner)];
+  const marking = steps.flatMap(withInner).filter((step) => step.marked);
+  return entriesOf(fields, (view) => {
+    const [step, other] = marking.filter(({ marked }) => marked.pieces.map(([part]) => part).join("") === view);
+    if (!step || other) return clipped(valueOf(view));
+    return [clipped(marksOf(step), 900), element("small", "", `as ${step.node} judged it`)];
+  });
 }
 
 function valueOf(view) {
   if (typeof view === "string") return text(view);
   if (Array.isArray(view)) return element("ol", "items", view.map((item) => element("li", "", valueOf(item))));
   if (!view.entries) return element("code", "", view.code);
-  const rows = view.entries.map(([key, item]) => [element("dt", "", key), element("dd", "", valueOf(item))]);
+  return entriesOf(view.entries, valueOf);
+}
+
+function entriesOf(entries, show) {
+  const rows = entries.map(([key, item]) => [element("dt", "", key), element("dd", "", show(item))]);
   return element("dl", "entries", rows);
 }
 
@@ -71,15 +97,15 @@ function stepOf(step) {
     "li",
     `step ${step.tone}`,
     element("div", "heading", element("b", "", step.node), element("span", "kind", step.kind), chip(step.tone, answer)),
-    step.question && text(step.question, "question"),
-    step.value && valueOf(step.value),
-    step.reason && text(step.reason, "reason"),
+    step.question && clipped(text(step.question, "question")),
+    step.evidence && element("div", { class: "evidence", role: "group", "aria-label": "Evidence" }, clipped(valueOf(step.evidence))),
+    step.value && clipped(valueOf(step.value)),
+    step.reason && clipped(text(step.reason, "reason")),
     step.probabilities && oddsOf(step.probabilities),
-    step.marked && passageOf(step.marked, step.units),
+    step.marked && element("div", "passage", element("small", "", step.marked.field), marksOf(step)),
     step.units && element("ol", "units", step.units.map(unitOf)),
     step.steps && folded("Steps of the metric it used", () => stepsOf(step.steps), true),
     step.method && folded("Evaluation steps", () => valueOf(step.method)),
-    step.evidence && folded("Evidence that the judge saw", () => valueOf(step.evidence)),
     factsOf(step.probabilities || step.units ? { facts: step.facts } : step),
   );
 }
@@ -98,19 +124,19 @@ function oddsOf(probabilities) {
   return element("div", "odds", rows);
 }
 
-function passageOf({ field, pieces }, units) {
-  const parts = pieces.map(([content, place]) => {
+function marksOf({ marked, units }) {
+  const parts = marked.pieces.map(([content, place]) => {
     if (place === undefined) return content;
     const { tone, answer, reason } = units[place];
     const title = reason ? `${answer}: ${reason}` : answer;
     return element("mark", { class: tone, title, "data-number": Number(place) + 1 }, content);
   });
-  return element("div", "passage", element("small", "", field), text(parts));
+  return text(parts, "marked");
 }
 
 function unitOf(unit, place) {
   const body = [
-    unit.unit && valueOf(unit.unit),
+    unit.unit && clipped(valueOf(unit.unit)),
     element("div", "heading", chip(unit.tone, unit.answer), factsOf(unit)),
     unit.reason && text(unit.reason, "reason"),
     unit.steps && folded("Steps", () => stepsOf(unit.steps)),
