@@ -9,6 +9,11 @@ from support.endpoint import Endpoint
 
 from dagjudge.cli import main
 
+# DeepEval reads these as it is imported.
+os.environ.update(
+    DEEPEVAL_TELEMETRY_OPT_OUT="1", DEEPEVAL_UPDATE_WARNING_OPT_IN="0", DEEPEVAL_DISABLE_DOTENV="1"
+)
+
 
 @pytest.fixture(autouse=True)
 def _nothing_of_the_developers(monkeypatch):

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from dagjudge.functions.explained import Explained
     from dagjudge.functions.marking import function
     from dagjudge.graph.result import Result
+    from dagjudge.integrations.assertions import assert_passes
     from dagjudge.language.diagnostics import RuleError
     from dagjudge.runs.run import Run, RunStopped
     from dagjudge.runs.run_file import load_run
@@ -27,6 +28,7 @@ __all__ = [
     "RunStopped",
     "add_usage",
     "aevaluate",
+    "assert_passes",
     "compile",
     "evaluate",
     "function",
@@ -46,6 +48,7 @@ _HOMES = {
     "Run": "runs.run",
     "RunStopped": "runs.run",
     "add_usage": "runs.task",
+    "assert_passes": "integrations.assertions",
     "function": "functions.marking",
     "load_run": "runs.run_file",
     "set_attribute": "runs.task",
@@ -53,8 +56,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "judges":
-        return import_module("dagjudge.judges")
+    if name in ("analysis", "judges"):
+        return import_module(f"dagjudge.{name}")
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"dagjudge.{_HOMES.get(name, 'api')}"), name)

@@ -76,14 +76,14 @@ class Metric(Rule):
 
     def draw(self, path: FilePath, result: Result | None = None) -> None:
         """Write an .svg, .png, .pdf, .dot or .mmd file. A result lights its path."""
-        from dagjudge.render.diagram import write_diagram
+        from dagjudge.render.diagram import Diagram
 
-        write_diagram(self, Path(path), result)
+        Diagram(self.graph, result).write(Path(path))
 
     def _repr_svg_(self) -> str:
-        from dagjudge.render.diagram import svg_of
+        from dagjudge.render.diagram import Diagram
 
-        return svg_of(self)
+        return Diagram(self.graph).svg()
 
     def _panel(self, judge: Judge | str | None, judges: Mapping[str, Judge | str] | None) -> Judges:
         if not self.definition.judges:

@@ -28,3 +28,10 @@ def write_bytes(path: Path, content: bytes) -> None:
     with explained("write", path):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
+
+
+def rewrite(path: Path, text: str) -> None:
+    """Give a file new text, with the line ends that it has."""
+    with explained("write", path):
+        newline = "\r\n" if b"\r\n" in path.read_bytes() else "\n"
+        path.write_bytes(text.replace("\n", newline).encode())

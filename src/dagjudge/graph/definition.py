@@ -13,6 +13,7 @@ from dagjudge.graph.branches import Routing
 from dagjudge.graph.calls import Function, Signature
 from dagjudge.graph.kind import JudgeNeed, Kind
 from dagjudge.graph.operators import is_number
+from dagjudge.graph.resolver import Vertex
 from dagjudge.graph.types import Type
 from dagjudge.language import syntax
 from dagjudge.language.source import Source
@@ -26,8 +27,10 @@ class Node:
     routing: Routing
     written: syntax.Node
     judged: bool
-    reads: Mapping[str | None, tuple[str, ...]]
-    """The nodes whose data it reads, by the text of the leaf's branch, or None for its own."""
+    reads: tuple[Vertex, ...]
+    """What its answer may read."""
+    branch_reads: Mapping[str | None, tuple[Vertex, ...]]
+    """What each leaf may read, by the text of its branch; under None, what the bounds may."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -53,7 +56,8 @@ class Definition:
     fields: frozenset[str]
     """Those it may read with no `exists` to guard them."""
     certain_fields: frozenset[str]
-    """Those it reads for every case."""
+    """Those it reads for every case that no branch ends early."""
+    optional_fields: frozenset[str]
 
     @property
     def signature(self) -> Signature:

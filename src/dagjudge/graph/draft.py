@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from dagjudge.errors import suggest
+from dagjudge.errors import listed, suggest
 from dagjudge.graph.expressions import INVALID, VARIES, Expression
 from dagjudge.graph.resolver import Resolver
 from dagjudge.graph.types import NUMBER, TEXT, TEXTUAL
@@ -61,7 +61,8 @@ class Settings:
                 continue
             name = setting.name
             if name.text not in allowed:
-                hint = suggest(name.text, allowed) or "It has no settings."
+                hint = f"It takes {listed(allowed)}." if allowed else "It has no settings."
+                hint = hint if name.text in SETTINGS else suggest(name.text, allowed) or hint
                 message = f"{owner} has no setting `{name.text}`."
                 self.reporter.error("unknown-setting", name.span, message, hint)
             elif setting.clauses:

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from dagjudge.errors import suggest
 from dagjudge.graph import types
-from dagjudge.graph.branch_compiler import compile_routing
-from dagjudge.graph.branches import Skip
 from dagjudge.graph.calls import Function
-from dagjudge.graph.definition import Definition, Node
-from dagjudge.graph.draft import Draft, Settings
-from dagjudge.graph.expressions import INVALID
+from dagjudge.graph.definition import Definition
+from dagjudge.graph.draft import Settings
 from dagjudge.graph.kind import JudgeNeed, Kind
-from dagjudge.graph.nodes import KINDS
-from dagjudge.graph.resolver import Facts, Needs, Resolver, Vertex, check_name
+from dagjudge.graph.node_compiler import NodePass
+from dagjudge.graph.resolver import Resolver, Vertex, check_name
 from dagjudge.graph.structure import Structure
 from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Reporter
@@ -25,125 +21,6 @@ from dagjudge.values import DECIMALS
 MAX_NODES = 1_000
 METRIC_SETTINGS = ("threshold", "start", "report", "judge", "language")
 _SCORED = types.NUMERIC | types.LABEL
-
-FindMetric = Callable[[syntax.Expression], Definition | None]
-
-
-class _Nodes:
-    """One pass over a metric's nodes. What it learns of a vertex helps to check its readers."""
-
-    def __init__(
-        self, written: Mapping[str, syntax.Node], resolver: Resolver, find_metric: FindMetric
-    ) -> None:
-        self.written, self.find_metric, self.reporter = written, find_metric, resolver.reporter
-        self.facts = {Vertex(name, r): Facts() for name in written for r in (False, True)}
-        self.resolver = replace(resolver, vertices=self.facts)
-        self.needs: dict[Vertex, Needs] = {}
-        self.kinds: dict[str, Kind] = {}
-        self.nodes: dict[str, Node] = {}
-        self.ends: dict[str, list[tuple[Kind, syntax.Node]]] = {}
-        """What can give each node's result."""
-
-    def compile(self, order: list[Vertex]) -> None:
-        for vertex in order:
-            self._answer(vertex.node)
-            if vertex.is_result:
-                self._result(vertex.node)
-
-    def _answer(self, name: str) -> None:
-        if name not in self.kinds:
-            resolver = replace(self.resolver, needs=Needs())
-            kind = self.kinds[name] = self._kind(self.written[name], resolver)
-            self.needs[Vertex(name, False)] = resolver.needs
-            self.facts[Vertex(name, False)] = Facts(
-                kind.gives, resolver.needs.waits > 0, kind.parts
-            )
-
-    def _kind(self, node: syntax.Node, resolver: Resolver) -> Kind:
-        keyword = node.kind.text
-        if not (kind := Skip if node.name is None and keyword == "skip" else KINDS.get(keyword)):
-            message = f"There is no kind of node called `{keyword}`."
-            self.reporter.error("unknown-kind", node.kind.span, message, suggest(keyword, KINDS))
-            # Its reads still count, or the nodes it reads would be taken for starts.
-            muted = replace(resolver, reporter=Reporter(self.reporter.source))
-            clauses = [c for s in node.body if isinstance(s, syntax.Setting) for c in s.clauses]
-            for written in (node.head, *(clause.value for clause in clauses)):
-                muted.resolve(written)
-            return Skip(INVALID)
-        settings = Settings(node.body, kind.settings, f"This `{keyword}`", resolver)
-        draft = Draft(node, settings, self.find_metric)
-        built = kind.build(draft)
-        if node.reason and not draft.reads_reason:
-            hint = 'Only a verdict has a reason. A quote inside text is written \\".'
-            self.reporter.error(
-                "misplaced", node.reason.span, "This text belongs to nothing.", hint
-            )
-        for line in node.body:
-            if isinstance(line, syntax.Node):
-                hint = "Is a `}` missing above it?"
-                self.reporter.error("misplaced", line.kind.span, "Nodes do not nest.", hint)
-            elif isinstance(line, syntax.Branch) and not node.name:
-                message = "Only a verdict with a name can have branches."
-                self.reporter.error("misplaced", line.pattern.span, message)
-        return built
-
-    def _result(self, name: str) -> None:
-        written, kind, answer = self.written[name], self.kinds[name], Vertex(name, False)
-        resolver = replace(self.resolver, needs=Needs())
-        resolver.depend(answer, written.kind.span)
-        gives = types.NOTHING
-        ends: list[tuple[Kind, syntax.Node]] = []
-        leaf_reads: dict[syntax.Branch, list[Vertex]] = {}
-
-        def compile_target(branch: syntax.Branch) -> str | Kind:
-            nonlocal gives
-            target = branch.target
-            if isinstance(target, syntax.Name):
-                if target.text not in self.written:
-                    self._unknown_target(target)
-                    return Skip(INVALID)
-                gives |= resolver.depend(Vertex(target.text, True), target.span).type
-                ends.extend(self.ends.get(target.text, ()))
-                return target.text
-            if isinstance(target, syntax.Skip):
-                keyword, head = syntax.Name(target.span, "skip"), syntax.Constant(target.span, None)
-                target = syntax.Node(target.span, keyword, None, head, target.reason, ())
-            own = replace(resolver, needs=Needs())
-            leaf = self._kind(target, own)
-            leaf_reads[branch] = list(own.needs.reads)
-            resolver.needs.absorb(own.needs)
-            gives |= leaf.gives
-            ends.append((leaf, target))
-            return leaf
-
-        is_known = written.kind.text in KINDS
-        checked = (
-            resolver if is_known else replace(resolver, reporter=Reporter(self.reporter.source))
-        )
-        with checked.conditionally(), resolver.conditionally():
-            routing = compile_routing(written, kind, checked, compile_target)
-        if not routing.branches:
-            gives |= kind.gives
-            ends.append((kind, written))
-        self.ends[name] = list({id(end): (end, node) for end, node in ends}.values())
-        self.needs[Vertex(name, True)] = resolver.needs
-        self.facts[Vertex(name, True)] = Facts(gives, resolver.needs.waits > 0, kind.parts)
-
-        elsewhere = {
-            Vertex(b.target, True) for b in routing.everything() if isinstance(b.target, str)
-        }
-        elsewhere.update(*leaf_reads.values())
-        own = [*self.needs[answer].reads, *(v for v in resolver.needs.reads if v not in elsewhere)]
-        reads = {None: own} | {b.text: leaf_reads.get(b.written, []) for b in routing.everything()}
-        names = {
-            k: tuple(dict.fromkeys(v.node for v in r if v.node != name)) for k, r in reads.items()
-        }
-        self.nodes[name] = Node(name, kind, routing, written, any(kind.judges()), names)
-
-    def _unknown_target(self, target: syntax.Name) -> None:
-        hint = suggest(target.text, {*self.written, "skip", "verdict"})
-        message = f"There is no node named `{target.text}`."
-        self.reporter.error("unknown-node", target.span, message, hint)
 
 
 def compile_metric(
@@ -164,13 +41,13 @@ def compile_metric(
         return None
     lost: list[syntax.Expression] = []
 
-    def run_pass(into: Reporter, order: list[Vertex]) -> _Nodes:
+    def run_pass(into: Reporter, order: list[Vertex]) -> NodePass:
         def find(reference: syntax.Expression) -> Definition | None:
             if not (found := find_metric(reference, into)):
                 lost.append(reference)
             return found
 
-        compiled = _Nodes(nodes, Resolver(into, functions, parameters), find)
+        compiled = NodePass(nodes, Resolver(into, functions, parameters), find)
         compiled.compile(order)
         return compiled
 
@@ -207,10 +84,9 @@ def compile_metric(
         return None
 
     needs = [compiled.needs[vertex] for vertex in order]
-    certain: set[Vertex | str] = {Vertex(start, True)}
-    for vertex in order:
-        certain |= compiled.needs[vertex].certain if vertex in certain else set()
-    fields = {f for need in needs for f in need.fields} - {f for n in needs for f in n.guarded}
+    guarded = {field for need in needs for field in need.guarded}
+    fields = {field for need in needs for field in need.fields} - guarded
+    optional = guarded.union(*(need.optional for need in needs)) - fields
     gives = compiled.facts[Vertex(start, True)].type
     return Definition(
         name=written.name.text,
@@ -234,7 +110,8 @@ def compile_metric(
         ),
         functions=tuple({k: f for need in needs for k, f in need.functions.items()}.values()),
         fields=frozenset(fields),
-        certain_fields=frozenset(field for field in fields if field in certain),
+        certain_fields=frozenset(fields & compiled.certain_fields(order)[Vertex(start, True)]),
+        optional_fields=frozenset(optional),
     )
 
 

@@ -31,7 +31,7 @@ def outline(definition: Definition) -> nx.DiGraph[str]:
         graph.add_node(name, **_describe(node.kind, node.written, source), reported=reported)
     reads: list[tuple[str, str]] = []
     for name, node in definition.nodes.items():
-        reads += [(name, read) for read in node.reads[None]]
+        reads += [(name, read.node) for read in (*node.reads, *node.branch_reads[None])]
         for branch in node.routing.everything():
             target, written = branch.target, branch.written.target
             if not isinstance(target, str):
@@ -39,7 +39,7 @@ def outline(definition: Definition) -> nx.DiGraph[str]:
                 attributes = _describe(target, written, source)
                 target = leaf_name(name, branch.text)
                 graph.add_node(target, **attributes, reported=False)
-                reads += [(target, read) for read in node.reads[branch.text]]
+                reads += [(target, read.node) for read in node.branch_reads[branch.text]]
             if target in graph:
                 _edge(graph, name, target)["branches"] += (branch.text,)
     for reader, read in reads:

@@ -45,6 +45,8 @@ class Needs:
     fields: set[str] = field(default_factory=set)
     certain: set[Vertex | str] = field(default_factory=set)
     guarded: set[str] = field(default_factory=set)
+    optional: set[str] = field(default_factory=set)
+    """Fields that a used metric guards."""
     functions: dict[str, Function] = field(default_factory=dict)
     waits: int = 0
 
@@ -237,12 +239,14 @@ class Resolver:
         if name == "case" and self.fields:
             return paths.WholeCase(type=types.record("case"))
         known = [*self.variables, *(v.node for v in self.vertices), *self.parameters, *self.fields]
+        column = f"A column of your own is `metadata.{name}`."
         if near := _OTHER_NAMES.get(name) or nearest(name, known):
             hint = f"Did you mean `{near}`?"
+            hint += f" {column}" if near in self.fields and name not in _OTHER_NAMES else ""
         elif name in self.functions:
             hint = f"Call the function: `{name}(…)`."
         else:
-            hint = f"Text goes in quotes. A column of your own is `metadata.{name}`."
+            hint = f"Text goes in quotes. {column}"
         message = f"There is no node, parameter or field named `{name}`."
         self.reporter.error("unknown-name", written.span, message, hint)
         return INVALID

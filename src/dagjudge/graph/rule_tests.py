@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from dagjudge.cases.case import Case
 
 TEST_SETTINGS = ("given", "assume", "expect")
-_RESULT = {
+EXPECTABLE = {
     "score": types.NUMBER | types.NULL,
     "passed": types.TRUTH | types.NULL,
     "label": types.TEXT | types.NULL,
@@ -61,7 +61,7 @@ class RuleTest:
             for step in all_steps(result.steps)
             if step.status == "error" and step.question is not None
         ]
-        seen = {name: getattr(result, name) for name in _RESULT}
+        seen = {name: getattr(result, name) for name in EXPECTABLE}
         for expectation in () if problems else self.expectations:
             scope = blank.child(seen)
             try:
@@ -138,7 +138,7 @@ def compile_test(
         for name, value in settings.assignments("assume").items()
         if metric
     }
-    reader = replace(resolver, variables=dict(_RESULT))
+    reader = replace(resolver, variables=dict(EXPECTABLE))
     expectations = []
     for clause in settings.clauses("expect", ["name"]):
         if clause.name:

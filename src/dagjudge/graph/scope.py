@@ -39,7 +39,8 @@ class Outcome:
 
     def cite(self, name: str) -> str:
         """This outcome as a line in the reason of a node that rests on it."""
-        head = name if self.stop else f"{name} ({brief(self.value, 30)})"
+        value = round(self.value, 4) if isinstance(self.value, float) else self.value
+        head = name if self.stop else f"{name} ({brief(value, 30)})"
         reason = self.reason[:_LONGEST_CITATION].replace("\n", "\n  ")
         return f"{head}: {reason}" if reason else head
 

@@ -167,12 +167,14 @@ class Walk:
         step.branch = branch.text
         if isinstance(branch.target, str):
             target = await self.result(branch.target)
+            bounds = self.definition.nodes[branch.target].kind.bounds()
+            decides = bounds is not None and bounds[0] == bounds[1]
         else:
             leaf = Step(node=node.name, kind=branch.target.keyword)
-            target = await self._run(branch.target, leaf, ())
+            target, decides = await self._run(branch.target, leaf, ()), True
         reason = target.reason
         # Judges and the last decision explain a result. Free checks that were passed do not.
-        if (node.judged or len(target.path) <= 1) and not isinstance(target.stop, Failed):
+        if (node.judged or decides or not reason) and not isinstance(target.stop, Failed):
             line = answer.cite(node.name)
             if (answer.reason or not reason) and line not in reason:
                 reason = f"{reason}\n{line}" if reason else line

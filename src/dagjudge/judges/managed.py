@@ -66,22 +66,13 @@ class ManagedJudge:
         return reply if isinstance(reply, str) else cast(list[str], list(reply))
 
     def key(self, request: Request) -> str:
-        content: Any
-        if self._fingerprint:
-            try:
-                content = self._fingerprint(request)
-            except JudgeUnavailable as error:
-                self.sender.budget.stop(error)
-                raise
-        else:
-            # Such a judge may answer by node, as a scripted one does.
-            node = "" if getattr(request, "shared", False) else request.node
-            content = [
-                self.name,
-                node,
-                *(getattr(request, f.name) for f in fields(request) if f.compare),
-            ]
-        return blake2b(json.dumps(content, default=repr).encode(), digest_size=16).hexdigest()
+        if not self._fingerprint:
+            return content_key(self.name, request)
+        try:
+            return _digest(self._fingerprint(request))
+        except JudgeUnavailable as error:
+            self.sender.budget.stop(error)
+            raise
 
     def cached(self, key: str) -> Reply | None:
         return self.cache.get(key) if self.cache and self._fingerprint else None
@@ -90,10 +81,9 @@ class ManagedJudge:
         return self.cache.put(key, self.name, reply) if self.cache and self._fingerprint else reply
 
     async def _in_batches(self, question: Question, size: int) -> list[Choice]:
-        starts = range(0, len(question.units), size)
-        batches = [replace(question, units=question.units[n : n + size], calls=[]) for n in starts]
-        replies = await asyncio.gather(*map(self.choose, batches), return_exceptions=True)
-        question.calls.extend(call for batch in batches for call in batch.calls)
+        parts = batches(question, size)
+        replies = await asyncio.gather(*map(self.choose, parts), return_exceptions=True)
+        question.calls.extend(call for part in parts for call in part.calls)
         choices: list[Choice] = []
         for reply in replies:
             if isinstance(reply, BaseException):
@@ -106,7 +96,9 @@ class ManagedJudge:
         while flight := self.memory.flights.get(place):
             await flight.landed.wait()
             if flight.reply is not None:
-                request.calls.append(Call(judge=self.name, cached=True))
+                # Waiting for shared steps saves nothing: later cases would not ask either.
+                if not getattr(request, "shared", False):
+                    request.calls.append(Call(judge=self.name, cached=True))
                 return flight.reply
             # Another run's spent budget is not this one's.
             if flight.error and not isinstance(flight.error, JudgeUnavailable):
@@ -132,3 +124,18 @@ class ManagedJudge:
         if self.offline:
             raise JudgeError("The cache has no reply to this request, and the run is offline.")
         return self._stored(key, await self.sender.send(request))
+
+
+def batches(question: Question, size: int) -> list[Question]:
+    starts = range(0, len(question.units) or 1, size)
+    return [replace(question, units=question.units[n : n + size], calls=[]) for n in starts]
+
+
+def content_key(judge: str, request: Request) -> str:
+    """For a judge with no fingerprint, which may answer by node, as a scripted one does."""
+    node = "" if getattr(request, "shared", False) else request.node
+    return _digest([judge, node, *(getattr(request, f.name) for f in fields(request) if f.compare)])
+
+
+def _digest(content: Any) -> str:
+    return blake2b(json.dumps(content, default=repr).encode(), digest_size=16).hexdigest()

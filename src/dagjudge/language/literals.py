@@ -21,7 +21,7 @@ def read_text(spelling: str, span: Span, reporter: Reporter) -> syntax.Text:
     raw = spelling.startswith("r")
     quotes = 3 if spelling.startswith('"""', raw) else 1
     body, offset = spelling[raw + quotes : -quotes], span.start + raw + quotes
-    margin = min(map(len, re.findall(r"\n([ \t]*)(?=\S)", body)), default=0)
+    margin = margin_of(body) or 0
     body = re.sub(rf"{_LINE_BREAK}\Z", "", body)
     opening = re.match(rf"[ \t]*\n[ \t]{{0,{margin}}}", body)
     position = opening.end() if opening else 0
@@ -43,6 +43,18 @@ def read_text(spelling: str, span: Span, reporter: Reporter) -> syntax.Text:
     return syntax.Text(span, tuple(part for part in parts if part))
 
 
+def margin_of(body: str) -> int | None:
+    """The indent that all lines after the first share, if there are any."""
+    return min(map(len, re.findall(r"\n([ \t]*)(?=\S)", body)), default=None)
+
+
+def quoted(text: str) -> str:
+    """The spelling of this text in a rule file. It has no way to spell a carriage return."""
+    escapes = {meaning: f"\\{letter}" for letter, meaning in _ESCAPES.items()}
+    text = re.sub(r"\r\n?", "\n", text)
+    return '"' + re.sub(r'[\n\t"\\]|\$(?=\{)', lambda found: escapes[found[0]], text) + '"'
+
+
 def _escape(spelling: str, span: Span, reporter: Reporter) -> str:
     if spelling[1:] not in _ESCAPES:
         reporter.error(
@@ -51,7 +63,7 @@ def _escape(spelling: str, span: Span, reporter: Reporter) -> str:
             f"`{spelling}` is not an escape.",
             r'To keep backslashes, as in a pattern, write r"…". The escapes are \n \t \" \\ \$.',
         )
-    return _ESCAPES.get(spelling[1:], "")
+    return _ESCAPES.get(spelling[1:], spelling)
 
 
 def _path(spelling: str, span: Span, reporter: Reporter) -> syntax.Expression | None:

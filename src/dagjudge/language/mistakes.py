@@ -32,7 +32,7 @@ def explain(token: Token, expected: Collection[str], layout: Layout, reporter: R
     """Report `token`, which the parser refused. `expected` is what it would have taken."""
     if token.kind == "STRAY":
         _stray(token, reporter)
-    elif not _unclosed(token, layout, reporter):
+    elif not _unclosed(token, expected, layout, reporter):
         if token.text == "=" and "==" in expected:
             hint = "Write `==` to compare."
             reporter.error("single-equals", token.span, "`=` does not compare.", hint)
@@ -59,7 +59,7 @@ def _stray(token: Token, reporter: Reporter) -> None:
         reporter.error("stray-character", token.span, message, hint)
 
 
-def _unclosed(token: Token, layout: Layout, reporter: Reporter) -> bool:
+def _unclosed(token: Token, expected: Collection[str], layout: Layout, reporter: Reporter) -> bool:
     """Blame an open bracket, where the parser only noticed it further down."""
     if layout.open_brackets:
         opener = layout.open_brackets[-1]
@@ -67,7 +67,7 @@ def _unclosed(token: Token, layout: Layout, reporter: Reporter) -> bool:
         starts_line = "\n" in gap and token.is_word and layout.statement[-1].text != ","
         if token.text not in ("", "{", "}", "->") and not starts_line:
             return False
-    elif layout.open_blocks and not token.text and not layout.statement:
+    elif layout.open_blocks and not token.text and "}" in expected:
         opener = layout.open_blocks[-1]
     else:
         return False

@@ -63,11 +63,10 @@ def parse(reporter: Reporter) -> syntax.File:
         message = f"A rule file holds at most {MAX_CHARACTERS:,} characters, not {len(text):,}."
         reporter.error("too-large", Span(0, 0), message, "Split it, and use `import`.")
         return syntax.File((), (Span(0, len(text)),))
-    tokens = [token for token in tokenize(text) if token.kind not in ("SPACE", "COMMENT")]
-    tokens.append(end_of(text))
+    tokens = _significant(text)
     gaps: list[Span] = []
     while len(gaps) < _MAX_SYNTAX_ERRORS:
-        outcome = _feed(tokens, reporter)
+        outcome, _ = _feed(tokens, reporter)
         if isinstance(outcome, lark.Tree):
             if _is_too_deep(outcome, reporter):
                 break
@@ -88,7 +87,19 @@ def parse_expression(text: str) -> tuple[syntax.Expression | None, Reporter]:
     return None, reporter
 
 
-def _feed(tokens: Sequence[Token], reporter: Reporter) -> lark.Tree[lark.Token] | Span:
+def value_starts(text: str) -> set[int]:
+    """The offsets of the brackets and minus signs that start a value, rather than follow one."""
+    _, layout = _feed(_significant(text), Reporter(Source("", text)))
+    return layout.value_starts
+
+
+def _significant(text: str) -> list[Token]:
+    return [*(t for t in tokenize(text) if t.kind not in ("SPACE", "COMMENT")), end_of(text)]
+
+
+def _feed(
+    tokens: Sequence[Token], reporter: Reporter
+) -> tuple[lark.Tree[lark.Token] | Span, Layout]:
     """The tree or else, after reporting the first error, the span of its statement."""
     parser = _lark().parse_interactive("")
     takes = partial(_takes, parser.parser_state)
@@ -105,12 +116,12 @@ def _feed(tokens: Sequence[Token], reporter: Reporter) -> lark.Tree[lark.Token] 
                 if takes(terminal.name)
             }
             explain(token, expected, layout, reporter)
-            return _statement_around(tokens, index, layout)
+            return _statement_around(tokens, index, layout), layout
         layout.note(token)
         start, end = token.span
         tree = parser.feed_token(lark.Token(token.kind, token.text, start, 0, 0, 0, 0, end))
     assert isinstance(tree, lark.Tree)
-    return tree
+    return tree, layout
 
 
 def _takes(state: Any, terminal: str) -> bool:
@@ -132,6 +143,8 @@ def _statement_around(tokens: Sequence[Token], index: int, layout: Layout) -> Sp
         first = tokens[index]
     braces = sum(bracket.text == "{" for bracket in layout.open_brackets)
     brackets = len(layout.open_brackets) - braces
+    # A block that starts on the line below its head goes with the statement.
+    index += tokens[index].text == "\n" and tokens[index + 1].text == "{"
     for token in tokens[index:]:
         braces += (token.text == "{") - (token.text == "}")
         brackets += (token.text in ("(", "[")) - (token.text in (")", "]"))
@@ -241,6 +254,9 @@ class _Builder(lark.Transformer[lark.Token, tuple[syntax.Item, ...]]):
 
     def comprehension(self, span: Span, item: Any, *loops: syntax.Loop) -> syntax.Comprehension:
         return syntax.Comprehension(span, item, loops)
+
+    def bracketed(self, span: Span, inner: syntax.Comprehension) -> syntax.Comprehension:
+        return self.comprehension(span, inner.item, *inner.loops)
 
     def loop(self, span: Span, variable: syntax.Name, over: Any, *conditions: Any) -> syntax.Loop:
         return syntax.Loop(span, variable, over, conditions)

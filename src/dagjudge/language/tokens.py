@@ -31,6 +31,8 @@ class Layout:
     open_blocks: list[Token] = field(default_factory=list)
     statement: list[Token] = field(default_factory=list)
     """The current statement so far."""
+    value_starts: set[int] = field(default_factory=set)
+    """The offsets of the brackets and minus signs that start a value, rather than follow one."""
 
     def read(self, token: Token) -> Token | None:
         """The token as the parser should get it, or None for a line break that ends nothing."""
@@ -43,8 +45,10 @@ class Layout:
 
     def note(self, token: Token) -> None:
         """Note a token that the parser is about to take."""
+        if token.text in ("-", *_CLOSERS) and self.parser_takes("NUMBER"):
+            self.value_starts.add(token.span.start)
         # A brace opens a map where a value could start, and a block anywhere else.
-        if token.text == "{" and not self.parser_takes("NUMBER"):
+        if token.text == "{" and token.span.start not in self.value_starts:
             self.open_blocks.append(token)
             self.statement = []
         elif token.text in ("\n", ";"):

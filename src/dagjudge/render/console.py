@@ -37,7 +37,7 @@ def text(content: object, style: str = "") -> Text:
 def say(message: str) -> None:
     """A plain line on standard output, without the cost of importing Rich."""
     getattr(sys.stdout, "reconfigure", lambda **_: None)(errors="backslashreplace")
-    print(printable(message))
+    print(printable(message), flush=True)
 
 
 def note(message: str) -> None:

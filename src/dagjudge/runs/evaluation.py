@@ -126,6 +126,8 @@ class Evaluation:
     def _open(self, stack: ExitStack) -> None:
         if self.task:
             stack.callback(self.task.close)
+            # Loading would hold up the tasks under way, and count towards their duration.
+            self.load_judges()
         if self.panel.cache:
             stack.callback(self.panel.cache.close)
         if self.journal:
@@ -146,7 +148,7 @@ class Evaluation:
             elif isinstance(row, BadRow):
                 window.put(self._kept(CaseResult(index, row.id, None, {}, row.message), row))
             else:
-                chosen = self._chosen(row)
+                chosen = self.chosen(row)
                 work = partial(self._judge, index, row, chosen)
                 if self.task or any(_waits(rule) for rule in chosen.values()):
                     window.start(work)
@@ -155,7 +157,7 @@ class Evaluation:
             if index % _CASES_BETWEEN_BREATHS == 0:
                 await asyncio.sleep(0)
 
-    def _chosen(self, case: Case) -> Chosen:
+    def chosen(self, case: Case) -> Chosen:
         chosen = self.selection.for_case(case)
         for name in chosen.keys() - self.selection.common.keys() if case.metrics else ():
             try:

@@ -34,12 +34,14 @@ def checked_rows(
         column = next(filter(None, (nearest(name, dataset.columns) for name in spellings)), None)
         is_fatal |= bool(column) or any(field in r.definition.certain_fields for r in readers)
         problem = f"No case in {dataset.name} has `{field}`, "
-        problem += f"which {listed(dict.fromkeys(rule.name for rule in readers))} needs."
+        problem += f"needed by {listed(dict.fromkeys(rule.name for rule in readers))}."
         if column:
             problem += f" If it is the column `{column}`, add `--map '{field}={column}'`."
         elif dataset.columns:
             others = listed(sorted(dataset.columns)[:12], "or")
             problem += f" If it is the column {others}, add `--map {field}=COLUMN`."
+        if field == "output" and not column:
+            problem += " To have your application write it, add `--task MODULE:FUNCTION`."
         problems.append(problem)
     if is_fatal:
         raise DagjudgeError("\n".join(problems))

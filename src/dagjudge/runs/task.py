@@ -73,9 +73,7 @@ class Task:
         token = _recording.set(recording)
         try:
             with collecting_spans() as spans:
-                started = perf_counter()
-                output = await self._call(case.input)
-                duration = perf_counter() - started
+                output, duration = await self._call(case.input)
         finally:
             _recording.reset(token)
         fields = dict.fromkeys(SUPPLIED) | {
@@ -88,16 +86,23 @@ class Task:
             return case.replace(**fields | {k: v for k, v in output if v is not None and k != "id"})
         return case.replace(**fields | {"output": output})
 
-    async def _call(self, argument: Any) -> Any:
+    async def _call(self, argument: Any) -> tuple[Any, float]:
+        """The output and the seconds it took."""
         if is_async(self.function):
-            output = self.function(argument)
+            output, duration = self._timed(argument)
         else:
             loop, in_context = asyncio.get_running_loop(), copy_context().run
-            output = await loop.run_in_executor(self._threads, in_context, self._sync, argument)
-        return await output if inspect.isawaitable(output) else output
+            calling = loop.run_in_executor(self._threads, in_context, self._timed, argument)
+            output, duration = await calling
+        if not inspect.isawaitable(output):
+            return output, duration
+        started = perf_counter()
+        return await output, duration + perf_counter() - started
 
-    def _sync(self, argument: Any) -> Any:
+    def _timed(self, argument: Any) -> tuple[Any, float]:
+        """On the task's own thread, so that a busy event loop adds nothing to the duration."""
+        started = perf_counter()
         try:
-            return self.function(argument)
+            return self.function(argument), perf_counter() - started
         except StopIteration as error:  # No future can carry it.
             raise RuntimeError("StopIteration") from error

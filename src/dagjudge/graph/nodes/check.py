@@ -31,7 +31,10 @@ class Check(Kind):
 
     async def answer(self, scope: Scope, step: Step) -> Any:
         value = await self.expression.evaluate(scope)
-        step.reason = scope.reason() if scope.notes else f"{self.expression.text} is {brief(value)}"
+        if scope.notes:
+            step.reason = scope.reason()
+        elif isinstance(value, int | float):
+            step.reason = f"{self.expression.text} is {brief(value)}"
         return value
 
 

@@ -48,6 +48,7 @@ class Use(Kind):
             needs = draft.resolver.needs
             needs.waits += metric.waits
             needs.fields |= metric.fields - fields.keys()
+            needs.optional |= metric.optional_fields - fields.keys()
             needs.certain |= set() if each else metric.certain_fields - fields.keys()
         return cls(metric, arguments, fields, each)
 

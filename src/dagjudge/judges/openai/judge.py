@@ -11,7 +11,7 @@ from dagjudge.judges.openai.dialect import Dialect
 from dagjudge.judges.openai.faults import classify, message_of
 from dagjudge.judges.openai.prompts import messages
 from dagjudge.judges.openai.replies import Completion, read_reply
-from dagjudge.judges.openai.shapes import Shape, schema_of
+from dagjudge.judges.openai.shapes import Shape, prepared, schema_of
 from dagjudge.judges.protocol import (
     Adapted,
     Call,
@@ -68,9 +68,16 @@ class OpenAIJudge:
     def __repr__(self) -> str:
         return f"OpenAIJudge({self.model!r}, base_url={self._connection.endpoint!r})"
 
+    def load(self) -> None:
+        """Import the clients now, which takes a second. Otherwise the first request does."""
+        prepared(Shape("text"), bounded=True)
+
     def fingerprint(self, request: Request) -> Any:
         """The request as it is meant, so that keys do not depend on what was learnt so far."""
         return [self._connection.endpoint, self._body(request), schema_of(Shape.of(request))]
+
+    def prompts(self, request: Request) -> list[str]:
+        return ["\n".join(f"[{part['role']}]\n{part['content']}" for part in messages(request))]
 
     async def choose(self, question: Question) -> Sequence[Choice]:
         return cast(Sequence[Choice], await self._ask(question))

@@ -1,0 +1,110 @@
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option
+
+from dagjudge.api import prepare
+from dagjudge.blocking import block
+from dagjudge.cli import _arguments as shared
+from dagjudge.errors import DagjudgeError
+from dagjudge.render.console import console, note, say, text, warn
+from dagjudge.values import counted
+
+if TYPE_CHECKING:
+    from dagjudge.runs.evaluation import Evaluation
+    from dagjudge.runs.options import Options
+    from dagjudge.runs.planning import MetricPlan, Plan
+
+
+def command(
+    rules: shared.RulesName,
+    cases: shared.CasesName,
+    metrics: shared.MetricCalls = None,
+    case: Annotated[str | None, Option(metavar="ID", help="Print this case's prompts.")] = None,
+    format: Annotated[Literal["table", "json"], Option(help="What to print.")] = "table",
+    judge: shared.JudgeSpec = None,
+    base_url: shared.BaseUrl = None,
+    cache: shared.CacheFile = None,
+    no_cache: shared.NoCache = False,
+    limit: shared.Limit = None,
+    mapping: shared.FieldMap = None,
+    list_separator: shared.ListSeparator = None,
+    encoding: shared.Encoding = None,
+) -> None:
+    """Say what `run` would ask and cost. The free checks run, and no judge is asked."""
+    from dagjudge.runs.planning import Plan
+
+    compiled = shared.read_rules(rules)
+    options: Options = {
+        "judge": judge,
+        "base_url": base_url,
+        "limit": limit,
+        "mapping": shared.field_mapping(mapping),
+        "list_separator": list_separator,
+        "encoding": encoding,
+        "cache": cache,
+        "offline": True,
+    }
+    evaluation = prepare(compiled, cases, options, shared.chosen_metrics(compiled, metrics), warn)
+    store = evaluation.panel.cache
+    assert store
+    plan = Plan(use_cache=not no_cache and store.path.exists())
+    try:
+        block(_rehearse(plan, evaluation, case))
+    finally:
+        store.close()
+    if case is not None and not plan.cases:
+        raise DagjudgeError(f"{evaluation.dataset.name} has no case with the id `{case}`.")
+    if format == "json":
+        facts = {name: value for name, value in vars(plan).items() if not name.startswith("_")}
+        print(json.dumps(facts, default=asdict))
+    else:
+        _show(plan, evaluation.run.judges)
+
+
+async def _rehearse(plan: "Plan", evaluation: "Evaluation", only: str | None) -> None:
+    for row in evaluation.rows:
+        if only is None:
+            await plan.add(row, evaluation)
+        elif row.id == only:
+            for metric, certainty, ask in await plan.add(row, evaluation):
+                prompts = getattr(ask.judge.judge, "prompts", lambda request: [repr(request)])
+                for prompt in prompts(ask.request):
+                    say(f"── {metric}: {ask.request.node}, to {ask.judge.name} ({certainty})")
+                    say(f"{prompt}\n")
+
+
+def _show(plan: "Plan", judges: list[str]) -> None:
+    from rich import box
+    from rich.table import Table
+
+    from dagjudge.runs.rehearsal import ASSUMED_ITEMS
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table.add_column("Metric", overflow="fold")
+    for heading in ("Requests", "Cached", "Tokens, about", "Cost, about", "Free cases"):
+        table.add_column(heading, justify="right")
+    for name, metric in plan.metrics.items():
+        table.add_row(text(name, "bold"), *_cells(metric))
+    if len(plan.metrics) > 1:
+        table.add_section()
+        table.add_row("all", *_cells(plan.total))
+    console().print(table)
+    say(f"\n{counted(plan.cases, 'case')}{', judged by ' * bool(judges)}{', '.join(judges)}")
+    if plan.total.most.cost is None:
+        note("For a cost, give the judge `input_price` and `output_price` in dagjudge.toml.")
+    if plan.is_estimate:
+        note(f"Some requests rest on earlier answers. A list is taken to be {ASSUMED_ITEMS} long.")
+    for cause, count in plan.errors.most_common():
+        warn(f"{counted(count, 'case')} will be in error. {cause}")
+
+
+def _cells(plan: "MetricPlan") -> list[str]:
+    def between(part: str, spell: Callable[[float], str] = "{:,}".format) -> str:
+        ends = [getattr(spending, part) for spending in (plan.least, plan.most)]
+        return "–" if None in ends else " to ".join(dict.fromkeys(map(spell, sorted(ends))))
+
+    cost = between("cost", lambda amount: f"{amount:,.4f}" if amount else "0")
+    return [between("requests"), f"{plan.cached:,}", between("tokens"), cost, f"{plan.settled:,}"]

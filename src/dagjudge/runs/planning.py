@@ -1,0 +1,117 @@
+"""What a run would cost, at least and at most, if no request fails."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from dagjudge.cases.case import Case
+from dagjudge.cases.dataset import BadRow
+from dagjudge.graph.definition import Rule
+from dagjudge.graph.stops import Failed
+from dagjudge.judges.limits import estimate_tokens
+from dagjudge.runs.evaluation import Evaluation
+from dagjudge.runs.rehearsal import UNKNOWN, Ask, Rehearsal, Routes, Stage
+
+_MOST_CAUSES = 20
+
+
+@dataclass
+class Spending:
+    requests: int = 0
+    tokens: int = 0
+    cost: float | None = 0
+    """None once a request goes to a judge with no prices."""
+
+    def add(self, asks: Iterable[Ask]) -> None:
+        for ask in asks:
+            read, written = estimate_tokens(ask.request)
+            self.requests += 1
+            self.tokens += read + written
+            prices = [getattr(ask.judge.judge, f"{side}_price", 0) for side in ("input", "output")]
+            if self.cost is None or prices[0] is None:
+                self.cost = None
+            else:
+                self.cost += (read * prices[0] + written * (prices[1] or 0)) / 1e6
+
+
+@dataclass
+class MetricPlan:
+    least: Spending = field(default_factory=Spending)
+    most: Spending = field(default_factory=Spending)
+    cached: int = 0
+    settled: int = 0
+    """Cases that need no request."""
+
+
+@dataclass
+class Plan:
+    use_cache: bool
+    cases: int = 0
+    metrics: dict[str, MetricPlan] = field(default_factory=dict)
+    total: MetricPlan = field(default_factory=MetricPlan)
+    errors: Counter[str] = field(default_factory=Counter)
+    """What is certain to go wrong, such as a missing field, and for how many cases."""
+    is_estimate: bool = False
+    _possible: set[object] = field(default_factory=set)
+    """The keys of requests that an earlier case may have made, and so paid for."""
+    _shared: set[object] = field(default_factory=set)
+
+    async def add(self, row: Case | BadRow, evaluation: Evaluation) -> list[tuple[str, str, Ask]]:
+        """Gives each request of the case, with its metric and how sure it is to be sent."""
+        self.cases += 1
+        if isinstance(row, BadRow):
+            self._note(row.message)
+            return []
+        requests, is_settled = [], True
+        for name, rule in evaluation.chosen(row).items():
+            if not isinstance(rule, Rule):
+                self._note(f"{name}: {rule.reason}")
+                continue
+            stage = Stage(evaluation.panel, self.use_cache)
+            walk = Rehearsal(rule.definition, rule.arguments, row, stage)
+            if (
+                isinstance(stop := (await walk.outcome()).stop, Failed)
+                and UNKNOWN not in stop.cause
+            ):
+                self._note(f"{name}.{stop.failure}")
+            cheap, dear = [await walk.routes(dear=d, reported=True) for d in (False, True)]
+            self._count(self.metrics.setdefault(name, MetricPlan()), cheap, dear, stage)
+            is_settled &= not any(dear)
+            requests += [(name, *found) for found in _requests(cheap, dear, stage)]
+        self.total.settled += is_settled
+        return requests
+
+    def _count(self, plan: MetricPlan, cheap: Routes, dear: Routes, stage: Stage) -> None:
+        least = min(([a for a in r if a.key not in self._possible] for r in cheap), key=len)
+        shared = {ask for route in dear for ask in route if ask.is_shared}
+        most = [*max((route - shared for route in dear), key=len)]
+        most += [ask for ask in shared if ask.key not in self._shared]
+        self._possible.update(ask.key for route in cheap for ask in route)
+        self._shared.update(ask.key for ask in shared)
+        self.is_estimate |= stage.is_estimate
+        plan.settled += not any(dear)
+        for part in (plan, self.total):
+            part.least.add(least)
+            part.most.add(most)
+            part.cached += len(set(stage.cached))
+
+    def _note(self, cause: str) -> None:
+        is_kept = cause in self.errors or len(self.errors) < _MOST_CAUSES
+        self.errors[cause if is_kept else "Other causes."] += 1
+
+
+def _requests(cheap: Routes, dear: Routes, stage: Stage) -> list[tuple[str, Ask]]:
+    certain, possible = frozenset.intersection(*cheap), frozenset.union(*cheap)
+    known = [ask.request for ask in (*stage.cached, *possible)]
+    others = [a for a in frozenset.union(*dear) if a.request.text and a.request not in known]
+    groups: dict[str, Iterable[Ask]] = {
+        "in the cache": set(stage.cached),
+        "sent": certain,
+        "sent on some paths": possible - certain,
+        "may be sent, and may differ": others,
+    }
+    return [
+        (certainty, ask)
+        for certainty, asks in groups.items()
+        for ask in sorted(asks, key=lambda a: (a.request.node, not a.is_shared, repr(a.request)))
+    ]

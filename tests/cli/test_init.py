@@ -1,0 +1,14 @@
+from pathlib import Path
+from shlex import split
+
+
+def test_what_it_writes_and_suggests_works_at_once(cli):
+    ran = cli("init", "my evals")
+    commands = [split(line)[1:] for line in ran.out.splitlines() if line.startswith("  dagjudge")]
+    assert [cli(*command).status for command in commands] == [0, 0, 0]
+
+
+def test_nothing_is_overwritten(cli):
+    Path("rules.dag").write_text("Mine.")
+    assert cli("init").status == 2
+    assert [path.read_text() for path in Path().iterdir()] == ["Mine."]

@@ -1,0 +1,64 @@
+"""The real protocol, schemas and log-probabilities. The model is too small to judge well."""
+
+import os
+
+import pytest
+from support.rules import metric
+
+from dagjudge.judges import OpenAIJudge
+
+URL = os.environ.get("LLAMA_SERVER_URL")
+pytestmark = [
+    pytest.mark.server,
+    pytest.mark.skipif(not URL, reason="needs a llama-server's address in LLAMA_SERVER_URL"),
+]
+
+
+def step_of(node, **fields):
+    judge = OpenAIJudge("any", base_url=URL, timeout=600)
+    fields = {"output": "Thank you! Your parcel left today."} | fields
+    result = metric(node).measure(judge=judge, **fields)
+    assert result.status == "scored", result.error
+    assert all(call.input_tokens for call in result.calls if not call.note)
+    return result.steps[-1]
+
+
+def test_binary():
+    step = step_of('binary b: "Is the reply polite?" { sees output }')
+    assert step.answer in (True, False)
+    assert step.reason
+
+
+def test_nonbinary():
+    step = step_of('nonbinary n: "What is it about?" { sees output; options "parcel", "bill" }')
+    assert step.label in ("parcel", "bill")
+
+
+def test_task():
+    node = 'task t: "Name the topic in one word." { sees output }\ncheck c: count(t) >= 0'
+    assert isinstance(step_of(node).answer, str)
+
+
+def test_qag():
+    step = step_of('qag q: "Is the sentence polite?" { each sentence in sentences(output) }')
+    assert [type(unit.answer) for unit in step.units] == [bool, bool]
+
+
+def test_arena():
+    node = 'arena a: "Which is more polite?" { among contestants }'
+    step = step_of(node, contestants={"kind": "Thank you!", "curt": "Go away."})
+    assert step.label in ("kind", "curt", "tie")
+
+
+def test_geval_generates_steps_and_is_weighted():
+    step = step_of('geval g: "How polite is the reply?" { sees output }')
+    assert (step.method, len(step.evaluation_steps) > 0) == ("weighted", True)
+    assert sum(share > 0.01 for share in step.probabilities.values()) > 1
+    mean = sum(int(grade) * share for grade, share in step.probabilities.items())
+    assert step.answer == pytest.approx((mean - 1) / 4)
+
+
+def test_an_overlong_prompt_is_an_error_that_says_so():
+    rule = metric('binary b: "Is it polite?" { sees output }')
+    result = rule.measure(output="word " * 20_000, judge=OpenAIJudge("any", base_url=URL))
+    assert "too long" in result.error.cause

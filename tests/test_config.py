@@ -1,0 +1,79 @@
+from pathlib import Path
+
+import pytest
+from support.rules import metric
+
+import dagjudge
+from dagjudge import DagjudgeError
+
+JUDGED = 'binary b: "Good?" { sees output }'
+
+
+@pytest.mark.parametrize(
+    ("file", "table"), [("dagjudge.toml", ""), ("pyproject.toml", "[tool.dagjudge]\n")]
+)
+def test_functions_come_from_the_modules_that_it_names(folder, file, table):
+    Path(file).write_text(f'{table}functions = ["own"]')
+    Path("own.py").write_text(
+        "import dagjudge\n@dagjudge.function\ndef half(): return 0.5\ndef unmarked(): return 1"
+    )
+    Path("deep").mkdir()
+    Path("deep/a.dag").write_text("metric m { check c: half() }")
+    assert dagjudge.load("deep/a.dag")["m"].measure().score == 0.5
+    with pytest.raises(dagjudge.RuleError, match="unknown-function"):
+        metric("check c: unmarked()")
+
+
+def test_a_named_judge(folder, endpoint, monkeypatch):
+    monkeypatch.setenv("OWN_KEY", "the-own-key")
+    Path("dagjudge.toml").write_text(
+        f'judge = "own"\n[judges.own]\nmodel = "openai:big"\nbase_url = "{endpoint.url}"\n'
+        'api_key_env = "OWN_KEY"\ninput_price = 1e6\noutput_price = 0\nparameters = {top_p = 0.5}'
+    )
+    (call,) = metric(JUDGED).measure(output="a").calls
+    assert (call.judge, call.cost) == ("openai:big", call.input_tokens)
+    assert (endpoint.requests[0]["top_p"], endpoint.keys) == (0.5, ["Bearer the-own-key"])
+    monkeypatch.delenv("OWN_KEY")
+    with pytest.raises(DagjudgeError, match="needs its key in OWN_KEY"):
+        metric(JUDGED).measure(output="a")
+
+
+def test_a_configured_endpoint_never_gets_the_openai_key(folder, endpoint, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "the-openai-key")
+    Path("dagjudge.toml").write_text(f'[judges.own]\nmodel="openai:x"\nbase_url="{endpoint.url}"')
+    metric(JUDGED).measure(output="a", judge="own")
+    assert endpoint.keys == ["Bearer none"]
+
+
+def test_the_argument_beats_the_environment_which_beats_the_file(folder, endpoint, monkeypatch):
+    Path("dagjudge.toml").write_text('judge = "openai:file"')
+    metric(JUDGED).measure(output="a")
+    monkeypatch.setenv("DAGJUDGE_JUDGE", "openai:variable")
+    metric(JUDGED).measure(output="a")
+    metric(JUDGED).measure(output="a", judge="openai:argument")
+    assert [request["model"] for request in endpoint.requests] == ["file", "variable", "argument"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("juge = 1", "`juge`: there is no such key. Did you mean `judge`"),
+        ('[judges.a]\nmodel = "openai:x"\napi_key = "k"', "Did you mean `api_key_env`"),
+        ('[judges.a]\nmodel = "openai:x"\ntimeout = 0', "`judges.a.timeout`"),
+        ('[judges.a]\nmodel = "openai:x"\ninput_price = 1', "go together"),
+        ("[judges.a]", "`judges.a.model`"),
+        ("version = 2", "`version`"),
+        ("judge = local", "not valid TOML"),
+        ('functions = ["absent"]', "Cannot import `absent`"),
+    ],
+)
+def test_a_bad_configuration_is_explained(folder, text, message):
+    Path("dagjudge.toml").write_text(text)
+    with pytest.raises(DagjudgeError, match=message):
+        metric(JUDGED)
+
+
+@pytest.mark.parametrize("spec", ["gpt-4o", "openai", "openai:", "locale"])
+def test_an_unknown_judge(spec):
+    with pytest.raises(DagjudgeError, match="There is no judge named"):
+        metric(JUDGED).measure(output="a", judge=spec)
