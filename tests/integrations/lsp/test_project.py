@@ -29,6 +29,8 @@ def test_two_projects_may_give_their_modules_one_name(at, project, folder):
     configure(folder / "b", "is_rude")
     found = [codes(project, at(RULES, f"{name}/rules.dag")[0]) for name in "aba"]
     assert found == [[], ["unknown-function"], []]
+    (folder / "b" / "own_checks.py").unlink()
+    assert codes(project, at(RULES, "b/rules.dag")[0]) == ["bad-config"]
 
 
 @pytest.mark.parametrize("fault", ["1 / 0", "raise SystemExit", "def ("])

@@ -8,6 +8,7 @@ import pytest_lsp
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
+from dagjudge.integrations.lsp.colours import LEGEND
 from dagjudge.library import STANDARD_FOLDER
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -187,3 +188,18 @@ async def test_formatting_keeps_line_ends_and_leaves_a_broken_file_alone(client,
     assert edit.range == document.range(document.text)
     document.type("metric m { check")
     assert not await client.text_document_formatting_async(params)
+
+
+async def test_colours(client, here):
+    document = Document(client, here / "rules.dag", '\ncheck 가: r"""a\n😀""" # b')
+    colours = await client.text_document_semantic_tokens_full_async(
+        lsp.SemanticTokensParams(document.id)
+    )
+    line, column, found = 0, 0, []
+    for down, across, length, kind, _ in zip(*[iter(colours.data)] * 5, strict=True):
+        line, column = line + down, across + (0 if down else column)
+        place = lsp.Range(lsp.Position(line, column), lsp.Position(line, column + length))
+        found.append((LEGEND[kind], place))
+    kinds = ["keyword", "type", "string", "string", "comment"]
+    words = ["check", "가", 'r"""a', '😀"""', "# b"]
+    assert found == list(zip(kinds, map(document.range, words), strict=True))

@@ -1,1 +1,1 @@
-"""The language server. Only `server` and `positions` need pygls; the studio shares the rest."""
+"""The language server. The studio shares those of its modules that need no pygls."""

@@ -12,7 +12,7 @@ from dagjudge.graph.calls import Function, Signature
 from dagjudge.graph.metric_compiler import METRIC_SETTINGS
 from dagjudge.graph.nodes import KINDS
 from dagjudge.graph.resolver import Resolver
-from dagjudge.graph.rule_tests import _RESULT, TEST_SETTINGS
+from dagjudge.graph.rule_tests import EXPECTABLE, TEST_SETTINGS
 from dagjudge.graph.types import ANY, FIELDS, RECORDS, Type
 from dagjudge.integrations.lsp.project import Project
 from dagjudge.integrations.lsp.sketch import OPENERS, Sketch, Statement, sketch_of, with_depths
@@ -118,7 +118,7 @@ class _Place:
     def _values(self) -> list[Symbol]:
         names = [self._own("variable", name) for name, _ in reversed(self._loops())]
         if self.in_test:
-            return names + _all("part", _RESULT if self.words[0] == "expect" else ())
+            return names + _all("part", EXPECTABLE if self.words[0] == "expect" else ())
         # Only its branches can read a node's own answer.
         names += _nodes(self.source, self.line.item) if "->" in self.words else self._others()
         names += [self._own("parameter", name) for name in self.line.item.parameters]

@@ -28,6 +28,7 @@ class _Importer:
         self._config: Config | None = None
         self._functions: Functions = {}
         self._modules: dict[str, Path] = {}
+        self._entries: set[str] = set()
         self._stamps: list[int | None] = []
 
     def functions(self, config: Config) -> Functions:
@@ -42,15 +43,20 @@ class _Importer:
         for name in self._modules:
             sys.modules.pop(name, None)
         invalidate_caches()
-        sys.path[:] = dict.fromkeys([str(config.folder.resolve()), *sys.path])
+        # Another project's folder would lend this one its modules.
+        sys.path[:] = [entry for entry in sys.path if entry not in self._entries]
+        entries = set(sys.path)
         before, self._config = set(sys.modules), None
+        # Bytecode is dated to the second, so it could hide an edit.
+        setting, sys.dont_write_bytecode = sys.dont_write_bytecode, True
         try:
             self._functions, self._config = config.marked_functions(), config
         except SystemExit:
             raise DagjudgeError("A module in `functions` exits when it is imported.") from None
         finally:
+            sys.dont_write_bytecode = setting
             self._modules = dict(_own_modules(sys.modules.keys() - before, config.folder))
-            self._stamps = self._modified()
+            self._stamps, self._entries = self._modified(), set(sys.path) - entries
 
 
 def _own_modules(names: set[str], folder: Path) -> Iterator[tuple[str, Path]]:

@@ -17,6 +17,7 @@ from pygls.uris import from_fs_path, to_fs_path
 from dagjudge.errors import DagjudgeError
 from dagjudge.functions import BUILTINS
 from dagjudge.integrations.lsp import rename as renaming
+from dagjudge.integrations.lsp.colours import LEGEND, semantic_tokens
 from dagjudge.integrations.lsp.completion import complete
 from dagjudge.integrations.lsp.descriptions import Description, describe
 from dagjudge.integrations.lsp.positions import offset_of, range_of
@@ -230,6 +231,12 @@ def _rename(params: lsp.RenameParams) -> lsp.WorkspaceEdit:
             for file, spans in edits.items()
         }
     )
+
+
+@server.feature(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, lsp.SemanticTokensLegend(LEGEND, []))
+def _colours(params: lsp.SemanticTokensParams) -> lsp.SemanticTokens:
+    text = server.source(params.text_document.uri).text
+    return lsp.SemanticTokens(semantic_tokens(text, server.workspace.position_codec))
 
 
 @server.feature(lsp.TEXT_DOCUMENT_FORMATTING)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from dagjudge.graph.kind import Kind
 from dagjudge.graph.nodes import KINDS
-from dagjudge.graph.rule_tests import _RESULT
+from dagjudge.graph.rule_tests import EXPECTABLE
 from dagjudge.graph.types import FIELDS
 from dagjudge.integrations.lsp.project import Project
 from dagjudge.language import syntax
@@ -114,7 +114,7 @@ def _among(name: syntax.Name, names: Names, role: Role | None = None) -> Mention
     symbol = names.get(name.text)
     if symbol and role in (None, symbol.role):
         return Mention(name.span, symbol)
-    return _given(name, "field" if name.text in FIELDS and not role else "unknown")
+    return _given(name, "field" if name.text in (*FIELDS, "case") and not role else "unknown")
 
 
 def _children(written: object) -> Iterator[syntax.Syntax]:
@@ -207,7 +207,7 @@ class _Reader:
         nodes = metric.names if metric else {}
         exits = (word for kind in KINDS.values() for word in kind.exits)
         words = {word: Symbol("keyword", word) for word in ("skip", *exits)}
-        words |= {word: Symbol("part", word) for word in _RESULT}
+        words |= {word: Symbol("part", word) for word in EXPECTABLE}
         for line in test.body:
             if isinstance(line, syntax.Setting):
                 yield from self._setting(line, words, nodes)
