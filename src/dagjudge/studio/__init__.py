@@ -1,0 +1,1 @@
+"""A page on loopback that shows a rule file beside its diagram."""
