@@ -1,0 +1,76 @@
+"""A metric as an assertion, for any test runner."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from textwrap import indent
+from typing import TYPE_CHECKING, Any
+
+from dagjudge.errors import DagjudgeError
+from dagjudge.values import as_text, brief, printable
+
+if TYPE_CHECKING:
+    from dagjudge.api import Metric
+    from dagjudge.cases.case import Case
+    from dagjudge.graph.result import Result
+    from dagjudge.judges.protocol import Judge
+
+
+def assert_passes(
+    metric: Metric,
+    case: Case | Mapping[str, Any] | None = None,
+    /,
+    *,
+    judge: Judge | str | None = None,
+    judges: Mapping[str, Judge | str] | None = None,
+    **fields: Any,
+) -> Result:
+    """Measure the case, and return the result if it passes.
+
+    A low score, a skip and a label alone raise AssertionError. A case that could not be judged
+    raises DagjudgeError, so that nothing which expects a failure can take it for one.
+    """
+    __tracebackhide__ = True
+    require_metric(metric)
+    result = metric.measure(case, judge=judge, judges=judges, **fields)
+    raise_if_error(metric.name, result)
+    if result.passed:
+        return result
+    if result.status == "skipped":
+        outcome = "was skipped, so it did not pass"
+    elif result.score is None:
+        outcome = f"gave only the label {brief(result.label)}, which neither passes nor fails"
+    else:
+        label = f" ({brief(result.label)})" if result.label else ""
+        outcome = f"failed: its score {as_text(result.score)}{label} is below "
+        outcome += as_text(metric.threshold)
+    raise AssertionError(f"`{printable(metric.name)}` {outcome}.\n{account_of(result)}")
+
+
+def require_metric(metric: object) -> None:
+    """Refuse anything but one metric that has all its arguments."""
+    from dagjudge.api import Metric
+
+    if not isinstance(metric, Metric):
+        raise DagjudgeError(f'Expected a metric, such as `rules["NAME"]`, not {metric!r}.')
+    metric.require_arguments()
+
+
+def raise_if_error(name: str, result: Result) -> None:
+    __tracebackhide__ = True
+    if result.error:
+        error = DagjudgeError(printable(f"`{name}` could not be judged. {result.error}"))
+        error.add_note(_path_of(result))
+        if result.error.detail:
+            error.add_note(printable(result.error.detail))
+        raise error
+
+
+def account_of(result: Result) -> str:
+    """The path and the reason, each under its title."""
+    return f"{_path_of(result)}\nreason: {indent(printable(result.reason), ' ' * 8).lstrip()}"
+
+
+def _path_of(result: Result) -> str:
+    taken = {step.node: f" [{step.branch}]" for step in result.steps if step.branch}
+    return printable("path:   " + " -> ".join(name + taken.get(name, "") for name in result.path))

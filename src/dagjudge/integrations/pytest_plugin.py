@@ -1,0 +1,63 @@
+"""Collects the `test` blocks of rule files. The engine loads only when a file has some."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from dagjudge.graph.rule_tests import RuleTest
+
+# Loose, so that a test with a slip in its first line is an error rather than unseen.
+_TEST = re.compile(r"(?:^|[;}])[ \t]*test\b", re.MULTILINE)
+
+
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> RuleFile | None:
+    return RuleFile.from_parent(parent, path=file_path) if file_path.suffix == ".dag" else None
+
+
+class RuleFile(pytest.File):
+    def collect(self) -> Iterator[RuleTestItem]:
+        from dagjudge.errors import DagjudgeError
+        from dagjudge.files import read_text
+        from dagjudge.values import printable
+
+        try:
+            # A file without tests may be another tool's, or need functions given to `load`.
+            if not _TEST.search(read_text(self.path)):
+                return
+            from dagjudge.api import load, module_of
+
+            module = module_of(load(self.path))
+        except DagjudgeError as error:
+            raise self.CollectError(printable(str(error))) from None
+        for test in module.tests if module else ():
+            name = " ".join(printable(test.title).split())
+            yield RuleTestItem.from_parent(self, name=name, test=test)
+
+
+class RuleTestItem(pytest.Item):
+    def __init__(self, *, test: RuleTest, **node: Any) -> None:
+        super().__init__(**node)
+        self.test = test
+
+    def runtest(self) -> None:
+        from dagjudge.blocking import block
+        from dagjudge.cases.rows import case_from_row
+        from dagjudge.integrations.assertions import account_of
+        from dagjudge.values import printable
+
+        verdict = block(self.test.run(case_from_row))
+        if verdict.problems:
+            lines = [*verdict.problems]
+            if verdict.result is not None:
+                lines.append(account_of(verdict.result))
+            lines.append(f"{self.location[0]}:{self.test.line}")
+            pytest.fail(printable("\n".join(lines)), pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, self.test.line - 1, self.name
