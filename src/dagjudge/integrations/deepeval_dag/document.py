@@ -1,0 +1,188 @@
+"""DeepEval's DAG JSON, checked as DeepEval checks it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+import networkx as nx
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+
+from dagjudge.cases.case import explain
+from dagjudge.cases.limits import parse_json
+from dagjudge.errors import DagjudgeError, listed
+from dagjudge.graph.metric_compiler import MAX_NODES
+from dagjudge.graph.structure import MAX_DEPTH
+
+Answer = bool | str
+_Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+
+class Asked(_Model):
+    """A node that asks the judge."""
+
+    label: str | None = None
+    evaluation_params: list[str] | None = None
+    turn_window: Annotated[list[int], Field(min_length=2, max_length=2)] | None = None
+    children: list[str] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _has_a_forward_window(self) -> Self:
+        if self.turn_window and not 0 <= self.turn_window[0] < self.turn_window[1]:
+            raise ValueError("`turn_window` must run from one turn to a later one")
+        return self
+
+
+class Task(Asked):
+    type: Literal["TaskNode"]
+    instructions: _Text
+    output_label: str
+
+
+class Judgement(Asked):
+    type: Literal["BinaryJudgementNode", "NonBinaryJudgementNode"]
+    criteria: _Text
+
+    @property
+    def is_binary(self) -> bool:
+        return self.type == "BinaryJudgementNode"
+
+
+class Reference(_Model):
+    type: Literal["node"]
+    ref: str
+
+
+class GEval(_Model):
+    type: Literal["geval"]
+    name: str
+    criteria: str | None = None
+    evaluation_steps: list[_Text] | None = None
+    evaluation_params: list[str] | None = None
+    strict_mode: bool = False
+
+    @model_validator(mode="after")
+    def _has_something_to_grade_by(self) -> Self:
+        if not (self.criteria or "").strip() and not self.evaluation_steps:
+            raise ValueError("a G-Eval needs `criteria` or `evaluation_steps`")
+        return self
+
+
+class OtherMetric(_Model):
+    type: Literal["metric"]
+    metric_class: str
+    kwargs: dict[str, Any] | None = None
+
+
+class Verdict(_Model):
+    type: Literal["VerdictNode"]
+    verdict: Answer
+    score: float | None = Field(default=None, ge=0, le=10)
+    child: Annotated[Reference | GEval | OtherMetric, Field(discriminator="type")] | None = None
+
+    @model_validator(mode="after")
+    def _has_one_end(self) -> Self:
+        if (self.score is None) == (self.child is None):
+            raise ValueError("a verdict has either `score` or `child`")
+        return self
+
+    @property
+    def children(self) -> list[str]:
+        return [self.child.ref] if isinstance(self.child, Reference) else []
+
+
+Node = Task | Judgement | Verdict
+_NODE: TypeAdapter[Node] = TypeAdapter(Annotated[Node, Field(discriminator="type")])
+
+
+@dataclass(frozen=True)
+class Dag:
+    nodes: Mapping[str, Node]
+    """By id, each after its parents."""
+    parents: Mapping[str, list[str]]
+    """In the order in which DeepEval meets them."""
+
+    def verdicts(self, judgement: str) -> list[Verdict]:
+        children = (self.nodes[child] for child in self.nodes[judgement].children)
+        return [child for child in children if isinstance(child, Verdict)]
+
+    def answers(self, judgement: str) -> list[Answer]:
+        return [verdict.verdict for verdict in self.verdicts(judgement)]
+
+
+def read_dag(text: str) -> Dag:
+    try:
+        document = parse_json(text)
+    except ValueError as error:
+        raise DagjudgeError(f"It is not JSON: {error}.") from None
+    written = document.get("nodes") if isinstance(document, dict) else None
+    if not written or not isinstance(written, dict):
+        raise DagjudgeError("It has no map of `nodes`, as DeepEval's `dag.to_json()` writes.")
+    if len(written) > MAX_NODES:
+        raise DagjudgeError(f"It has more than {MAX_NODES:,} nodes.")
+    nodes = {id: _node(id, fields) for id, fields in written.items()}
+    for id, node in nodes.items():
+        if problem := _problem_with_children(node, nodes):
+            raise DagjudgeError(f"The node `{id}` {problem}.")
+    graph: nx.DiGraph[str] = nx.DiGraph({id: node.children for id, node in nodes.items()})
+    if not nx.is_directed_acyclic_graph(graph):
+        raise DagjudgeError(f"It has a cycle through {listed(e[0] for e in nx.find_cycle(graph))}.")
+    if sum(isinstance(nodes[id], Asked) for id in nx.dag_longest_path(graph)) > MAX_DEPTH:
+        raise DagjudgeError(f"More than {MAX_DEPTH} of its nodes follow one another.")
+    roots = [id for id in nodes if not graph.in_degree(id)]
+    for id in roots:
+        if isinstance(nodes[id], Verdict):
+            raise DagjudgeError(f"The verdict `{id}` is the child of no judgement.")
+        if isinstance(nodes[id], Judgement) and len(roots) > 1:
+            raise DagjudgeError(f"Only tasks can be roots together, not {listed(roots)}.")
+    place = {id: index for index, id in enumerate(nodes)}
+    order = nx.lexicographical_topological_sort(graph, key=place.__getitem__)
+    return Dag({id: nodes[id] for id in order}, _parents(nodes, roots))
+
+
+def _node(id: str, fields: Any) -> Node:
+    try:
+        return _NODE.validate_python(fields)
+    except ValidationError as error:
+        raise DagjudgeError(f"In the node `{id}`, {explain(error)}.") from None
+
+
+def _problem_with_children(node: Node, nodes: Mapping[str, Node]) -> str | None:
+    if unknown := [id for id in node.children if id not in nodes]:
+        return f"leads to {listed(unknown)}, which the file does not have"
+    children = [nodes[id] for id in node.children]
+    answers = [child.verdict for child in children if isinstance(child, Verdict)]
+    if not isinstance(node, Judgement):
+        return "is no judgement, so no verdict can follow it" if answers else None
+    if not children or len(answers) < len(children):
+        return "is a judgement, so its children must be verdicts"
+    if len(set(answers)) < len(answers):
+        return "has the same verdict twice"
+    if node.is_binary:
+        return None if set(answers) == {True, False} else "needs a true and a false verdict"
+    return None if all(isinstance(a, str) for a in answers) else "needs verdicts that are text"
+
+
+def _parents(nodes: Mapping[str, Node], roots: list[str]) -> dict[str, list[str]]:
+    parents: dict[str, list[str]] = {id: [] for id in nodes}
+
+    def visit(id: str) -> None:
+        for child in dict.fromkeys(nodes[id].children):
+            parents[child].append(id)
+            if len(parents[child]) == 1:
+                visit(child)
+
+    for root in roots:
+        visit(root)
+    return parents
