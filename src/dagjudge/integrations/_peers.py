@@ -1,0 +1,14 @@
+"""What the adapters for other evaluation libraries share."""
+
+import json
+from hashlib import blake2b
+
+from dagjudge.graph.definition import Rule
+from dagjudge.runs.run import digest_of
+from dagjudge.values import plain
+
+
+def version_of(metric: Rule) -> str:
+    """Changes with the metric's nodes, functions, arguments and threshold."""
+    parts = [digest_of(metric.definition), plain(metric.arguments), metric.threshold]
+    return blake2b(json.dumps(parts).encode(), digest_size=8).hexdigest()
