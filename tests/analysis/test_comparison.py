@@ -104,7 +104,7 @@ def test_equal_systems_are_rarely_told_apart(n, metrics, graded):
 def test_the_change_is_over_the_pairs_that_both_runs_scored():
     comparison = compare(run_of([1, 1, "broken", 1, 0]), run_of([1, 0, 0, "skip", 0]))
     [change] = comparison.changes
-    assert (change.measure, change.pairs) == ("pass rate", 3)
+    assert (change.measure, change.pairs, change.errors) == ("pass rate", 3, 1)
     assert (change.old, change.new, change.difference) == pytest.approx((2 / 3, 1 / 3, -1 / 3))
     assert change.interval[0] < change.difference < 0 < change.interval[1]
     assert "1 in error in the old run, 1 skipped in the new run" in comparison.notes[-1]

@@ -32,7 +32,7 @@ def test_figures_match_scikit_learn_and_scipy(seed):
 
     average, curve = analysis.precision_recall(run, "human")
     assert average.value == pytest.approx(metrics.average_precision_score(truths, scores))
-    assert curve.lines["quality"][0] == (0, 1)
+    assert metrics.auc(*zip(*curve.lines["quality"], strict=True)) == pytest.approx(average.value)
 
     gap, curve = analysis.kolmogorov_smirnov(run, "human")
     classes = [np.array(scores)[np.array(truths) == side] for side in (True, False)]

@@ -8,7 +8,7 @@ from dagjudge.analysis import fields
 
 @pytest.mark.parametrize(
     "metadata",
-    [{"human": {"ok": 0}}, {"human.ok": 0}, {"human": '{"ok": 0}'}, {"human ": {" ok": 0}}],
+    [{"human": {"ok": 0}}, {"human.ok": 0}, {"human": '{"ok": 0}'}, {"HUMAN ": {" Ok": 0}}],
 )
 @pytest.mark.parametrize("path", ["metadata.human.ok", "human.ok"])
 def test_a_path_finds_a_value_however_it_was_saved(metadata, path):
@@ -27,7 +27,7 @@ def test_paths_reach_fields_lists_and_results():
     ("path", "meant"),
     [
         ("metadata.human.fathful", "metadata.human.faithful"),
-        ("Human.Faithful", "human.faithful"),
+        ("humn.faithful", "human.faithful"),
         ("results.qualty.score", "results.quality.score"),
     ],
 )
@@ -48,7 +48,7 @@ def test_of_several_metrics_one_must_be_named():
 
 
 def test_labels_are_read_as_people_type_them():
-    yes = [True, 1, 1.0, "1", "1.0", "TRUE", " Yes ", "y", "Pass"]
+    yes = [True, 1, 1.0, "1", "1.0", "TRUE", " Yes ", "y", "Pass", "Yes.", "ｙｅｓ"]
     no = [False, 0, "0", "0.00", "False", "no", "NO\xa0", "FAIL"]
     blank = [None, "", " ", "N/A", "#N/A", "na", "None", "NaN", "-"]
     expected = [True] * len(yes) + [False] * len(no) + [None] * len(blank)

@@ -17,6 +17,7 @@ from dagjudge.graph.result import Result, Step
 from dagjudge.runs.run import Run
 from dagjudge.values import DECIMALS, brief
 
+Measure = Literal["mean score", "pass rate"]
 _LEVEL = 0.05
 _LEVEL_OF_LOSS = 0.01
 _DIRECTIONS = ("worse", "better", "relabelled")
@@ -28,8 +29,10 @@ class Change:
     """One figure of one metric, over the cases that both runs scored."""
 
     metric: str
-    measure: Literal["mean score", "pass rate"]
+    measure: Measure
     pairs: int
+    errors: int
+    """Pairs left out for an error in either run."""
     old: float
     new: float
     difference: float
@@ -85,10 +88,10 @@ class Comparison:
         return [*found, Message("Notes", "\n".join(self.notes))] if self.notes else found
 
     def _changes(self) -> Table:
-        columns = ["Pairs", "Old", "New", "Change", "95% interval", "p", "Verdict"]
+        columns = ["Pairs", "Errors", "Old", "New", "Change", "95% interval", "p", "Verdict"]
         rows: list[list[Any]] = []
         for c in self.changes:
-            figures = [c.pairs, c.old, c.new, c.difference, span(c.interval), c.p_value]
+            figures = [c.pairs, c.errors, c.old, c.new, c.difference, span(c.interval), c.p_value]
             rows.append([c.metric, c.measure, *figures, c.verdict])
         return Table("Changes", ["Metric", "Measure", *columns], rows)
 
@@ -135,7 +138,8 @@ def compare(old: Run, new: Run, *, metrics: Sequence[str] = ()) -> Comparison:
         scored = [pair for pair, cause in zip(pairs, causes, strict=True) if not cause]
         if new.summary.metrics[name].errors or _lost_cases(pairs, name):
             is_complete = False
-        changes += _changes(name, [(a.results[name], b.results[name]) for a, b in scored])
+        errors = sum(any(absence(case, name) == "in error" for case in pair) for pair in pairs)
+        changes += _changes(name, [(a.results[name], b.results[name]) for a, b in scored], errors)
         flips += filter(None, (_flip(pair, name, new) for pair in scored))
     flips.sort(key=lambda flip: _DIRECTIONS.index(flip.direction))
     return Comparison(changes=_judged(changes), flips=flips, notes=notes, complete=is_complete)
@@ -156,7 +160,7 @@ def _lost_cases(pairs: list[Pair], metric: str) -> bool:
     return sum(moves) < 0 and (has_none or sign_flip_p(moves) < _LEVEL_OF_LOSS)
 
 
-def _changes(metric: str, results: list[tuple[Result, Result]]) -> Iterator[Change]:
+def _changes(metric: str, results: list[tuple[Result, Result]], errors: int) -> Iterator[Change]:
     scores = [(a.score, b.score) for a, b in results if a.score is not None and b.score is not None]
     passes = [
         (float(a.passed), float(b.passed))
@@ -165,19 +169,20 @@ def _changes(metric: str, results: list[tuple[Result, Result]]) -> Iterator[Chan
     ]
     # A yes-or-no metric has one figure, and testing it twice would only cost power.
     if scores != passes:
-        yield _change(metric, "mean score", scores)
+        yield _change(metric, "mean score", scores, errors)
     if passes:
-        yield _change(metric, "pass rate", passes)
+        yield _change(metric, "pass rate", passes, errors)
 
 
 def _change(
-    metric: str, measure: Literal["mean score", "pass rate"], values: list[tuple[float, float]]
+    metric: str, measure: Measure, values: list[tuple[float, float]], errors: int
 ) -> Change:
     moves = [round(new - old, DECIMALS) for old, new in values]
     return Change(
         metric=metric,
         measure=measure,
         pairs=len(values),
+        errors=errors,
         old=round(fmean(old for old, _ in values), DECIMALS),
         new=round(fmean(new for _, new in values), DECIMALS),
         difference=round(fmean(moves), DECIMALS) + 0.0,

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -100,12 +101,15 @@ def _below(value: Any, path: str) -> Any:
     if not isinstance(value, Mapping):
         return None
     # A key may have dots of its own, as a flattened table's columns do.
-    items = {composed(key).strip(): item for key, item in value.items()}
-    if path in items:
-        return items[path]
-    heads = (key for key in items if path.startswith(f"{key}."))
-    found = (_below(items[key], path[len(key) + 1 :]) for key in heads)
-    return next((item for item in found if item is not None), None)
+    items, steps = {composed(key).strip(): item for key, item in value.items()}, path.split(".")
+    for cut in range(len(steps), 0, -1):
+        head, rest = ".".join(steps[:cut]), ".".join(steps[cut:])
+        keys = [head] if head in items else [k for k in items if k.casefold() == head.casefold()]
+        if len(keys) == 1:
+            found = _below(items[keys[0]], rest) if rest else items[keys[0]]
+            if found is not None:
+                return found
+    return None
 
 
 def values_at(run: Run, path: str) -> list[Any]:
@@ -130,9 +134,15 @@ def _paths(data: Mapping[str, Any]) -> Iterator[str]:
             yield key
 
 
+def folded(text: str) -> str:
+    """Without letter case, full-width forms, odd spacing or a closing full stop."""
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return text.removesuffix(".")
+
+
 def spelling(value: Any) -> str | None:
-    """A label without its letter case, its spacing or a whole number's `.0`. None if blank."""
-    text = "" if value is None else " ".join(composed(as_text(value)).casefold().split())
+    """A label folded, and without a whole number's `.0`. None if blank."""
+    text = "" if value is None else folded(as_text(value))
     if text in _BLANK:
         return None
     return whole[1] if (whole := re.fullmatch(r"\+?(-?\d+)(\.0+)?", text)) else text

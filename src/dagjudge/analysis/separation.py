@@ -122,9 +122,11 @@ def precision_recall(
 
     precision, recall, _ = precision_recall_curve(sample.labels, sample.scores)
     average = float(average_precision_score(sample.labels, sample.scores))
+    # In steps, whose area is that average. A slope between two points would promise too much.
+    steps = _points(recall.repeat(2)[1:-1], precision[:-1].repeat(2))[::-1]
     return [
         Scalar(f"{title}, average precision", average, note=sample.note),
-        Curve(title, {sample.name: _points(recall, precision)[::-1]}, x="Recall", y="Precision"),
+        Curve(title, {sample.name: steps}, x="Recall", y="Precision"),
     ]
 
 

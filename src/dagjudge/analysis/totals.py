@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dagjudge.analysis.fields import choose_metric, main_metrics, result_of, values_at
+from dagjudge.analysis.fields import choose_metric, folded, main_metrics, result_of, values_at
 from dagjudge.analysis.findings import Finding, Table, span
 from dagjudge.analysis.intervals import mean_interval, wilson
 from dagjudge.runs.case_result import CaseResult
@@ -33,7 +33,7 @@ def slices(run: Run, by: str, *, metric: str | None = None) -> list[Finding]:
     groups: dict[str, tuple[Any, list[CaseResult]]] = {}
     for case, value in zip(run.cases, values_at(run, by), strict=True):
         items = value if isinstance(value, list) and value else [value]
-        for key, item in {_name(item).casefold(): item for item in items}.items():
+        for key, item in {folded(_name(item)): item for item in items}.items():
             if not case.problem:
                 groups.setdefault(key, (item, []))[1].append(case)
     ordered = sorted(groups.values(), key=lambda group: _place(group[0]))
