@@ -82,6 +82,14 @@ def test_synchronous_calls_work_inside_an_event_loop():
     assert asyncio.run(notebook()) == (True, 1, 1)
 
 
+def test_metrics_results_and_runs_show_themselves_in_a_notebook():
+    rule = metric('check c: "a" in output')
+    run = dagjudge.evaluate(rule, [{"id": "the-case", "output": "b"}])
+    assert "<svg" in rule._repr_svg_()
+    assert "the-case" in run._repr_html_()
+    assert "output is" in run.cases[0].results["m"]._repr_html_()
+
+
 def test_a_judge_is_a_class_with_two_methods():
     class Agreeable:
         async def choose(self, question):

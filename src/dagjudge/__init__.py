@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from dagjudge.graph.result import Result
     from dagjudge.integrations.assertions import assert_passes
     from dagjudge.language.diagnostics import RuleError
+    from dagjudge.render.report import write_report
     from dagjudge.runs.run import Run, RunStopped
     from dagjudge.runs.run_file import load_run
     from dagjudge.runs.task import add_usage, set_attribute
@@ -36,6 +37,7 @@ __all__ = [
     "load_run",
     "set_attribute",
     "std",
+    "write_report",
 ]
 
 # Each name loads on first use, so that importing the package costs nothing.
@@ -52,6 +54,7 @@ _HOMES = {
     "function": "functions.marking",
     "load_run": "runs.run_file",
     "set_attribute": "runs.task",
+    "write_report": "render.report",
 }
 
 

@@ -95,6 +95,11 @@ class Result:
         """So that `assert result` cannot pass for a failure, a skip or an error."""
         return self.passed is True
 
+    def _repr_html_(self) -> str:
+        from dagjudge.render.notebook import result_html
+
+        return result_html(self)
+
     @property
     def calls(self) -> list[Call]:
         """Every request to a judge, cached ones too."""

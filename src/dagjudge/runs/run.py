@@ -82,6 +82,11 @@ class Run:
     def __bool__(self) -> bool:
         return self.passed
 
+    def _repr_html_(self) -> str:
+        from dagjudge.render.notebook import run_html
+
+        return run_html(self)
+
     def case(self, id: str) -> CaseResult:
         found = [case for case in self.cases if case.id == id]
         if len(found) > 1:
