@@ -177,7 +177,9 @@ def test_hostile_text_stays_text_in_mermaid():
     source = Diagram(record.graph).mermaid()
     labels = [re.sub("</?(b|br|i)>", "", label) for label in re.findall('"(.*?)"', source)]
     assert not re.search(r"[<>&`*$%:\[\]{}|\\]", "".join(labels))
-    decoded = {re.sub(r"#(\d+);| ", lambda m: chr(int(m[1])) if m[1] else "", t) for t in labels}
+    decoded = {
+        re.sub(r"#8288;|#(\d+);| ", lambda m: chr(int(m[1])) if m[1] else "", t) for t in labels
+    }
     assert {printable(text).replace(" ", "") for text in HOSTILE} <= decoded
 
 
@@ -222,12 +224,6 @@ def test_wrapping_counts_wide_letters_twice_and_marks_a_cut():
 
 
 def test_rounding_never_claims_perfection():
-    assert [number(x) for x in (1, 0.0, 1200, 0.35, 0.99996, 0.00004)] == [
-        "1",
-        "0",
-        "1,200",
-        "0.35",
-        "0.99996",
-        "4e-05",
-    ]
+    values = (1, -0.0, 1200.0, 0.1 + 0.2, 2 / 3, 0.6996, 0.99996, 0.00004)
+    assert " ".join(map(number, values)) == "1 0 1200 0.3 0.667 0.6996 0.99996 4e-05"
     assert [percent(x) for x in (0, 0.00001, 0.99999, 1)] == ["0.0%", "0.1%", "99.9%", "100.0%"]

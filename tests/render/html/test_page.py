@@ -10,8 +10,10 @@ from render.pictured import support_run
 import dagjudge
 from dagjudge.analysis.findings import Curve, Message, Scalar, Table
 from dagjudge.render.html import html_report
+from dagjudge.render.html.cards import cards_of
 from dagjudge.render.html.charts import Axis, Plot, bin_of
 from dagjudge.render.html.marking import mark
+from dagjudge.render.html.steps import flat, value_view
 from dagjudge.runs.summary import JudgeSummary
 
 
@@ -90,3 +92,16 @@ def test_units_are_marked_in_order_and_the_output_is_preferred():
 def test_paraphrases_and_whole_items_are_not_marked():
     assert mark(["It is red.", "It is big.", "big"], {"output": "A big red bus."}) is None
     assert mark(["one", "two"], {"retrieval_context": ["one", "two"]}) is None
+
+
+def test_a_scalar_joins_the_curve_that_it_sums_up():
+    findings = [Scalar("ROC, AUC", 0.9, note="Of 9."), Curve("ROC", {}), Scalar("PR, AP", 0.8)]
+    cards = cards_of(findings)
+    assert [card.finding.title for card in cards] == ["ROC", "PR, AP"]
+    assert (cards[0].scalars, cards[0].notes) == ([("AUC", findings[0])], ["Of 9."])
+
+
+def test_values_keep_their_digits_and_a_conversation_reads_as_a_script():
+    turns = [{"role": "user", "content": "Hi"}, {"role": "bot", "content": "", "id": 2**64}]
+    assert flat(value_view(turns)) == 'user: Hi, bot: "", id: 18446744073709551616'
+    assert flat(value_view({"a": {"b": [None, True]}, "c": {}})) == "a.b: null; true, c: {}"

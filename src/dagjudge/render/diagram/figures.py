@@ -1,12 +1,17 @@
 """Numbers as pictures and pages show them. Rounding never makes "nearly all" into "all"."""
 
+from dagjudge.values import DECIMALS
+
 
 def number(value: float) -> str:
-    """Three decimals at most, unless that would show 0 or 1 for something else."""
-    rounded = round(value, 3)
-    if rounded != value and rounded in (0, 1):
-        return f"{value:.9g}" if rounded else f"{value:.2g}"
-    return f"{rounded:,.3f}".rstrip("0").rstrip(".")
+    """Three decimals, or more where those would pass 0.6996 off as a pass mark of 0.7."""
+    if isinstance(value, int):
+        return str(value)
+    if abs(value) < 0.01:
+        return f"{value or 0:.2g}"
+    closer = (round(value, decimals) for decimals in range(3, DECIMALS + 1))
+    round_number = round(value, 2)
+    return f"{next((shown for shown in closer if shown != round_number), round_number):.15g}"
 
 
 def percent(share: float, decimals: int = 1) -> str:

@@ -8,6 +8,8 @@ from dagjudge.render.diagram.style import FADED, INK, look_of, tint
 
 # Labels are read as Mermaid, then Markdown, then HTML, so all but the harmless is spelt by number.
 _SYNTAX = re.compile(r"[^\w ,.?'=/·→…]|(?<![^\W_])_|_(?![^\W_])|(?<=\d)\.(?!\d)|(?<=www)\.")
+# Mermaid 11 looks for `$$`, `\n` and icons in the decoded label. A word joiner hides them.
+_DECODED_SYNTAX = re.compile(r"(?<=\$)(?=\$)|(?<=\\)(?=n)|(?<=:)(?=fa-)")
 _TAGS = {"name": "b", "score": "b", "answer": "b", "error": "b", "note": "i"}
 # Labels are wrapped already, and Mermaid would wrap them again.
 _SETTINGS = "%%{init: {'flowchart': {'wrappingWidth': 360}}}%%"
@@ -60,4 +62,4 @@ def _label(shown: Iterable[Line]) -> str:
 
 
 def _escape(text: str) -> str:
-    return _SYNTAX.sub(lambda found: f"#{ord(found[0])};", text)
+    return _SYNTAX.sub(lambda found: f"#{ord(found[0])};", _DECODED_SYNTAX.sub("\u2060", text))

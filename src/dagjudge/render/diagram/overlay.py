@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from statistics import fmean
+from typing import Any
 
 from dagjudge.graph.outline import leaf_name
 from dagjudge.graph.result import Result, Step
@@ -81,8 +82,9 @@ def _fade(scene: Scene, visited: Collection[str], taken: Iterable[tuple[str, str
             edge.is_faded = edge.tail.is_faded or edge.head.is_faded
 
 
-def _is_number(answer: object) -> bool:
-    return type(answer) in (int, float)
+def _is_number(answer: Any) -> bool:
+    """Not yes or no, nor a whole number too long to average."""
+    return type(answer) in (int, float) and abs(answer) < 1e300
 
 
 def _errors(count: int) -> list[Line]:

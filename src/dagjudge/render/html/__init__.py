@@ -10,6 +10,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from dagjudge.analysis.findings import Finding
+from dagjudge.render.html.cards import cards_of
 from dagjudge.render.html.cases import explorer_data
 from dagjudge.render.html.overview import diagrams_of, metric_rows, sources_of, usage_of
 from dagjudge.render.html.templating import render
@@ -33,7 +34,7 @@ def html_report(run: Run, findings: Sequence[Finding] = ()) -> str:
         rows=metric_rows(run),
         usage=usage_of(run),
         diagrams=[diagrams_of(run, name) for name in names],
-        findings=findings,
+        cards=cards_of(findings),
         sources=sources_of(run),
         data=htmlsafe_json_dumps(data, ensure_ascii=False, separators=(",", ":")),
         style=style,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dagjudge.graph.each import shortfalls
-from dagjudge.graph.result import Answer, Result, Step
+from dagjudge.graph.result import Answer, Result, Step, Unit
 from dagjudge.render.diagram.figures import number, percent
 from dagjudge.render.html.marking import mark
 from dagjudge.values import brief, counted
@@ -59,9 +59,22 @@ def value_view(value: Any) -> Any:
         return value
     if isinstance(value, Mapping) and value:
         return {"entries": [[key, value_view(item)] for key, item in _spread(value)]}
+    if isinstance(value, list) and value and all(map(_is_turn, value)):
+        return {"entries": [entry for turn in value for entry in _turn_entries(turn)]}
     if isinstance(value, list | tuple) and value:
         return [value_view(item) for item in value]
     return {"code": json.dumps(value)}
+
+
+def _is_turn(item: Any) -> bool:
+    return isinstance(item, dict) and isinstance(item.get("role"), str) and "content" in item
+
+
+def _turn_entries(turn: dict[str, Any]) -> list[list[Any]]:
+    """A conversation reads as a script: who spoke, what they said, and below it the rest."""
+    rest = {key: item for key, item in turn.items() if key not in ("role", "content")}
+    said = [turn["role"], value_view(turn["content"])]
+    return [said, ["", value_view(rest)]] if rest else [said]
 
 
 def _spread(value: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -78,7 +91,8 @@ def flat(view: Any) -> str:
     if isinstance(view, list):
         return "; ".join(map(flat, view))
     if isinstance(view, dict) and "entries" in view:
-        return ", ".join(f"{key}: {flat(item)}" for key, item in view["entries"])
+        entries = view["entries"]
+        return ", ".join(f"{key}: {flat(item)}" if key else flat(item) for key, item in entries)
     return str(view["code"] if isinstance(view, dict) else view)
 
 
@@ -86,7 +100,7 @@ def _step_view(step: Step, fields: Mapping[str, Any]) -> View:
     marked = mark([unit.unit for unit in step.units], fields) if step.units else None
     found = marked.found if marked else ()
     units = [
-        _answer_view(unit, fields) | ({} if place in found else {"unit": value_view(unit.unit)})
+        _answer_view(unit, fields) | ({} if place in found else {"unit": _unit_view(step, unit)})
         for place, unit in enumerate(step.units)
     ]
     view = _answer_view(step, fields, _step_facts(step)) | _present(
@@ -100,6 +114,10 @@ def _step_view(step: Step, fields: Mapping[str, Any]) -> View:
         marked=marked and {"field": marked.field, "pieces": _pieces(marked.pieces)},
     )
     return view | {"reason": _own_reason(step)}
+
+
+def _unit_view(step: Step, unit: Unit) -> Any:
+    return " against ".join(unit.unit) if step.kind == "arena" else value_view(unit.unit)
 
 
 def _own_reason(step: Step) -> str:

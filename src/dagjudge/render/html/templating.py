@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from dagjudge.analysis.findings import Curve, Finding, Message, Scalar, Table, figure
+from dagjudge.analysis.findings import figure
 from dagjudge.render.diagram.figures import number, percent
 from dagjudge.render.findings import is_numeric
 from dagjudge.render.html.charts import Plot
@@ -40,12 +40,6 @@ def _environment() -> Environment:
         "number": number,
         "percent": percent,
         "plot": Plot.of,
-        "sort_of": _sort_of,
     }
     environment.tests["numeric_at"] = is_numeric
     return environment
-
-
-def _sort_of(finding: Finding) -> str:
-    sorts = (Scalar, Table, Curve, Message)
-    return next(sort.__name__.lower() for sort in sorts if isinstance(finding, sort))

@@ -3,19 +3,25 @@
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const SIGNS = { passed: "✓", failed: "✕", error: "!", labelled: "•" };
+const DECIDING = ["passed", "failed", "error"];
 const WORDS = { none: "no outcome" };
 
 /** An element. Children that are missing are left out, so that `value && element(…)` works. */
 function element(tag, attributes, ...children) {
   const made = document.createElement(tag);
   const given = typeof attributes === "string" ? { class: attributes } : attributes;
-  for (const [name, value] of Object.entries(given)) if (value !== "") made.setAttribute(name, value);
+  for (const [name, value] of Object.entries(given))
+    if (value !== "") made.setAttribute(name, value);
   for (const child of children.flat(2)) if (child) made.append(child);
   return made;
 }
 
 function sign(outcome) {
-  const attributes = { class: `sign ${outcome}`, role: "img", "aria-label": WORDS[outcome] ?? outcome };
+  const attributes = {
+    class: `sign ${outcome}`,
+    role: "img",
+    "aria-label": WORDS[outcome] ?? outcome,
+  };
   return element("span", attributes, SIGNS[outcome] ?? "–");
 }
 
@@ -26,10 +32,10 @@ function unpack(view) {
   return view && Object.fromEntries(Object.entries(view).map(([key, item]) => [key, unpack(item)]));
 }
 
-function cites(view, places) {
-  if (typeof view === "number") return places[view];
-  for (const key in view) if (cites(view[key], places)) return true;
-  return false;
+function citedBy(view, places = []) {
+  if (typeof view === "number") places.push(view);
+  else if (view) for (const part of Object.values(view)) citedBy(part, places);
+  return places;
 }
 
 const fold = (text) => text.normalize("NFC").toLowerCase();
@@ -37,18 +43,16 @@ let foldedTexts;
 
 /** A test for cases that hold every word, or "quoted phrase", in their id, fields or results. */
 function searchFor(query) {
-  const terms = [...fold(query).matchAll(/"([^"]+)"|\S+/g)].map(([word, phrase]) => {
+  const terms = [...fold(query).matchAll(/"([^"]+)"?|[^\s"]+/g)].map(([word, phrase]) => {
     const term = phrase ?? word;
     foldedTexts ??= data.texts.map(fold);
-    return { term, places: foldedTexts.map((text) => text.includes(term)) };
+    return { term, isIn: foldedTexts.map((text) => text.includes(term)) };
   });
   return (item) =>
-    terms.every(
-      ({ term, places }) =>
-        fold(item.id).includes(term) ||
-        cites([item.problem, item.fields], places) ||
-        item.results.some((result) => cites(result.view, places)),
-    );
+    terms.every(({ term, isIn }) => {
+      item.cited ??= citedBy([item.problem, item.fields, item.results.map(({ view }) => view)]);
+      return item.cited.some((place) => isIn[place]) || fold(item.id).includes(term);
+    });
 }
 
 const resultOf = (item, metric) => item.results.find((result) => result.metric === metric);

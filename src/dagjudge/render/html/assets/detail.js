@@ -2,12 +2,24 @@
 function showDetail(item, result, onResult) {
   const pane = byId("detail");
   pane.scrollTop = 0;
-  if (!item) return pane.replaceChildren(element("p", "empty", "Choose a case to see its path and steps."));
+  if (!item)
+    return pane.replaceChildren(element("p", "empty", "Choose a case to see its path and steps."));
   const [view, fields, problem] = unpack([result?.view, item.fields, item.problem]);
   const parts = [
-    element("div", "heading", element("h3", "", item.id), chip(item.outcome, WORDS[item.outcome] ?? item.outcome)),
+    element(
+      "div",
+      "heading",
+      element("h3", "", item.id),
+      chip(item.outcome, WORDS[item.outcome] ?? item.outcome),
+    ),
     item.results.length > 1 && resultButtons(item, result, onResult),
-    problem && element("div", "verdict error", element("b", "", "This row could not be read"), text(problem)),
+    problem &&
+      element(
+        "div",
+        "verdict error",
+        element("b", "", "This row could not be read"),
+        text(problem),
+      ),
     view && verdictOf(view),
     fields.length > 0 && [element("h4", "", "Case"), fieldsOf(fields, view?.steps ?? [])],
     view?.steps && [element("h4", "", "Steps"), stepsOf(view.steps)],
@@ -25,7 +37,8 @@ function clipped(content, longest = 420) {
   if (textContent.length <= longest && lines <= 7) return content;
   const button = element("button", "link more", "Show all");
   const frame = element("div", "clipped", content, button);
-  button.onclick = () => (button.textContent = frame.classList.toggle("clipped") ? "Show all" : "Show less");
+  button.onclick = () =>
+    (button.textContent = frame.classList.toggle("clipped") ? "Show all" : "Show less");
   return frame;
 }
 
@@ -43,7 +56,11 @@ function folded(title, build, isOpen = false) {
 
 function resultButtons(item, shown, onResult) {
   const buttons = item.results.map((result) => {
-    const parts = [sign(result.outcome), data.metrics[result.metric], element("b", "", result.headline)];
+    const parts = [
+      sign(result.outcome),
+      data.metrics[result.metric],
+      element("b", "", result.headline),
+    ];
     const button = element("button", { "aria-pressed": result === shown }, parts);
     button.onclick = () => {
       onResult(result.metric);
@@ -71,7 +88,9 @@ function fieldsOf(fields, steps) {
   const withInner = (step) => [step, ...(step.steps ?? []).flatMap(withInner)];
   const marking = steps.flatMap(withInner).filter((step) => step.marked);
   return entriesOf(fields, (view) => {
-    const [step, other] = marking.filter(({ marked }) => marked.pieces.map(([part]) => part).join("") === view);
+    const [step, other] = marking.filter(
+      ({ marked }) => marked.pieces.map(([part]) => part).join("") === view,
+    );
     if (!step || other) return clipped(valueOf(view));
     return [clipped(marksOf(step), 900), element("small", "", `as ${step.node} judged it`)];
   });
@@ -79,30 +98,51 @@ function fieldsOf(fields, steps) {
 
 function valueOf(view) {
   if (typeof view === "string") return text(view);
-  if (Array.isArray(view)) return element("ol", "items", view.map((item) => element("li", "", valueOf(item))));
+  if (Array.isArray(view))
+    return element(
+      "ol",
+      "items",
+      view.map((item) => element("li", "", valueOf(item))),
+    );
   if (!view.entries) return element("code", "", view.code);
   return entriesOf(view.entries, valueOf);
 }
 
 function entriesOf(entries, show) {
-  const rows = entries.map(([key, item]) => [element("dt", "", key), element("dd", "", show(item))]);
+  const rows = entries.map(([key, item]) => [
+    element("dt", "", key),
+    element("dd", "", show(item)),
+  ]);
   return element("dl", "entries", rows);
 }
 
 const stepsOf = (steps) => element("ol", "steps", steps.map(stepOf));
 
 function stepOf(step) {
-  const answer = step.branch && step.branch !== step.answer ? `${step.answer} → ${step.branch}` : step.answer;
+  const answer =
+    step.branch && step.branch !== step.answer ? `${step.answer} (${step.branch})` : step.answer;
   return element(
     "li",
     `step ${step.tone}`,
-    element("div", "heading", element("b", "", step.node), element("span", "kind", step.kind), chip(step.tone, answer)),
+    element(
+      "div",
+      "heading",
+      element("b", "", step.node),
+      element("span", "kind", step.kind),
+      chip(step.tone, answer),
+    ),
     step.question && clipped(text(step.question, "question")),
-    step.evidence && element("div", { class: "evidence", role: "group", "aria-label": "Evidence" }, clipped(valueOf(step.evidence))),
+    step.evidence &&
+      element(
+        "div",
+        { class: "evidence", role: "group", "aria-label": "Evidence" },
+        clipped(valueOf(step.evidence)),
+      ),
     step.value && clipped(valueOf(step.value)),
     step.reason && clipped(text(step.reason, "reason")),
     step.probabilities && oddsOf(step.probabilities),
-    step.marked && element("div", "passage", element("small", "", step.marked.field), marksOf(step)),
+    step.marked &&
+      element("div", "passage", element("small", "", step.marked.field), marksOf(step)),
     step.units && element("ol", "units", step.units.map(unitOf)),
     step.steps && folded("Steps of the metric it used", () => stepsOf(step.steps), true),
     step.method && folded("Evaluation steps", () => valueOf(step.method)),
@@ -141,5 +181,10 @@ function unitOf(unit, place) {
     unit.reason && text(unit.reason, "reason"),
     unit.steps && folded("Steps", () => stepsOf(unit.steps)),
   ];
-  return element("li", `unit ${unit.tone}`, element("b", "", `${place + 1}`), element("div", "", body));
+  return element(
+    "li",
+    `unit ${unit.tone}`,
+    element("b", "", `${place + 1}`),
+    element("div", "", body),
+  );
 }

@@ -1,4 +1,5 @@
-const PIXELS_A_POINT = { least: 0.72, most: 1.2 };
+const PIXELS_A_POINT = { least: 0.6, legible: 0.75, most: 1.2 };
+const SCROLLBAR = 16;
 
 /** The picture of one metric. It reports the node or branch that is clicked to `onPick`. */
 class DiagramPane {
@@ -39,7 +40,8 @@ class DiagramPane {
 
   #load() {
     const expanded = byId(`expanded-${this.#metric}`);
-    const template = (byId("expand").ariaPressed === "true" && expanded) || byId(`plain-${this.#metric}`);
+    const template =
+      (byId("expand").ariaPressed === "true" && expanded) || byId(`plain-${this.#metric}`);
     byId("expand").hidden = !expanded;
     this.#pane.replaceChildren(template?.content.cloneNode(true) ?? "");
     for (const part of this.#pane.querySelectorAll("[data-node], [data-from]")) {
@@ -59,7 +61,10 @@ class DiagramPane {
   #paint() {
     this.#svg?.classList.toggle("lighting", Boolean(this.#route));
     for (const part of this.#pane.querySelectorAll("[data-node], [data-from], [data-reader]")) {
-      part.classList.toggle("lit", Boolean(this.#route) && passesThrough(this.#route, part.dataset));
+      part.classList.toggle(
+        "lit",
+        Boolean(this.#route) && passesThrough(this.#route, part.dataset),
+      );
       if (!part.dataset.reader) part.ariaPressed = isSamePart(this.#picked, part.dataset);
     }
   }
@@ -70,8 +75,14 @@ class DiagramPane {
     return Math.min((offsetWidth - 2) / width, (offsetHeight - 2) / height, PIXELS_A_POINT.most);
   }
 
+  /** A tall diagram scrolls before its text gets too small, and a wide one only later. */
   #legible() {
-    return Math.max(this.#fitting(), PIXELS_A_POINT.least);
+    const across = (this.#pane.offsetWidth - SCROLLBAR) / this.#svg?.viewBox.baseVal.width;
+    return Math.max(
+      this.#fitting(),
+      Math.min(across, PIXELS_A_POINT.legible),
+      PIXELS_A_POINT.least,
+    );
   }
 
   #zoom(scale) {

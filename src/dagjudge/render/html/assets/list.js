@@ -17,7 +17,16 @@ class CaseList {
     });
     this.#list.addEventListener("keydown", (event) => {
       const [page, all] = [Math.floor(this.#list.clientHeight / ROW_HEIGHT), this.#entries.length];
-      const moves = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1, PageDown: page, PageUp: -page, End: all, Home: -all };
+      const moves = {
+        ArrowDown: 1,
+        j: 1,
+        ArrowUp: -1,
+        k: -1,
+        PageDown: page,
+        PageUp: -page,
+        End: all,
+        Home: -all,
+      };
       if (!(event.key in moves) || !all || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();
       onChoose(this.#entries[Math.min(Math.max(this.#chosen + moves[event.key], 0), all - 1)].item);
@@ -35,7 +44,10 @@ class CaseList {
     this.#chosen = this.#entries.findIndex((entry) => entry.item === item);
     if (this.#chosen >= 0) {
       const [top, list] = [this.#chosen * ROW_HEIGHT, this.#list];
-      list.scrollTop = Math.min(top, Math.max(list.scrollTop, top + ROW_HEIGHT - list.clientHeight));
+      list.scrollTop = Math.min(
+        top,
+        Math.max(list.scrollTop, top + ROW_HEIGHT - list.clientHeight),
+      );
       list.setAttribute("aria-activedescendant", `row-${this.#chosen}`);
     } else {
       this.#list.removeAttribute("aria-activedescendant");

@@ -1,6 +1,8 @@
 byId("theme").onclick = () => {
   const root = document.documentElement.dataset;
-  const isDark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  const isDark = root.theme
+    ? root.theme === "dark"
+    : matchMedia("(prefers-color-scheme: dark)").matches;
   root.theme = isDark ? "light" : "dark";
 };
 
@@ -34,7 +36,9 @@ function explore() {
     }
     byId("filter").hidden = !state.filter;
     byId("filter").textContent = state.filter?.title ?? "";
-    const [shown, all] = [entries.length, data.cases.length].map((count) => count.toLocaleString("en"));
+    const [shown, all] = [entries.length, data.cases.length].map((count) =>
+      count.toLocaleString("en"),
+    );
     byId("count").textContent = `${shown} of ${all} ${all === "1" ? "case" : "cases"}`;
     list.fill(entries);
     choose((entries.find((entry) => entry.item === state.item) ?? entries[0])?.item);
@@ -51,7 +55,11 @@ function explore() {
   function showResult(metric) {
     state.metric = metric;
     const result = state.item && resultOf(state.item, metric);
-    diagram.show(metric, result && data.routes[result.route], metric === scope() && state.filter?.part);
+    diagram.show(
+      metric,
+      result && data.routes[result.route],
+      metric === scope() && state.filter?.part,
+    );
     showDetail(state.item, result, showResult);
   }
 
@@ -133,13 +141,20 @@ function entriesFor(metric, filter) {
 
 function overallEntry(item) {
   const scores = item.results.map((result) => result.score).filter((score) => score !== null);
-  const passed = item.results.filter((result) => result.outcome === "passed").length;
-  const headline = item.problem === null ? `${passed}/${item.results.length}` : "unreadable";
-  return { item, outcome: item.outcome, headline, score: scores.length ? Math.min(...scores) : null };
+  const deciding = item.results.filter((result) => DECIDING.includes(result.outcome));
+  const passed = deciding.filter((result) => result.outcome === "passed");
+  const tally = deciding.length ? `${passed.length}/${deciding.length}` : "";
+  const headline = item.problem === null ? tally : "unreadable";
+  return {
+    item,
+    outcome: item.outcome,
+    headline,
+    score: scores.length ? Math.min(...scores) : null,
+  };
 }
 
 function withOutcome(entries, outcome) {
-  const groupOf = (entry) => (["passed", "failed", "error"].includes(entry.outcome) ? entry.outcome : "none");
+  const groupOf = (entry) => (DECIDING.includes(entry.outcome) ? entry.outcome : "none");
   return outcome === "all" ? entries : entries.filter((entry) => groupOf(entry) === outcome);
 }
 
