@@ -168,6 +168,7 @@ def test_a_prompt_that_the_endpoint_silently_cuts_is_an_error(endpoint):
     endpoint.script = [Response(completion(YES).body | {"usage": {"prompt_tokens": 2048}})]
     result = BINARY.measure(output="word " * 5000, judge="openai:x")
     assert "cut the prompt short" in result.error.cause
+    assert BINARY.measure(output="a " * 5000, judge="openai:x").status == "scored"
 
 
 @pytest.mark.parametrize(

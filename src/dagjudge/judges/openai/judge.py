@@ -114,12 +114,8 @@ class OpenAIJudge:
             raise TransientError(message, reply=text) from None
         call = self._record(completion)
         request.calls.append(call)
-        # Ollama drops the start of a long prompt without a word. No word is less than a token.
-        if (call.input_tokens or 0) >= _SMALLEST_CONTEXT:
-            words = sum(len(message["content"].split()) for message in body["messages"])
-            if (call.input_tokens or 0) < 0.9 * words:
-                read = f"it read {call.input_tokens:,} tokens of {words:,} words"
-                raise TooLong(f"The endpoint cut the prompt short: {read}.", reply=completion.text)
+        if cut := _cut(call.input_tokens or 0, body):
+            raise TooLong(f"The endpoint cut the prompt short: {cut}.", reply=completion.text)
         return read_reply(completion, shape)
 
     def _refusal(
@@ -141,3 +137,14 @@ class OpenAIJudge:
             cost = (read * self.input_price + (written or 0) * (self.output_price or 0)) / 1e6
         note = f"Asked without {', '.join(refused)}." if refused else None
         return Call(judge=self.name, input_tokens=read, output_tokens=written, cost=cost, note=note)
+
+
+def _cut(tokens: int, body: Mapping[str, Any]) -> str | None:
+    """Ollama drops the start of a long prompt, and only its count of tokens tells."""
+    if tokens < _SMALLEST_CONTEXT:
+        return None
+    prompt = " ".join(message["content"] for message in body["messages"])
+    words = len(prompt.split())
+    # No word is less than a token, but some proxies only guess a token for four characters.
+    is_cut = tokens < 0.9 * min(words, len(prompt) / 4)
+    return f"it read {tokens:,} tokens of {words:,} words" if is_cut else None
