@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -150,7 +153,7 @@ def test_names_are_readable_and_legal(imported, label, name):
     [
         ({}, "no map of `nodes`"),
         ({"a": 1}, "In the node `a`"),
-        ({"a": {"type": "Loop"}}, "In the node `a`"),
+        ({"a": {"type": "Loop"}}, "the `type` is 'Loop', and must be one of 'TaskNode'"),
         ({"t": task("x")}, "leads to `x`, which the file does not have"),
         ({"t": task("u"), "u": task("t")}, "cycle through `t` and `u`"),
         (ask("a", {True: 1}), "needs a true and a false verdict"),
@@ -178,6 +181,13 @@ def test_a_file_as_windows_saves_it_is_read(cli, imported):
     assert cli("import", "my_recipe.json").out == imported(SAFE).out
     Path("cut.json").write_text('{"nodes": {')
     assert "It is not JSON" in cli("import", "cut.json").err
+
+
+def test_printed_rules_are_utf8_in_any_locale(imported):
+    expected = imported(ask("예의", {True: 10, False: 0})).out
+    command = [sys.executable, "-m", "dagjudge", "import", "My Recipe.json"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert printed.decode() == expected
 
 
 def test_nothing_is_overwritten_unasked(cli, imported):

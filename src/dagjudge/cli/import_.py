@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -28,4 +29,8 @@ def command(
         write_bytes(out, text.encode())
     for note in notes:
         warn(note)
-    say(f"Wrote {out}." if out else text.rstrip("\n"))
+    if out:
+        say(f"Wrote {out}.")
+    else:
+        # A rule file is UTF-8, also when it is redirected under another locale.
+        sys.stdout.buffer.write(text.encode())

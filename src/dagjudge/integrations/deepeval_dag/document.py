@@ -155,7 +155,11 @@ def _node(id: str, fields: Any) -> Node:
     try:
         return _NODE.validate_python(fields)
     except ValidationError as error:
-        raise DagjudgeError(f"In the node `{id}`, {explain(error)}.") from None
+        cause = explain(error)
+        if (problem := error.errors()[0])["type"] == "union_tag_invalid":
+            found, known = problem["ctx"]["tag"], problem["ctx"]["expected_tags"]
+            cause = f"the `type` is {found!r}, and must be one of {known}"
+        raise DagjudgeError(f"In the node `{id}`, {cause}.") from None
 
 
 def _problem_with_children(node: Node, nodes: Mapping[str, Node]) -> str | None:
