@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
 Role = Literal["name", "score", "text", "code", "note", "answer", "error"]
-_COLUMNS: dict[Role, int] = {"code": 40, "note": 42}
+_COLUMNS: dict[Role, int] = {"code": 42, "note": 42}
 _MOST_SETTINGS = 4
 _MOST_EXPANDED = 500
 

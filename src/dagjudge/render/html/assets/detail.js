@@ -92,7 +92,10 @@ function fieldsOf(fields, steps) {
       ({ marked }) => marked.pieces.map(([part]) => part).join("") === view,
     );
     if (!step || other) return clipped(valueOf(view));
-    return [clipped(marksOf(step), 900), element("small", "", `as ${step.node} judged it`)];
+    return [
+      clipped(marksOf(step), 900),
+      element("small", "", "marks from ", element("b", "", step.node)),
+    ];
   });
 }
 
