@@ -1,0 +1,66 @@
+"""Has G-Eval's steps written before any case is seen, so that many processes can share them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NoReturn, cast
+
+from dagjudge.cases.case import Case
+from dagjudge.graph.definition import Definition, Rule
+from dagjudge.graph.expressions import VARIES, Expression
+from dagjudge.graph.nodes.geval import GEval, steps_instruction
+from dagjudge.graph.nodes.use import Use
+from dagjudge.graph.scope import Scope
+from dagjudge.graph.stops import Stop
+from dagjudge.graph.walker import Walk, finish
+from dagjudge.judges.panel import Panel
+
+
+async def write_steps(rules: Iterable[Rule], panel: Panel) -> list[str]:
+    """Fills `panel.shared`. Gives the nodes that it had to leave, whose criteria vary by case."""
+    varying = []
+    for rule in rules:
+        for node, name, criteria in _gevals(rule.definition, rule.arguments, None, rule.name):
+            if not (judge := panel(name)).can_write:
+                continue
+            if criteria is VARIES:
+                varying.append(node)
+            elif isinstance(criteria, str) and criteria.strip():
+                await judge.write(replace(steps_instruction(criteria), node=node))
+    return varying
+
+
+def _gevals(
+    metric: Definition, arguments: Mapping[str, Any], judge: str | None, path: str
+) -> Iterator[tuple[str, str | None, Any]]:
+    """The path, judge and criteria of each G-Eval without steps, in used metrics too."""
+    judge = metric.judge or judge
+    known = {name: value for name, value in arguments.items() if value is not VARIES}
+    walk = Walk(metric, known, cast(Case, _NoCase()), _unknown)
+    for name, node in metric.nodes.items():
+        kind = node.kind
+        if isinstance(kind, GEval) and not kind.steps:
+            yield f"{path}.{name}", kind.asking.judge or judge, _value(kind.asking.question, walk)
+        elif isinstance(kind, Use) and kind.metric:
+            given = {key: _value(argument, walk) for key, argument in kind.arguments.items()}
+            yield from _gevals(
+                kind.metric, {**kind.metric.defaults, **given}, judge, f"{path}.{name}"
+            )
+
+
+def _value(expression: Expression, walk: Walk) -> Any:
+    if expression.waits:
+        return VARIES
+    try:
+        return finish(expression.evaluate(Scope(walk, {})))
+    except (Stop, KeyError):
+        return VARIES
+
+
+def _unknown(name: str | None) -> NoReturn:
+    """As for a unit or an argument that is not known yet. `exists` does not absorb it."""
+    raise KeyError(name)
+
+
+class _NoCase:
+    def __getattr__(self, field: str) -> NoReturn:
+        _unknown(field)
