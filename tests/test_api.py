@@ -119,3 +119,12 @@ def test_check_imports_nothing_heavy(folder):
     )
     ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert ran.stdout == "a.dag: 1 metric\n[]\n"
+
+
+def test_draw_can_expand_the_metrics_in_use(tmp_path):
+    source = "metric inner { check hidden: true }\nmetric outer { use first: inner() }"
+    metric, path = dagjudge.compile(source)["outer"], tmp_path / "outer.mmd"
+    metric.draw(path)
+    assert "hidden" not in path.read_text()
+    metric.draw(path, [metric.measure(output="a")], expand=True)
+    assert "hidden" in path.read_text()

@@ -74,11 +74,21 @@ class Metric(Rule):
         self.require_arguments()
         return await measure(self, _as_case(case, fields), self._panel(judge, judges))
 
-    def draw(self, path: FilePath, result: Result | None = None) -> None:
-        """Write an .svg, .png, .pdf, .dot or .mmd file. A result lights its path."""
+    def draw(
+        self,
+        path: FilePath,
+        result: Result | Sequence[Result] | None = None,
+        *,
+        expand: bool = False,
+    ) -> None:
+        """Write an .svg, .png, .pdf, .dot or .mmd file.
+
+        A result lights its path, and many put counts on the branches. `expand` also draws the
+        metrics that `use` nodes run.
+        """
         from dagjudge.render.diagram import Diagram
 
-        Diagram(self.graph, result).write(Path(path))
+        Diagram(self.graph, result, expand=expand).write(path)
 
     def _repr_svg_(self) -> str:
         from dagjudge.render.diagram import Diagram
