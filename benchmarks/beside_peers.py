@@ -37,12 +37,12 @@ def write(name, rows):
 
 
 def rag_cases(data, count):
-    """Each article in three chunks, with its first sentence as the expected output."""
-    for row in read(data / "qags_xsum.jsonl")[:count]:
-        parts = sentences(" ".join(row["retrieval_context"]))
+    """Each article, numbered, in three chunks, with its first sentence as the expected output."""
+    for number, row in enumerate(islice(cycle(read(data / "qags_xsum.jsonl")), count)):
+        parts = sentences(" ".join([str(number), *row["retrieval_context"]]))
         cuts = [len(parts) * third // 3 for third in range(4)]
         yield {
-            "input": "What does the article report?",
+            "input": f"What does article {number} report?",
             "actual_output": row["actual_output"],
             "expected_output": parts[0],
             "retrieval_context": [" ".join(parts[cuts[n] : cuts[n + 1]]) for n in range(3)],
@@ -66,9 +66,9 @@ def row(*cells):
 
 def judged(data):
     files = {
-        "rag": write("rag.jsonl", rag_cases(data, 200)),
+        "rag": write("rag.jsonl", rag_cases(data, 400)),
         "sales": write("sales.jsonl", replies(data, 400)),
-        "rubric": write("rubric.jsonl", replies(data, 1_000)),
+        "rubric": write("rubric.jsonl", replies(data, 2_000)),
     }
     short = sum(len(sentences(r["actual_output"])) <= 4 for r in read(Path(files["sales"])))
     print(f"{short} of the 400 sales replies pass the check.\n")
@@ -103,6 +103,7 @@ def measure(workload, engine, cases, concurrency, *manner):
     timed = drive(f"{engine}_{workload}", cases, concurrency, *manner)
     seen, count = ask("/stats"), len(read(Path(cases)))
     requests = seen["requests"]
+    is_steady = requests >= 1_000
     row(
         workload,
         ", ".join([engine, *manner]),
@@ -111,8 +112,8 @@ def measure(workload, engine, cases, concurrency, *manner):
         f"{requests / count:.2f}",
         f"{seen['prompt_chars'] / count:,.0f}",
         seen["peak_in_flight"],
-        f"{seen['span_s'] / (requests * LATENCY / concurrency):.2f}" if requests else "",
-        f"{timed['cpu'] / requests * 1000:.2f} ms" if requests else "",
+        f"{seen['span_s'] / (requests * LATENCY / concurrency):.2f}" if is_steady else "",
+        f"{timed['cpu'] / requests * 1000:.2f} ms" if is_steady else "",
     )
 
 

@@ -25,6 +25,7 @@ from dagjudge.judges.protocol import (
 from dagjudge.judges.sender import Sender
 
 DEFAULT_BATCH_SIZE = 40
+_TURNS_TO_SEND = 2
 
 
 @dataclass
@@ -123,7 +124,11 @@ class ManagedJudge:
             return reply
         if self.offline:
             raise JudgeError("The cache has no reply to this request, and the run is offline.")
-        return self._stored(key, await self.sender.send(request))
+        reply = self._stored(key, await self.sender.send(request))
+        # The slot is free: let the next request go out before this case is scored and written.
+        for _ in range(_TURNS_TO_SEND):
+            await asyncio.sleep(0)
+        return reply
 
 
 def batches(question: Question, size: int) -> list[Question]:

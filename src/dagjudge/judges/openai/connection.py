@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from pydantic_core import to_json
+
 from dagjudge.errors import DagjudgeError
 from dagjudge.judges.protocol import TransientError
 
@@ -46,10 +48,11 @@ class Connection:
         """Status, text and headers. Whatever the endpoint echoes of the key is blanked."""
         import openai
 
-        client = await self._client()
+        # The client's own encoder first walks the whole schema in Python.
+        client, content = await self._client(), to_json(body)
         try:
             async with asyncio.timeout(self.timeout):
-                text = await client.post("/chat/completions", body=body, cast_to=str)
+                text = await client.post("/chat/completions", content=content, cast_to=str)
             return 200, self._redacted(text), {}
         except openai.APIStatusError as error:
             return error.status_code, self._redacted(error.response.text), error.response.headers

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from typing import Any, cast
 
 from pydantic import ValidationError
@@ -70,6 +71,7 @@ class OpenAIJudge:
 
     def load(self) -> None:
         """Import the clients now, which takes a second. Otherwise the first request does."""
+        import_module("aiohttp")
         prepared(Shape("text"), bounded=True)
 
     def fingerprint(self, request: Request) -> Any:
