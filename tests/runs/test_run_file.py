@@ -109,7 +109,8 @@ def test_comments_and_more_cases_are_no_change(folder):
     [
         (b'"version": 1', b'"version": 2', "newer dagjudge"),
         (b'{"type": "metric"', b"{", "line 2: the run file is damaged"),
-        (b'"status": "scored"', b'"status": "fine"', "is damaged"),
+        (b'"status": "scored"', b'"status": "fine"', r"is damaged: .*status.*'error'[^\n]*$"),
+        (b'{"type": "run", "format": "dagjudge-run"', b'\n{"type": "run"', "not a run file"),
     ],
 )
 def test_a_file_that_cannot_be_read(folder, old, new, message):

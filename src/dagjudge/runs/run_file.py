@@ -2,12 +2,15 @@
 
 import json
 import os
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from dagjudge.cases.case import MetricCall
+from pydantic import ValidationError
+
+from dagjudge.cases.case import MetricCall, explain
 from dagjudge.errors import DagjudgeError
 from dagjudge.files import explained
 from dagjudge.runs.records import line_of, read_case, read_metric
@@ -40,19 +43,17 @@ class RunWriter:
 def read_records(path: Path) -> Iterator[tuple[dict[str, Any], bytes]]:
     """Each record with its line, the header first. A last line that a kill tore is left out."""
     with explained("read", path), path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            line = line.removeprefix(b"\xef\xbb\xbf")
-            if not line.strip():
-                continue
+        lines = enumerate((line.removeprefix(BOM_UTF8) for line in file), 1)
+        for before, (number, line) in enumerate(pair for pair in lines if pair[1].strip()):
             try:
                 record = json.loads(line)
                 record["type"]
             except (ValueError, KeyError, TypeError, RecursionError):
-                is_ours = number > 1 or _OPENING.startswith(line[: len(_OPENING)])
+                is_ours = before or _OPENING.startswith(line[: len(_OPENING)])
                 if is_ours and not line.endswith(b"\n"):
                     return
                 record = None
-            if number == 1:
+            if not before:
                 _check_header(record, path)
             elif record is None:
                 raise DagjudgeError(f"{path}, line {number}: the run file is damaged here.")
@@ -71,6 +72,8 @@ def intact(path: Path) -> Iterator[None]:
     """Around the reading of records that someone may have edited."""
     try:
         yield
+    except ValidationError as error:
+        raise DagjudgeError(f"The run file {path} is damaged: {explain(error)}") from None
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         cause = f"`{error.args[0]}` is missing" if isinstance(error, KeyError) else error
         raise DagjudgeError(f"The run file {path} is damaged: {cause}") from None
