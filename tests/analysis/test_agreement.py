@@ -104,6 +104,34 @@ def test_one_kind_of_label_gives_no_made_up_figure():
     }
 
 
+def test_a_judge_that_passes_everything_is_no_better_than_chance():
+    found = values(agree(run_of([("please", label) for _, label in MIXED]), "ok"))
+    assert (found["Accuracy"], found["Specificity"], found["AUC"]) == (0.55, 0, None)
+    assert found["Kappa"] == pytest.approx(0)
+
+
+def test_equal_grades_make_no_case_the_worst():
+    assert [f.title for f in agree(run_of([("please", 3), ("go", 3)]), "ok")] == ["Agreement"]
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1, 1e200])
+def test_the_scale_of_a_recorded_score_changes_no_figure(unit):
+    cases = [{"output": "x", "theirs": n * unit, "ok": n > 2} for n in (1, 2, 3, 4)]
+    found = values(agree(cases, "ok", score="theirs"))
+    assert (found["AUC"], found["Pearson"]) == (1, pytest.approx(0.8**0.5))
+
+
+def test_a_reported_node_may_give_any_number_or_a_class():
+    rules = dagjudge.compile(
+        "metric m { report size, sort; verdict v: 1; check size: output * 100\n"
+        'check sort: "long" if output > 1 else "short" }'
+    )
+    cases = [{"output": 1, "ok": 0, "kind": "short"}, {"output": 2, "ok": 1, "kind": "Long"}]
+    run = dagjudge.evaluate(rules, cases)
+    assert values(agree(run, "ok", metric="m.size"))["AUC"] == 1
+    assert values(agree(run, "kind", metric="m.sort"))["Accuracy"] == 1
+
+
 def test_a_recorded_score_needs_no_run_and_is_correlated_within_groups():
     cases = [
         {"output": "x", "theirs": 10 * article + place, "grade": place - 3 * article, "a": article}
@@ -123,7 +151,7 @@ def test_a_score_on_another_scale_gets_no_threshold_by_default():
     assert values(agree(cases, "ok", score="stars", threshold=3))["Accuracy"] == 0.8
 
 
-@pytest.mark.parametrize("scores", [(1, 0, "timeout"), (1, "0,8", "0,3"), (1, "80%", "30%")])
+@pytest.mark.parametrize("scores", [(1, 0, "timeout"), (1, "1,800", "1,300"), (1, "80%", "30%")])
 def test_scores_that_cannot_be_read_do_not_become_classes(scores):
     cases = [{"output": "x", "theirs": score, "ok": 1} for score in scores]
     with pytest.raises(DagjudgeError, match="which is not a number"):

@@ -172,3 +172,17 @@ def test_a_new_label_is_a_flip_and_no_regression():
         ("relabelled", "a", "b", "t")
     ]
     assert comparison
+
+
+def test_a_baseline_that_is_all_errors_decides_nothing():
+    comparison = compare(run_of(["broken"] * 9), run_of([0] * 9))
+    assert not comparison
+    assert str(comparison).startswith("Undecided")
+    assert compare(run_of(["broken"] + [1] * 8), run_of([1] * 9))
+
+
+def test_run_files_are_compared_too(folder):
+    for name, score in (("old.jsonl", 1), ("new.jsonl", 0)):
+        cases = [{"id": n, "output": score} for n in "abcdefgh"]
+        dagjudge.evaluate(dagjudge.compile(RULES), cases, out=name)
+    assert compare("old.jsonl", folder / "new.jsonl").regressed

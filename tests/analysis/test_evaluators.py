@@ -67,7 +67,7 @@ def test_one_class_is_a_message(evaluator, labels, says):
 def test_what_is_left_out_is_counted(evaluator):
     run = run_of([0, 1, "skip", "broken", 1], human=[0, 1, 1, 1, ""])
     note = evaluator(run, "human")[0].note
-    assert "2 of 5 cases; left out: 1 skipped, 1 in error, 1 unlabelled." in note
+    assert "2 of 5 cases; left out: 1 skipped, 1 in error, 1 without a label." in note
 
 
 def test_a_matrix_of_several_classes():
@@ -106,6 +106,19 @@ def test_slices_count_every_case():
         ("(none)", 0, None, 1, 0),
     ]
     assert table.rows[2][3] == "0.095 to 0.905"
+
+
+@pytest.mark.parametrize("cell", ['["a", "b"]', "['a', 'b']"])
+def test_a_list_in_a_tables_cell_is_sliced_by_its_items(cell):
+    [table] = analysis.slices(run_of([1, 0], tag=[cell, "[a] note"]), "tag")
+    assert [row[:3] for row in table.rows] == [["[a] note", 1, 0], ["a", 1, 1], ["b", 1, 1]]
+
+
+def test_scores_without_a_pass_mark_are_not_taken_for_classes():
+    rules = dagjudge.compile("metric m { report part; verdict v: 1; verdict part: output }")
+    run = dagjudge.evaluate(rules, [{"output": 0.1, "ok": 0}, {"output": 1, "ok": 1}])
+    with pytest.raises(DagjudgeError, match="no pass mark"):
+        analysis.confusion_matrix(run, "ok", metric="m.part")
 
 
 def test_what_a_users_evaluator_gives_is_made_plain():

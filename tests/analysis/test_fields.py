@@ -8,7 +8,13 @@ from dagjudge.analysis import fields
 
 @pytest.mark.parametrize(
     "metadata",
-    [{"human": {"ok": 0}}, {"human.ok": 0}, {"human": '{"ok": 0}'}, {"HUMAN ": {" Ok": 0}}],
+    [
+        {"human": {"ok": 0}},
+        {"human.ok": 0},
+        {"human": '{"ok": 0}'},
+        {"human": "{'ok': 0, 'sure': True}"},
+        {"HUMAN ": {" Ok": 0}},
+    ],
 )
 @pytest.mark.parametrize("path", ["metadata.human.ok", "human.ok"])
 def test_a_path_finds_a_value_however_it_was_saved(metadata, path):
@@ -16,10 +22,22 @@ def test_a_path_finds_a_value_however_it_was_saved(metadata, path):
     assert fields.values_at(run, path) == [0]
 
 
+@pytest.mark.parametrize("column", ["Human Grade", "human-grade", "humanGrade"])
+def test_a_column_is_found_however_its_words_are_joined(column):
+    assert fields.values_at(run_of([1], **{column: [4]}), "human_grade") == [4]
+
+
+def test_a_column_that_became_a_field_is_pointed_to():
+    run = dagjudge.evaluate(dagjudge.std["equals_expected"], [{"output": 1, "ground_truth": 1}])
+    with pytest.raises(DagjudgeError, match="`ground_truth` is read as `expected_output`"):
+        fields.values_at(run, "ground_truth")
+
+
 def test_paths_reach_fields_lists_and_results():
     run = run_of([0.25, "skip"], votes=[["a", "b"], []])
     assert fields.values_at(run, "output") == [0.25, "skip"]
     assert fields.values_at(run, "votes.1") == ["b", None]
+    assert fields.value_at(run.cases[0], "votes.-1") is None
     assert fields.values_at(run, "results.quality.passed") == [False, None]
 
 
@@ -87,6 +105,6 @@ def test_classes_keep_what_may_be_a_name():
 
 
 def test_numbers_may_be_text():
-    assert fields.read_numbers([4, "3.5", "", "yes"], "grade") == [4, 3.5, None, 1]
-    with pytest.raises(DagjudgeError, match='holds "3,5"'):
-        fields.read_numbers(["3,5"], "grade")
+    assert fields.read_numbers([4, "3.5", "2,5", "", "yes"], "grade") == [4, 3.5, 2.5, None, 1]
+    with pytest.raises(DagjudgeError, match='holds "3,500"'):
+        fields.read_numbers(["3,500"], "grade")

@@ -41,7 +41,7 @@ def agree(
     from dagjudge.analysis.disagreements import disagreements
 
     if score is not None and metric is not None:
-        raise DagjudgeError("Choose `--metric` or `--score`, not both.")
+        raise DagjudgeError("Give `--metric` or `--score`, not both.")
     if threshold is not None and not math.isfinite(threshold):
         raise DagjudgeError(f"The threshold must be a number, not {threshold}.")
     if threshold is not None and score is None and not 0 <= threshold <= 1:
@@ -83,7 +83,7 @@ def _columns(ratings: Ratings) -> tuple[list[Any], list[Any]]:
 
 
 def _marks_differ(ratings: Ratings) -> bool:
-    return any(
+    return ratings.threshold is not None and any(
         r.result is not None and r.result.passed not in (None, r.given >= ratings.threshold)
         for r in ratings.labelled + ratings.unlabelled
     )
@@ -137,7 +137,7 @@ def _agreement(ratings: Ratings, subject: str, group: str | None) -> Table:
             notes.append(f"No group is given for {counted(groups.count(None), 'case')}.")
     if any(row.value is None for row in rows):
         notes.append("A measure is missing where the scores or the labels are all the same.")
-    return Table("Agreement", ("measure", "value", "95% from", "to"), rows, note=" ".join(notes))
+    return Table("Agreement", ("Measure", "Value", "95% from", "to"), rows, note=" ".join(notes))
 
 
 def _counts(given: list[str], labels: list[str]) -> tuple[list[str], Any]:
@@ -156,4 +156,4 @@ def _confusion(ratings: Ratings) -> list[Finding]:
     if len(classes) > _CLASSES_SHOWN:
         return []
     rows = [(name, *row) for name, row in zip(classes, counts.tolist(), strict=True) if any(row)]
-    return [Table("Cases", ("label", *(f"judged {name}" for name in classes)), rows)]
+    return [Table("Cases", ("Label", *(f"Judged {name}" for name in classes)), rows)]

@@ -2,16 +2,16 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import networkx as nx
 
 from dagjudge.analysis.extra import require_stats
-from dagjudge.analysis.fields import absence, choose_metric, left_out, main_metrics
+from dagjudge.analysis.fields import absence, choose_metric, left_out, main_metrics, named_steps
 from dagjudge.analysis.findings import Finding, Message, Table
 from dagjudge.analysis.intervals import Z
-from dagjudge.graph.result import Step
+from dagjudge.graph.result import all_steps
 from dagjudge.runs.run import Run
 
 _AVERAGE = 1000
@@ -44,22 +44,15 @@ def leaderboard(run: Run, *, metric: str | None = None) -> list[Finding]:
 
 def has_arena(run: Run) -> bool:
     results = (result for case in run.cases for result in case.results.values())
-    return any(True for result in results for _ in _arenas(result.steps))
-
-
-def _arenas(steps: Sequence[Step], prefix: str = "") -> Iterator[tuple[str, Step]]:
-    for step in steps:
-        if step.kind == "arena":
-            yield prefix + step.node, step
-        for answer in (step, *step.units):
-            if answer.steps:
-                yield from _arenas(answer.steps, f"{prefix}{step.node}.")
+    return any(step.kind == "arena" for result in results for step in all_steps(result.steps))
 
 
 def _matches(run: Run, metric: str) -> dict[str, list[_Match]]:
     found: dict[str, list[_Match]] = defaultdict(list)
     for position, case in enumerate(run.cases):
-        for node, step in _arenas(case.results[metric].steps if metric in case.results else ()):
+        for node, step in named_steps(case.results[metric].steps if metric in case.results else ()):
+            if step.kind != "arena":
+                continue
             matches = found[node]
             for unit in step.units if step.status == "answered" else ():
                 first, second = unit.unit

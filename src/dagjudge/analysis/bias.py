@@ -125,7 +125,7 @@ def _systems(cases: Sequence[Rating], name: str, path: str) -> list[Finding]:
         f"How much higher than the mean case each `{path}` scores at the same label, on "
         f"{counted(len(kept), 'case')}. One interval in 20 misses 0 by chance."
     )
-    return [Table(title, ("system", "cases", "excess", "95% from", "to"), rows, note=note)]
+    return [Table(title, ("System", "Cases", "Excess", "95% from", "to"), rows, note=note)]
 
 
 def _explained(cases: Sequence[Rating]) -> Any:

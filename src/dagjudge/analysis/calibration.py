@@ -127,7 +127,7 @@ def _tests(tested: list["Level"], agreement: float, counts: str) -> Table:
     title = (
         "Tests" if len(rows) == len(tested) else f"The last {len(rows)} of {len(tested):,} tests"
     )
-    columns = ("confidence", "accepted", "agree", "agreement at least", "test")
+    columns = ("Confidence", "Accepted", "Agree", "Agreement at least", "Test")
     return Table(title, columns, rows, note=counts)
 
 

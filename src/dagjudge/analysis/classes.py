@@ -53,7 +53,7 @@ def confusion_matrix(
         if truth is not None and guess is not None:
             pairs[truth, guess] += 1
         elif not causes[position]:
-            causes[position] = "unlabelled" if truth is None else "without a prediction"
+            causes[position] = "without a label" if truth is None else "without a prediction"
     title = title or f"Confusion matrix of {predicted or metric}"
     return _findings(pairs, title, f"Against `{label}`. {left_out(causes)}")
 
@@ -71,6 +71,11 @@ def _verdicts(
         passes = [None if result is None else result.passed for result in results]
         return read_labels(truths, label, positive), passes
     guesses = [None if result is None else result.label or result.value for result in results]
+    if is_yes_or_no and any(isinstance(guess, float) and guess % 1 for guess in guesses):
+        raise DagjudgeError(
+            f"`{metric}` gives numbers and has no pass mark, so it predicts no class. "
+            "Use `roc`, or `agree` with a threshold."
+        )
     if positive is None:
         return truths, guesses
     both = read_labels([*truths, *guesses], label, positive)

@@ -1,5 +1,6 @@
 """Two runs, case by case: what changed, whether it is noise, and at which node."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from dagjudge.analysis.fields import absence, choose_metric, left_out, main_metr
 from dagjudge.analysis.findings import Finding, Message, Table, span
 from dagjudge.analysis.intervals import Interval, paired_interval
 from dagjudge.analysis.pairing import Pair, differences, pair_cases
+from dagjudge.analysis.ratings import as_run
 from dagjudge.analysis.significance import holm, sign_flip_p
 from dagjudge.errors import DagjudgeError
 from dagjudge.graph.result import Result, Step
@@ -64,7 +66,8 @@ class Comparison:
     notes: list[str]
     """Which cases were left out, and how the rules or judges differ."""
     complete: bool
-    """False if the new run could hide a regression: it erred, was stopped or skipped far more."""
+    """False if a regression could be hidden: the new run erred, was stopped or skipped far more,
+    or the old run's errors leave a metric with nothing to compare."""
 
     @property
     def regressed(self) -> bool:
@@ -78,7 +81,7 @@ class Comparison:
         if worse := dict.fromkeys(c.metric for c in self.changes if c.verdict == "worse"):
             return f"A significant regression in {', '.join(worse)}."
         if not self.complete:
-            return "Undecided: cases that the new run did not score could hide a regression."
+            return "Undecided: cases that were not scored could hide a regression."
         return "No significant regression." if self.changes else "There are no scores to test."
 
     def findings(self) -> list[Finding]:
@@ -115,8 +118,14 @@ class Comparison:
         return Table("Flipped cases", columns, rows)
 
 
-def compare(old: Run, new: Run, *, metrics: Sequence[str] = ()) -> Comparison:
-    """Pair the cases by id, and test each metric that both runs have, or only these."""
+def compare(
+    old: Run | str | os.PathLike[str],
+    new: Run | str | os.PathLike[str],
+    *,
+    metrics: Sequence[str] = (),
+) -> Comparison:
+    """Pair the cases of two runs or run files by id, and test each shared metric, or only these."""
+    old, new = as_run(old), as_run(new)
     metrics = [metrics] if isinstance(metrics, str) else metrics
     names = list(dict.fromkeys(choose_metric(run, name) for name in metrics for run in (old, new)))
     if reported := [name for name in names if name not in main_metrics(new)]:
@@ -136,9 +145,9 @@ def compare(old: Run, new: Run, *, metrics: Sequence[str] = ()) -> Comparison:
         if any(causes):
             notes.append(f"`{name}` is compared on {left_out(causes)}")
         scored = [pair for pair, cause in zip(pairs, causes, strict=True) if not cause]
-        if new.summary.metrics[name].errors or _lost_cases(pairs, name):
-            is_complete = False
         errors = sum(any(absence(case, name) == "in error" for case in pair) for pair in pairs)
+        if new.summary.metrics[name].errors or _lost_cases(pairs, name) or (errors and not scored):
+            is_complete = False
         changes += _changes(name, [(a.results[name], b.results[name]) for a, b in scored], errors)
         flips += filter(None, (_flip(pair, name, new) for pair in scored))
     flips.sort(key=lambda flip: _DIRECTIONS.index(flip.direction))

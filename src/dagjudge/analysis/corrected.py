@@ -55,7 +55,7 @@ def pass_rates(ratings: Ratings) -> list[Finding]:
         "assumes that the labelled cases were drawn at random, that the metric was not tuned on "
         "them, and that cases are independent. It says nothing of cases without a score."
     )
-    return [Table(_TITLE, ("from", "cases", "rate", "95% from", "to"), rows, note=note)]
+    return [Table(_TITLE, ("From", "Cases", "Rate", "95% from", "to"), rows, note=note)]
 
 
 def _row(source: str, passes: Sequence[float]) -> tuple[str, int, float, float, float]:

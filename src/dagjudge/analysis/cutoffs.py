@@ -48,7 +48,7 @@ def thresholds(given: Sequence[float], labelled: Sequence[float], current: float
         hits = ((scores >= current) == labels).tolist()
         rows.insert(0, ("In use", _typed(current), *rate("", hits)[1:]))
     note = f"The best fit's accuracy is from {_FOLDS} folds, each judged by a fit to the others."
-    return Table(_TITLE, ("which", "threshold", "accuracy", "95% from", "to"), rows, note=note)
+    return Table(_TITLE, ("Which", "Threshold", "Accuracy", "95% from", "to"), rows, note=note)
 
 
 def _typed(threshold: float) -> str:

@@ -20,6 +20,8 @@ def disagreements(ratings: Ratings) -> list[Finding]:
     if verdicts := ratings.verdicts():
         gaps = [float(given != label) for given, label in zip(*verdicts, strict=True)]
         labels = verdicts[1]
+    elif len({rating.label for rating in cases}) < 2:
+        return []
     else:
         # Ranks, since a score and a grade share no scale.
         ranks = rankdata([r.given for r in cases]) - rankdata([r.label for r in cases])
@@ -41,10 +43,10 @@ def _places(cases: Sequence[Rating], gaps: Sequence[float], *, are_counts: bool)
     title = "Where the disagreements pass"
     if are_counts:
         rows = [(*place, len(met), int(sum(met)), fmean(met)) for place, met in ranked]
-        return [Table(title, ("place", "kind", "cases", "disagreements", "share"), rows)]
+        return [Table(title, ("Place", "Kind", "Cases", "Disagreements", "Share"), rows)]
     means = [(*place, len(met), fmean(met)) for place, met in ranked]
     note = "A gap is how far apart score and label rank a case, as a share of all cases."
-    return [Table(title, ("place", "kind", "cases", "mean gap"), means, note=note)]
+    return [Table(title, ("Place", "Kind", "Cases", "Mean gap"), means, note=note)]
 
 
 def _visited(result: Result) -> Iterator[tuple[str, str]]:
@@ -71,7 +73,7 @@ def _worst(ratings: Ratings, gaps: Sequence[float], labels: Sequence[str]) -> Ta
         for rating in [ratings.labelled[place]]
     ]
     is_judged = ratings.labelled[0].result is not None
-    return Table("Worst cases", ("case", "judge", "label", "reason" if is_judged else "text"), rows)
+    return Table("Worst cases", ("Case", "Judge", "Label", "Reason" if is_judged else "Text"), rows)
 
 
 def _why(rating: Rating) -> str:

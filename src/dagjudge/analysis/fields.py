@@ -1,6 +1,5 @@
 """What an analysis reads of a run: a metric's results, a field of each case, people's labels."""
 
-import json
 import math
 import re
 import unicodedata
@@ -10,8 +9,11 @@ from contextlib import suppress
 from typing import Any
 
 from dagjudge.cases.case import Case
+from dagjudge.cases.cells import looks_structured, structure, with_decimal_point
+from dagjudge.cases.columns import FIELDS
+from dagjudge.cases.names import fold
 from dagjudge.errors import DagjudgeError, listed, suggest
-from dagjudge.graph.result import Result
+from dagjudge.graph.result import Result, Step
 from dagjudge.runs.case_result import CaseResult
 from dagjudge.runs.run import Run
 from dagjudge.values import as_text, brief, composed, counted, plain
@@ -50,6 +52,20 @@ def result_of(case: CaseResult, metric: str) -> Result | None:
     if metric in case.results:
         return case.results[metric]
     return next((result for name, result in case.all_results() if name == metric), None)
+
+
+def number_of(result: Result | None) -> Any:
+    """Its score or else, for a reported node, its value."""
+    return None if result is None else result.value if result.score is None else result.score
+
+
+def named_steps(steps: Sequence[Step], outer: str = "") -> Iterator[tuple[str, Step]]:
+    """Each step with its node's name, which inside a `use` is `outer.inner`."""
+    for step in steps:
+        yield outer + step.node, step
+        for answer in (step, *step.units):
+            if answer.steps:
+                yield from named_steps(answer.steps, f"{outer}{step.node}.")
 
 
 def absence(case: CaseResult, metric: str) -> str | None:
@@ -92,11 +108,18 @@ def _results(case: CaseResult) -> dict[str, Any]:
     return {f"{name}.{p}": getattr(result, p) for name, result in case.all_results() for p in parts}
 
 
+def unpacked(value: Any) -> Any:
+    """The list or map that a table's cell holds as text. Any other value as it is."""
+    if isinstance(value, str) and looks_structured(value):
+        with suppress(ValueError):
+            return plain(structure(value))
+    return value
+
+
 def _below(value: Any, path: str) -> Any:
-    if isinstance(value, str):
-        with suppress(ValueError, RecursionError):  # A table's cell may hold JSON.
-            value = json.loads(value)
-    if isinstance(value, list):
+    value = unpacked(value)
+    # Folding drops a minus sign, which would make the place -1 into 1.
+    if isinstance(value, list) and path[:1].isdecimal():
         value = {str(position): item for position, item in enumerate(value)}
     if not isinstance(value, Mapping):
         return None
@@ -104,7 +127,7 @@ def _below(value: Any, path: str) -> Any:
     items, steps = {composed(key).strip(): item for key, item in value.items()}, path.split(".")
     for cut in range(len(steps), 0, -1):
         head, rest = ".".join(steps[:cut]), ".".join(steps[cut:])
-        keys = [head] if head in items else [k for k in items if k.casefold() == head.casefold()]
+        keys = [head] if head in items else [k for k in items if fold(k) == fold(head)]
         if len(keys) == 1:
             found = _below(items[keys[0]], rest) if rest else items[keys[0]]
             if found is not None:
@@ -117,11 +140,16 @@ def values_at(run: Run, path: str) -> list[Any]:
     values = [value_at(case, path) for case in run.cases]
     if any(value is not None for value in values):
         return values
+    column, dot, rest = path.partition(".")
+    if field := FIELDS.get(fold(column)):
+        renamed = field + dot + rest
+        if any(value_at(case, renamed) is not None for case in run.cases):
+            raise DagjudgeError(f"A column `{column}` is read as `{field}`, so name `{renamed}`.")
     known: set[str] = set()
     for case in run.cases[:_CASES_FOR_A_HINT]:
         results = {"results": _results(case)} if path.startswith("results.") else None
         known.update(_paths(results or plain(dict(case.case or {}))))
-    if path.partition(".")[0] not in Case.model_fields:
+    if column not in Case.model_fields:
         known = {found.removeprefix("metadata.") for found in known}
     raise DagjudgeError(f"No case of the run has `{path}`. {suggest(path, known)}".strip())
 
@@ -169,17 +197,16 @@ def read_classes(values: Iterable[Any]) -> list[str | None]:
 
 def read_labels(values: Iterable[Any], path: str, positive: Any = None) -> list[bool | None]:
     """Whether each label is the positive one, or None if it is blank. `path` is for messages."""
-    values = list(values)
+    classes = read_classes(values)
+    found = set(filter(None, classes))
     if positive is None:
-        classes = read_classes(values)
-        if (found := set(filter(None, classes))) - {"yes", "no"}:
+        if found - {"yes", "no"}:
             raise DagjudgeError(
                 f"`{path}` holds {_some(found)}, so it does not say yes or no. "
                 "Name the positive label with `positive`."
             )
         return [None if name is None else name == "yes" for name in classes]
-    classes, wanted = read_classes(values), _meaning(positive)
-    found = set(filter(None, classes))
+    wanted = _meaning(positive)
     known = {"yes", "no"} if found <= {"yes", "no"} else set(map(_meaning, found))
     if wanted not in known:
         raise DagjudgeError(f"No case has {brief(positive)} in `{path}`, only {_some(found)}.")
@@ -195,8 +222,10 @@ def read_numbers(values: Iterable[Any], path: str) -> list[float | None]:
     """Ratings as numbers, also those that are text. Yes is 1, no is 0 and a blank is None."""
     numbers: list[float | None] = []
     for value in values:
-        text = spelling(value)
-        if text is None or text in _ALSO_BLANK:
+        text = spelling(with_decimal_point(value) if isinstance(value, str) else value)
+        if isinstance(value, float) and math.isfinite(value):
+            numbers.append(value)  # Its spelling is rounded, which would tie small probabilities.
+        elif text is None or text in _ALSO_BLANK:
             numbers.append(None)
         elif text in _YES | _NO:
             numbers.append(float(text in _YES))
@@ -208,5 +237,5 @@ def read_numbers(values: Iterable[Any], path: str) -> list[float | None]:
 
 
 def _some(names: Iterable[str]) -> str:
-    shown: Sequence[str] = sorted(names)
+    shown = sorted(names)
     return ", ".join(map(brief, shown[:6])) + ", …" * (len(shown) > 6) if shown else "blanks"

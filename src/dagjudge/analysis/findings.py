@@ -1,6 +1,6 @@
 """What an analysis of a whole run gives. Every renderer can show each of these."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 
 
@@ -26,7 +26,7 @@ class Table:
 @dataclass(frozen=True)
 class Curve:
     title: str
-    lines: dict[str, Sequence[tuple[float, float]]]
+    lines: Mapping[str, Sequence[tuple[float, float]]]
     """The points of each line, by its name."""
     _: KW_ONLY
     x: str = ""

@@ -58,8 +58,7 @@ def _auc(scores: np.ndarray, labels: np.ndarray) -> Any:
 
 
 def _pearson(scores: np.ndarray, labels: np.ndarray) -> Any:
-    x, y = (values - values.mean(-1, keepdims=True) for values in (scores, labels))
-    return (x * y).sum(-1) / np.sqrt((x * x).sum(-1) * (y * y).sum(-1))
+    return stats.pearsonr(scores, labels, axis=-1).statistic
 
 
 def _spearman(scores: np.ndarray, labels: np.ndarray) -> Any:
@@ -67,14 +66,16 @@ def _spearman(scores: np.ndarray, labels: np.ndarray) -> Any:
 
 
 def _kendall(scores: np.ndarray, labels: np.ndarray) -> Any:
-    return stats.kendalltau(scores, labels, axis=-1).statistic
+    # Before SciPy 1.16 it takes no `axis`.
+    each = np.vectorize(lambda x, y: stats.kendalltau(x, y).statistic, signature="(n),(n)->()")
+    return each(scores, labels)
 
 
 _CORRELATIONS = {"Spearman": _spearman, "Kendall": _kendall, "Pearson": _pearson}
 
 
 def auc(scores: Sequence[float], labels: Sequence[float]) -> Measure:
-    if len(set(labels)) < 2:
+    if not _both_vary(scores, labels):
         return Measure("AUC")
     return _bootstrapped("AUC", _auc, np.array(scores), np.array(labels))
 
@@ -122,6 +123,8 @@ def _bootstrapped(
     size = min(n, _LARGEST_RESAMPLE)
     picks = np.random.default_rng(0).integers(n, size=(_DRAWS, size))
     picks = picks[(np.ptp(scores[picks], axis=1) > 0) & (np.ptp(labels[picks], axis=1) > 0)]
+    if not len(picks):
+        return Measure(name, float(value))
     # Resamples that are smaller than the data spread wider, by a known factor.
     deviations = (measure(scores[picks], labels[picks]) - value) * np.sqrt(size / n)
     return _spanning(name, value, value + deviations)

@@ -39,7 +39,7 @@ class NodeAnswers:
         found: dict[str, list[list[Step]]] = defaultdict(lambda: [[] for _ in run.cases])
         for place, case in enumerate(run.cases):
             result = fields.result_of(case, metric)
-            for name, step in _named(() if result is None else result.steps):
+            for name, step in fields.named_steps(() if result is None else result.steps):
                 if step.kind in _KINDS:
                     found[name][place].append(step)
         if not found:
@@ -74,7 +74,7 @@ class NodeAnswers:
 
     def against_field(self, path: str, positive: Any, threshold: float) -> Trials:
         """A case's label is the right answer, or a list of one for each unit."""
-        values = [_unpacked(value) for value in fields.values_at(self.run, path)]
+        values = [fields.unpacked(value) for value in fields.values_at(self.run, path)]
         flat = [
             item for value in values for item in (value if isinstance(value, list) else [value])
         ]
@@ -164,18 +164,3 @@ class NodeAnswers:
         if not (steps := self.steps[place]):
             return "unreadable" if self.run.cases[place].problem else "that never reached the node"
         return "in error" if any(step.status == "error" for step in steps) else "skipped"
-
-
-def _named(steps: Sequence[Step], outer: str = "") -> Iterator[tuple[str, Step]]:
-    for step in steps:
-        yield outer + step.node, step
-        for answer in (step, *step.units):
-            yield from _named(answer.steps, f"{outer}{step.node}.")
-
-
-def _unpacked(value: Any) -> Any:
-    """A table's cell holds a list as JSON."""
-    try:
-        return json.loads(value) if isinstance(value, str) and value.startswith("[") else value
-    except (ValueError, RecursionError):
-        return value

@@ -132,12 +132,12 @@ def read_ratings(
 
 def _given_by(results: Sequence[Result | None], wants_classes: bool) -> tuple[list[Any], bool]:
     """A result may have both a score and a label. People's labels say which is meant."""
-    names = [None if result is None else result.label for result in results]
-    numbers = [
-        None if result is None else result.value if result.score is None else result.score
-        for result in results
+    values = list(map(fields.number_of, results))
+    names = [
+        None if result is None else result.label or (value if isinstance(value, str) else None)
+        for result, value in zip(results, values, strict=True)
     ]
-    numbers = [number if isinstance(number, int | float) else None for number in numbers]
+    numbers = [value if isinstance(value, int | float) else None for value in values]
     has_numbers = any(number is not None for number in numbers)
     are_classes = any(names) and (wants_classes or not has_numbers)
     return names if are_classes else numbers, are_classes
@@ -150,7 +150,7 @@ def _are_words(values: Sequence[Any]) -> bool:
 
 
 def _kind(value: Any) -> Literal["blank", "number", "figure", "word"]:
-    """A figure, such as 0,8 or 80% or 4/5, is no class although it cannot be read as a number."""
+    """A figure, such as 1,500 or 80% or 4/5, is no class although it cannot be read as a number."""
     try:
         return "blank" if fields.read_numbers([value], "") == [None] else "number"
     except DagjudgeError:

@@ -9,6 +9,7 @@ from dagjudge.analysis.fields import (
     absence,
     choose_metric,
     left_out,
+    number_of,
     read_labels,
     read_numbers,
     result_of,
@@ -41,14 +42,11 @@ class _Sample:
             values = values_at(run, score)
             absent = [None if case.is_complete else "in error" for case in run.cases]
         else:
-            results = (result_of(case, name) for case in run.cases)
-            values = [
-                None if r is None else r.value if r.score is None else r.score for r in results
-            ]
+            values = [number_of(result_of(case, name)) for case in run.cases]
             absent = [absence(case, name) for case in run.cases]
         rows = list(zip(labels, read_numbers(values, name), absent, strict=True))
         causes = [
-            (why or "without a score") if x is None else "unlabelled" if y is None else None
+            (why or "without a score") if x is None else "without a label" if y is None else None
             for y, x, why in rows
         ]
         kept = [(y, x) for y, x, _ in rows if y is not None and x is not None]
@@ -87,7 +85,7 @@ def roc(
     lines = {sample.name: _points(false, true)}
     return [
         Scalar(f"{title}, AUC", area, interval=interval, note=sample.note),
-        Curve(title, {**lines}, x="False positive rate", y="True positive rate"),
+        Curve(title, lines, x="False positive rate", y="True positive rate"),
     ]
 
 
@@ -156,7 +154,7 @@ def kolmogorov_smirnov(
     lines = {name: _points(steps, [0, *share.repeat(2)[:-1]]) for name, share in shares.items()}
     return [
         Scalar(f"{title}, statistic", gap, note=sample.note),
-        Curve(title, {**lines}, x="Score", y="Share of cases at or below"),
+        Curve(title, lines, x="Score", y="Share of cases at or below"),
     ]
 
 

@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dagjudge.analysis.fields import choose_metric, folded, main_metrics, result_of, values_at
+from dagjudge.analysis.fields import (
+    choose_metric,
+    folded,
+    main_metrics,
+    result_of,
+    unpacked,
+    values_at,
+)
 from dagjudge.analysis.findings import Finding, Table, span
 from dagjudge.analysis.intervals import mean_interval, wilson
 from dagjudge.runs.case_result import CaseResult
@@ -31,7 +38,7 @@ def overview(run: Run) -> Table:
 def slices(run: Run, by: str, *, metric: str | None = None) -> list[Finding]:
     """For each metric, a row for each value at the path `by`. A list puts a case in several."""
     groups: dict[str, tuple[Any, list[CaseResult]]] = {}
-    for case, value in zip(run.cases, values_at(run, by), strict=True):
+    for case, value in zip(run.cases, map(unpacked, values_at(run, by)), strict=True):
         items = value if isinstance(value, list) and value else [value]
         for key, item in {folded(_name(item)): item for item in items}.items():
             if not case.problem:
