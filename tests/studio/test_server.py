@@ -117,6 +117,7 @@ def test_typed_fields_and_arguments(measure):
     assert measure(1, text=text, arguments="n = 2", edits=edits)["result"]["verdict"] == "passed"
     assert "`n = …`" in measure(1, text=text)["error"]
     assert "`context` is not JSON" in measure(1, edits={"context": "[a"})["error"]
+    assert "`context` is not JSON" in measure(1, edits={"context": "[" * 100_000})["error"]
     assert "line 3" in measure(2)["error"]
     assert "Fix the errors" in measure(1, text="metric reply {")["error"]
 

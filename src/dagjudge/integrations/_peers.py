@@ -7,6 +7,9 @@ from dagjudge.graph.definition import Rule
 from dagjudge.runs.run import digest_of
 from dagjudge.values import plain
 
+OF_A_CONVERSATION = ("scenario", "user_description", "expected_outcome", "chatbot_role")
+"""DeepEval's fields that a case keeps in `metadata`, as it does when it reads their files."""
+
 
 def version_of(metric: Rule) -> str:
     """Changes with the metric's nodes, functions, arguments and threshold."""

@@ -16,7 +16,7 @@ from dagjudge.errors import DagjudgeError
 from dagjudge.functions.explained import Explained
 from dagjudge.functions.marking import function
 from dagjudge.graph.result import Result
-from dagjudge.integrations._peers import version_of
+from dagjudge.integrations._peers import OF_A_CONVERSATION, version_of
 from dagjudge.integrations.assertions import account_of, raise_if_error, require_metric
 from dagjudge.judges.panel import Panel
 from dagjudge.judges.protocol import Judge
@@ -24,9 +24,7 @@ from dagjudge.values import DECIMALS, as_text, brief
 
 __all__ = ["as_function", "as_metric"]
 
-_OF_A_CONVERSATION = ("scenario", "user_description", "expected_outcome", "chatbot_role")
-"""Fields of theirs that a case keeps in `metadata`, as it does when it reads their files."""
-_IN_METADATA = (*_OF_A_CONVERSATION, "tags", "comments", "token_cost")
+_IN_METADATA = (*OF_A_CONVERSATION, "tags", "comments", "token_cost")
 
 
 def as_metric(
@@ -201,7 +199,7 @@ def _conversation(case: Case) -> ConversationalTestCase:
         for turn in case.turns
         if turn.role not in ("system", "developer", "tool")
     ]
-    setting = {name: (case.metadata or {}).get(name) for name in _OF_A_CONVERSATION}
+    setting = {name: (case.metadata or {}).get(name) for name in OF_A_CONVERSATION}
     return ConversationalTestCase(
         name=case.id, turns=turns, context=case.context, metadata=case.metadata, **setting
     )

@@ -20,8 +20,8 @@ _LETTER = r"[^\s\x00-/:-@\[-^`{-\x7f]"
 _NAME = rf"(?![0-9]){_LETTER}+"
 _END = rf"(?!{_LETTER})"
 _SPACE = r"[^\S\n]"
-_OPERATORS = ("and", "or", "not", "in", "if", "else", "for")
-_NO_OPERATOR = rf"(?!(?:{'|'.join(_OPERATORS)}){_END})"
+OPERATORS = ("and", "or", "not", "in", "if", "else", "for")
+_NO_OPERATOR = rf"(?!(?:{'|'.join(OPERATORS)}){_END})"
 
 
 class DagLexer(RegexLexer):
@@ -79,7 +79,7 @@ class DagLexer(RegexLexer):
             (rf"(\.)({_NAME})(?=\()", bygroups(Punctuation, Name.Function)),
             (rf"(\.)({_NAME})", bygroups(Punctuation, Name)),
             (words(("true", "false", "yes", "no", "null"), suffix=_END), Keyword.Constant),
-            (words(_OPERATORS, suffix=_END), Operator.Word),
+            (words(OPERATORS, suffix=_END), Operator.Word),
             (rf"{_NAME}(?=\()", Name.Function),
             (_NAME, Name),
             (r"->|[=!<>]=|[-+*/<>=]", Operator),

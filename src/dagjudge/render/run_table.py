@@ -8,8 +8,10 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from dagjudge.analysis.findings import figure
 from dagjudge.graph.result import Result
 from dagjudge.render.console import console, show_error, text
+from dagjudge.render.figures import number, percent
 from dagjudge.runs.case_result import CaseResult
 from dagjudge.runs.run import Run
 from dagjudge.runs.summary import JudgeSummary, MetricSummary
@@ -50,12 +52,12 @@ def show_run(run: Run, shortlist: Shortlist) -> None:
             more = counted(count - _SHOWN, f"more {sort} case")
             out.print(text(f"… and {more}. `--format jsonl` or `--out` gives them all.\n", "dim"))
     if run.summary.metrics:
-        out.print(metrics_table(run.summary.metrics))
+        out.print(_metrics_table(run.summary.metrics))
 
 
 def _headline(case: CaseResult, name: str, result: Result) -> Text:
     mark = ("ERROR ", "bold magenta") if result.error else ("FAIL  ", "bold red")
-    score = "" if result.score is None else f" {round(result.score, 3):g}"
+    score = "" if result.score is None else f" {number(result.score)}"
     label = f" {brief(result.label)}" if result.label else ""
     path = text("  " + " → ".join(result.path), "cyan")
     return Text.assemble(
@@ -76,7 +78,7 @@ def _show_entry(out: Console, headline: Text, reason: str) -> None:
     out.print()
 
 
-def metrics_table(metrics: dict[str, MetricSummary]) -> Table:
+def _metrics_table(metrics: dict[str, MetricSummary]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     table.add_column("Metric", overflow="fold")
     for heading in ("Mean", "Pass rate", "Passed", "Failed", "Skipped", "Errors"):
@@ -85,12 +87,10 @@ def metrics_table(metrics: dict[str, MetricSummary]) -> Table:
         table.add_column("Labels", overflow="fold")
     for name, metric in metrics.items():
         rate = metric.pass_rate
-        # Rounding must not turn one failure in a thousand into 100%.
-        shown_rate = "–" if rate is None else f"{min(rate, 0.999) if rate < 1 else 1:.1%}"
         cells = [
             text(name, "dim" if metric.reported else "bold"),
-            text("–" if metric.mean is None else f"{metric.mean:.3f}"),
-            text(shown_rate),
+            text(figure(metric.mean)),
+            text("–" if rate is None else percent(rate)),
             text("–" if rate is None else f"{metric.passed:,}"),
             text("–" if rate is None else f"{metric.failed:,}", "red" if metric.failed else ""),
             text(f"{metric.skipped:,}"),

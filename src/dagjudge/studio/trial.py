@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from contextlib import ExitStack, closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 from dagjudge.blocking import block
 from dagjudge.cases.case import Case
 from dagjudge.cases.dataset import BadRow, Dataset
+from dagjudge.cases.limits import parse_json
 from dagjudge.config import Config
 from dagjudge.errors import DagjudgeError
 from dagjudge.graph.definition import Definition, Rule
@@ -61,7 +62,7 @@ class Cases:
             if name not in form:
                 raise DagjudgeError(f"A case has no field `{name}`.")
             try:
-                values[name] = json.loads(text.strip() or "null") if form[name]["json"] else text
+                values[name] = parse_json(text.strip() or "null") if form[name]["json"] else text
             except ValueError as error:
                 raise DagjudgeError(f"`{name}` is not JSON: {error}.") from None
         return self._case(index).replace(**values)
@@ -95,7 +96,5 @@ class Judging:
         rule.require_arguments()
         panel = self.panel(config)
         panel.prepare(rule.definition.judges, rule.name)
-        with ExitStack() as stack:
-            if panel.cache:
-                stack.enter_context(closing(panel.cache))
+        with closing(panel.cache) if panel.cache else nullcontext():
             return block(measure(rule, case, panel))

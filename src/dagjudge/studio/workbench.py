@@ -25,7 +25,8 @@ from dagjudge.language.diagnostics import Diagnostic, RuleError
 from dagjudge.language.formatter import format_source
 from dagjudge.language.source import Source
 from dagjudge.render.diagram import Diagram
-from dagjudge.render.diagram.figures import number
+from dagjudge.render.figures import number
+from dagjudge.render.html.steps import outcome_of
 from dagjudge.render.lexer import DagLexer
 from dagjudge.runs.selection import find_rule
 from dagjudge.studio.rule_file import RuleFile
@@ -145,7 +146,6 @@ def _problem(found: Diagnostic, units: list[int]) -> Reply:
 
 
 def _told(result: Result, rule: Rule) -> Reply:
-    verdict = {True: "passed", False: "failed", None: result.status}[result.passed]
     asked = sum(not call.cached for call in result.calls)
     facts = [
         result.score is not None and f"threshold {number(rule.threshold)}",
@@ -153,7 +153,7 @@ def _told(result: Result, rule: Rule) -> Reply:
         counted(asked, "request"),
     ]
     return {
-        "verdict": verdict,
+        "verdict": outcome_of(result),
         "score": "" if result.score is None else number(result.score),
         "facts": " · ".join(fact for fact in facts if fact),
         "reason": result.reason,

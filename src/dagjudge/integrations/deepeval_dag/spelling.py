@@ -7,6 +7,7 @@ from textwrap import indent
 
 from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.graph.types import FIELDS
+from dagjudge.integrations._peers import OF_A_CONVERSATION
 from dagjudge.language.literals import quoted
 from dagjudge.language.syntax import RESERVED
 from dagjudge.values import composed, printable
@@ -21,12 +22,11 @@ _SINGLE_TURN = {
     **{name: name for name in ("tools_called", "expected_tools", "metadata")},
 }
 _OF_A_TURN = ("role", "content", "retrieval_context", "tools_called")
-_OF_A_CONVERSATION = ("scenario", "expected_outcome", "user_description", "chatbot_role")
 _IN_METADATA = (
-    *(*_OF_A_CONVERSATION, "tags"),
+    *(*OF_A_CONVERSATION, "tags"),
     *("mcp_servers", "mcp_tools_called", "mcp_resources_called", "mcp_prompts_called"),
 )
-CONVERSATIONAL = {"role", "content", *_OF_A_CONVERSATION}
+CONVERSATIONAL = {"role", "content", *OF_A_CONVERSATION}
 """The JSON does not say that a DAG is for conversations. These parameters give it away."""
 
 

@@ -9,10 +9,10 @@ from functools import lru_cache
 from dagjudge.language.parser import tokenize
 from dagjudge.language.source import Source, Span
 from dagjudge.language.tokens import Token
+from dagjudge.render.lexer import OPERATORS
 from dagjudge.values import composed
 
 OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
-_OPERATORS = ("and", "or", "not", "in", "if", "else", "for")
 
 
 @dataclass(eq=False)
@@ -125,7 +125,7 @@ def _tokens(text: str) -> Iterator[Token]:
 
 def _starts_node(tokens: list[Token]) -> bool:
     words = [token.text for token in tokens[:2] if token.is_word]
-    return len(words) == 2 and words[0] not in _OPERATORS and _texts(tokens[2:3]) == [":"]
+    return len(words) == 2 and words[0] not in OPERATORS and _texts(tokens[2:3]) == [":"]
 
 
 def _starts_item(tokens: list[Token]) -> bool:
@@ -137,7 +137,7 @@ def _starts_item(tokens: list[Token]) -> bool:
 
 def _ends_head(tokens: list[Token]) -> bool:
     """Whether a `{` after these opens a block. Where a value can start, it opens a map."""
-    return len(tokens) > 1 and tokens[-1].text not in ("=", ",", "==", "!=", *_OPERATORS)
+    return len(tokens) > 1 and tokens[-1].text not in ("=", ",", "==", "!=", *OPERATORS)
 
 
 def _texts(tokens: list[Token]) -> list[str]:

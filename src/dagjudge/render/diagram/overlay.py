@@ -7,9 +7,9 @@ from typing import Any
 
 from dagjudge.graph.outline import leaf_name
 from dagjudge.graph.result import Result, Step
-from dagjudge.render.diagram.figures import number, percent
 from dagjudge.render.diagram.route import Route
 from dagjudge.render.diagram.scene import Line, Scene, lines
+from dagjudge.render.figures import number, percent
 from dagjudge.values import brief, counted
 
 _LIT, _THINNEST, _WIDEST = 2.2, 1.0, 5.0

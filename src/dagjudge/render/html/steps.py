@@ -6,7 +6,7 @@ from typing import Any
 
 from dagjudge.graph.each import shortfalls
 from dagjudge.graph.result import Answer, Result, Step, Unit
-from dagjudge.render.diagram.figures import number, percent
+from dagjudge.render.figures import number, percent
 from dagjudge.render.html.marking import mark
 from dagjudge.values import brief, counted
 

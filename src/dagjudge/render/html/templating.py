@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from dagjudge.analysis.findings import figure
-from dagjudge.render.diagram.figures import number, percent
+from dagjudge.render.figures import number, percent
 from dagjudge.render.findings import is_numeric
 from dagjudge.render.html.charts import Plot
 from dagjudge.render.html.steps import flat

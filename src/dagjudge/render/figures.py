@@ -1,4 +1,4 @@
-"""Numbers as pictures and pages show them. Rounding never makes "nearly all" into "all"."""
+"""Numbers as every renderer shows them. Rounding never makes "nearly all" into "all"."""
 
 from dagjudge.values import DECIMALS
 
