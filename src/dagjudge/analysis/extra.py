@@ -7,6 +7,4 @@ from dagjudge.errors import DagjudgeError
 
 def require_stats(what: str) -> None:
     if not all(map(find_spec, ("numpy", "scipy", "sklearn"))):
-        raise DagjudgeError(
-            f'{what} needs the `stats` extra. Install it with `pip install ".[stats]"`.'
-        )
+        raise DagjudgeError(f'{what} needs the `stats` extra: pip install "dagjudge[stats]".')
