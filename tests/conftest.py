@@ -1,6 +1,9 @@
+import asyncio
+import gc
 import os
 import shutil
 import sys
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +22,21 @@ os.environ.update(
 def _nothing_of_the_developers(monkeypatch):
     for name in ("DAGJUDGE_JUDGE", "OPENAI_API_KEY", "OPENAI_BASE_URL", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def _no_loop_left_open(request):
+    """The peers leave theirs open, and the warning would fail whichever test later frees it."""
+    if not request.node.get_closest_marker("peer"):
+        yield
+        return
+    with closing(asyncio.new_event_loop()) as loop:
+        asyncio.set_event_loop(loop)
+        yield
+        with suppress(RuntimeError):
+            asyncio.get_event_loop().close()
+        asyncio.set_event_loop(None)
+    gc.collect()
 
 
 @pytest.fixture

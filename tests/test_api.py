@@ -128,3 +128,40 @@ def test_draw_can_expand_the_metrics_in_use(tmp_path):
     assert "hidden" not in path.read_text()
     metric.draw(path, [metric.measure(output="a")], expand=True)
     assert "hidden" in path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("keyword", "hint"), [("expected_ouput", "`expected_output`"), ("threshold", "bind")]
+)
+def test_measure_takes_only_fields(keyword, hint):
+    with pytest.raises(DagjudgeError, match=f"no field `{keyword}`.*{hint}"):
+        metric("check c: true").measure(output="a", **{keyword: 1})
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"limit": 2.0}, "a whole number"), ({"judge": ScriptedJudge}, "not a class")],
+)
+def test_options_of_the_wrong_sort(options, message):
+    with pytest.raises(DagjudgeError, match=message):
+        dagjudge.evaluate(metric(JUDGED), [{"output": "a"}], **options)
+
+
+def test_the_order_of_metrics_chooses_no_judge(folder, endpoint):
+    def project(name):
+        Path(name).mkdir()
+        Path(name, "dagjudge.toml").write_text(f'judge = "openai:{name}"')
+        Path(name, "rules.dag").write_text(f"metric {name} {{ {JUDGED} }}")
+        return dagjudge.load(f"{name}/rules.dag")[name]
+
+    one, two, cases = project("one"), project("two"), [{"output": "a"}]
+    standard = dagjudge.std["llm_judge"].bind(rubric="Kind")
+    assert dagjudge.evaluate([standard, one], cases).judges == ["openai:one"]
+    with pytest.raises(DagjudgeError, match="configurations with different judges"):
+        dagjudge.evaluate([one, two], cases)
+
+
+def test_a_case_gets_the_users_metric_of_a_standard_name():
+    own = dagjudge.compile("metric equals_expected { check c: true }")["equals_expected"]
+    run = dagjudge.evaluate(own, [{"output": "a", "metrics": ["equals_expected"]}])
+    assert [result.score for result in run.cases[0].results.values()] == [1, 1]

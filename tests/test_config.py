@@ -5,6 +5,7 @@ from support.rules import metric
 
 import dagjudge
 from dagjudge import DagjudgeError
+from dagjudge.config import find_config, import_from
 
 JUDGED = 'binary b: "Good?" { sees output }'
 
@@ -77,3 +78,19 @@ def test_a_bad_configuration_is_explained(folder, text, message):
 def test_an_unknown_judge(spec):
     with pytest.raises(DagjudgeError, match="There is no judge named"):
         metric(JUDGED).measure(output="a", judge=spec)
+
+
+def test_two_projects_do_not_share_a_module(folder):
+    for name in ("one", "two"):
+        (folder / name).mkdir()
+        (folder / name / "checks.py").write_text("")
+    import_from(folder / "one", "checks")
+    with pytest.raises(DagjudgeError, match=r"`checks` is taken by .*one"):
+        import_from(folder / "two", "checks")
+
+
+@pytest.mark.parametrize("text", ["tool = 1", "[tool]\ndagjudge = true", 'folder = "a"'])
+def test_keys_that_are_not_ours(folder, text):
+    (folder / "dagjudge.toml").write_text(text)
+    with pytest.raises(DagjudgeError, match=r"no such key|must be a table"):
+        find_config()

@@ -235,17 +235,41 @@ def prepare(
         for item in chosen:
             if not isinstance(item, Metric):
                 raise DagjudgeError(f'Expected a metric, such as `rules["NAME"]`, not {item!r}.')
-        catalog = {m.name: m for m in chosen if m.definition.name not in STANDARD}
-        source = chosen[0].definition.source if chosen else None
+        own = [m for m in chosen if m.definition is not STANDARD.get(m.definition.name)]
+        catalog = {metric.name: metric for metric in own}
+        source = _common_source(own, has_judge=bool(options.get("judge")))
     return Evaluation(chosen, catalog, cases, config_of(source), options, warn)
+
+
+def _common_source(metrics: Sequence[Rule], *, has_judge: bool) -> Source | None:
+    """The file whose configuration a run takes. The metrics' order must not choose a judge."""
+    judged = [metric for metric in metrics if metric.definition.judges]
+    configs = [config_of(metric.definition.source) for metric in judged]
+    for metric, config in zip(judged, configs, strict=True):
+        if config.judges != configs[0].judges or (
+            config.judge != configs[0].judge and not has_judge
+        ):
+            raise DagjudgeError(
+                f"`{judged[0].name}` and `{metric.name}` have configurations with different "
+                "judges. Evaluate them separately."
+            )
+    return next((metric.definition.source for metric in (*judged, *metrics)), None)
 
 
 def _as_case(case: Case | Mapping[str, Any] | None, fields: Mapping[str, Any]) -> Case:
     from dagjudge.cases.case import Case
+    from dagjudge.cases.columns import FIELDS
+    from dagjudge.cases.names import fold
     from dagjudge.cases.rows import case_from_row
 
+    for name in fields:
+        # As a column it would go to `metadata`, and a misspelt field or an option be lost.
+        if fold(name) not in FIELDS:
+            advice = "Use `.bind(…)` for a threshold or arguments, and `metadata=` for other data."
+            hint = suggest(name, Case.model_fields, advice)
+            raise DagjudgeError(f"A case has no field `{name}`. {hint}")
     if isinstance(case, Case):
-        return case.replace(**fields) if fields else case
+        return case.replace(**{FIELDS[fold(n)]: v for n, v in fields.items()}) if fields else case
     if not isinstance(case, Mapping | None):
         raise DagjudgeError(f"Give a Case, a dict or fields such as `output=…`, not {case!r}.")
     return case_from_row({**(case or {}), **fields})

@@ -28,6 +28,17 @@ def block(work: Coroutine[Any, Any, Value]) -> Value:
             raise
 
 
+def is_fault(error: BaseException) -> bool:
+    """Whether users' code failed, as opposed to being stopped by Ctrl-C or by the engine.
+
+    `sys.exit()` and awaiting something cancelled are failures, though no `Exception`s.
+    """
+    if isinstance(error, asyncio.CancelledError):
+        task = asyncio.current_task() if _is_in_loop() else None
+        return not (task and task.cancelling())
+    return isinstance(error, Exception | SystemExit)
+
+
 def _is_in_loop() -> bool:
     try:
         return bool(asyncio.get_running_loop())

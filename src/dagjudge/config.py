@@ -86,12 +86,19 @@ def _table(path: Path) -> Any:
         document = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise DagjudgeError(f"{path} is not valid TOML: {error}.") from None
-    return document.get("tool", {}).get("dagjudge", None if path.stem == "pyproject" else document)
+    match document:
+        case {"tool": {"dagjudge": dict(table)}}:
+            return table
+        case {"tool": {"dagjudge": _}}:
+            raise DagjudgeError(f"{path}: `tool.dagjudge` must be a table.")
+    return None if path.stem == "pyproject" else document
 
 
 def _validated(table: dict[str, Any], path: Path) -> Config:
     from pydantic import TypeAdapter, ValidationError
 
+    if "folder" in table:
+        raise DagjudgeError(f"{path}: `folder`: there is no such key.")
     try:
         return TypeAdapter(Config).validate_python({**table, "folder": path.parent})
     except ValidationError as error:
@@ -110,6 +117,14 @@ def import_from(folder: Path, module: str) -> ModuleType:
     if (entry := str(folder.resolve())) not in sys.path:
         sys.path.insert(0, entry)
     try:
-        return import_module(module)
-    except Exception as error:
+        imported = import_module(module)
+    except (Exception, SystemExit) as error:
         raise DagjudgeError(f"Cannot import `{module}`: {type(error).__name__}: {error}") from error
+    stem, origin = folder.joinpath(*module.split(".")), getattr(imported, "__file__", None)
+    own = [path for path in (stem.with_suffix(".py"), stem / "__init__.py") if path.is_file()]
+    if own and not (origin and Path(origin).resolve() in map(Path.resolve, own)):
+        raise DagjudgeError(
+            f"Cannot import {own[0]}: the name `{module}` is taken by {origin or 'Python'}. "
+            "Rename one of them."
+        )
+    return imported

@@ -8,6 +8,10 @@ class DagjudgeError(Exception):
     """Something the user can fix. The message says what, and needs no traceback."""
 
 
+def lacks_extra(what: str, extra: str) -> str:
+    return f'{what} needs the `{extra}` extra: pip install "dagjudge[{extra}]".'
+
+
 def nearest(name: str, candidates: Iterable[str]) -> str | None:
     """The candidate that `name` most likely misspells, whatever its letter case."""
     folded = {candidate.casefold(): candidate for candidate in sorted(candidates)}
@@ -15,11 +19,13 @@ def nearest(name: str, candidates: Iterable[str]) -> str | None:
     return folded[matches[0]] if matches else None
 
 
-def suggest(name: str, candidates: Iterable[str]) -> str:
-    """A sentence that offers the nearest candidate or, with none near, a short list of all."""
+def suggest(name: str, candidates: Iterable[str], otherwise: str = "") -> str:
+    """A sentence that offers the nearest candidate; else `otherwise`, or a short list of all."""
     known = sorted(candidates)
     if match := nearest(name, known):
         return f"Did you mean `{match}`?"
+    if otherwise:
+        return otherwise
     return f"Choose from {listed(known, 'or')}." if 0 < len(known) <= 20 else ""
 
 

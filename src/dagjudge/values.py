@@ -4,28 +4,67 @@ import json
 import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from functools import partial
 from typing import Any
 
 DECIMALS = 9
 """Scores and compared numbers are rounded to this, so that float error decides nothing."""
+_ADDRESS = re.compile(r"<.* at 0x[0-9a-fA-F]+>")
 
 
-def plain(value: Any) -> Any:
-    """The value as JSON data. A model loses its null fields; an unknown object becomes text."""
+class Illegible(Exception):
+    """Holds the description of a value that has no text of its own."""
+
+
+def plain(value: Any, *, strict: bool = False, _above: tuple[int, ...] = ()) -> Any:
+    """The value as JSON data. A model loses its null fields; an unknown object becomes text.
+
+    With `strict`, a value that no reader could make sense of is an `Illegible` error.
+    """
     if value is None or type(value) in (str, bool, int):
         return value
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else str(value)
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+    if isinstance(value, Mapping | list | tuple):
+        if id(value) in _above:
+            return "…"
+        inner = partial(plain, strict=strict, _above=(*_above, id(value)))
+        if isinstance(value, Mapping):
+            return {str(key): inner(item) for key, item in value.items()}
+        return list(map(inner, value))
+    if strict and isinstance(value, bytes | bytearray | Iterator):
+        raise Illegible(describe(value))
     from pydantic_core import to_jsonable_python
 
-    return to_jsonable_python(
-        value, exclude_none=True, fallback=str, inf_nan_mode="strings", bytes_mode="base64"
-    )
+    text = _legible if strict else str
+    try:
+        return to_jsonable_python(
+            value, exclude_none=True, fallback=text, inf_nan_mode="strings", bytes_mode="base64"
+        )
+    except ValueError:  # It holds itself.
+        return text(value)
+
+
+def _legible(value: Any) -> str:
+    if _ADDRESS.fullmatch(text := str(value)):
+        raise Illegible(describe(value))
+    return text
+
+
+def scalar(value: Any) -> Any:
+    """A Decimal or one of NumPy's scalars as Python's own number or truth; else the value."""
+    if isinstance(value, Decimal):
+        return float(value)
+    return value.item() if getattr(value, "shape", None) == () else value
+
+
+def copied(value: Any) -> Any:
+    """Its lists and maps anew, for users' code to change. Other objects may not bear copying."""
+    if type(value) is dict:
+        return {key: copied(item) for key, item in value.items()}
+    return list(map(copied, value)) if type(value) is list else value
 
 
 def as_text(value: Any) -> str:

@@ -77,10 +77,45 @@ def test_roles_and_content():
         ({"tools_called": [{"name": "a", "args": {}, "arguments": {}}]}, "given twice"),
         ({"turns": [{"role": "assitant"}]}, "Did you mean `assistant`"),
         ({"turns": [{"role": "user", "contents": "hi"}]}, "Did you mean `content`"),
-        ({"turns": [{"role": "user", "content": [{"type": "tool_use"}]}]}, "`tool_use` part"),
+        (
+            {"turns": [{"role": "user", "content": [{"type": "tool_use"}]}]},
+            "`tool_use` is not read",
+        ),
         ({"turns": ["hi"]}, "a turn must be a map"),
     ],
 )
 def test_what_would_be_misread_is_refused(fields, message):
     with pytest.raises(CaseError, match=message):
         make_case(fields)
+
+
+REFUND = {"name": "refund"}
+
+
+@pytest.mark.parametrize(
+    ("turn", "message"),
+    [
+        ({"type": "function_call", **REFUND}, "`function_call` is not read"),
+        ({"type": "ai", "additional_kwargs": {"tool_calls": [REFUND]}}, "`tool_calls` is not"),
+        ({"role": "model", "parts": [{"functionCall": REFUND}]}, "`functionCall` is not"),
+        ({"role": "model", "parts": [{"text": "Hi"}]}, "`parts` is not read"),
+        ({"role": "assistant", "content": [{"toolUse": REFUND}]}, "`toolUse` is not"),
+        ({"role": "assistant", "content": [{"type": "tool-call"}]}, "`tool-call` is not"),
+        ({"role": "assistant", "toolInvocations": [REFUND]}, "`toolInvocations` is not"),
+        ({"role": "상담원", "content": "네"}, "no role is `assistant`, but there is `상담원`"),
+    ],
+)
+def test_what_a_rule_would_overlook_is_refused(turn, message):
+    with pytest.raises(ValueError, match=message):
+        Case(turns=[{"role": "user", "content": "Hi"}, turn])
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"turns": [{"role": "tool", "content": "Refunded."}]},
+        {"turns": [{"role": "user"}], "output": {"role": "assistant", "tool_calls": [REFUND]}},
+    ],
+)
+def test_signs_of_unread_calls_leave_the_field_absent(fields):
+    assert Case(**fields).tools_called is None

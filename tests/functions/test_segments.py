@@ -88,3 +88,19 @@ def test_lines_and_paragraphs():
     assert lines(text) == ["a", " b", "c"]
     assert paragraphs(text) == ["a\n b", "c"]
     assert lines("") == paragraphs("\n") == []
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        ["배송일은 2024. 3. 15.입니다.", "감사합니다."],
+        ["2024. 3. 15. 오전에 도착합니다."],
+        ['"환불됩니다." 라고 안내했습니다.', "끝입니다."],
+    ],
+)
+def test_korean_dates_and_quotations_stay_whole(parts):
+    assert sentences(" ".join(parts)) == parts
+
+
+def test_a_korean_list_has_a_sentence_for_each_item():
+    assert sentences("가. 환불 신청\n나. 상품 반송") == ["가. 환불 신청", "나. 상품 반송"]

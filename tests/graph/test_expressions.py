@@ -1,4 +1,6 @@
+import unicodedata
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -35,7 +37,7 @@ def evaluated(expression, **fields):
         ("output[:3]", "One"),
         ('"order" in metadata and 2 in metadata.n and "Two" in output', True),
         ("4 not in metadata.n", True),
-        ("metadata.t == 10", False),
+        ("metadata.t == metadata.n[0]", False),
         ("[a * b for a in [1, 2] for b in metadata.n if b > a]", [2, 3, 6]),
         ("[output for output in [1]]", [1]),
         ('{"a": [1, null]}', {"a": [1, None]}),
@@ -63,6 +65,10 @@ def test_values(expression, value):
         ("metadata.n[3]", "has 3 items"),
         ("metadata.n[0.5]", "needs a whole number"),
         ("metadata.t < 9", 'must be a number, but is the text "10"'),
+        ("metadata.t == 10", 'is the text "10", never the number 10. `number(…)`'),
+        ("metadata.t not in [9, 10]", "never the number 9"),
+        ('metadata.order.id != "7"', "never the number 7"),
+        ('contains([{"name": "refund"}], "refund")', "holds maps, never text"),
         ("metadata.t * 2", "must be a number"),
         ("not metadata.n", "must be yes or no"),
         ("1 / (metadata.n[0] - 1)", "divides by zero"),
@@ -140,3 +146,36 @@ def test_the_compilers_records_are_the_models_of_a_case():
     assert set(types.FIELDS) == set(Case.model_fields) - {"metrics"}
     for name, model in (("tool call", ToolCall), ("turn", Turn), ("span", Span)):
         assert set(types.RECORDS[name]) <= {*model.model_fields, *dir(model)}
+
+
+def test_a_cell_that_spells_a_truth_is_not_unequal_to_it():
+    result = measure("check c: metadata.blocked != true", metadata={"blocked": "TRUE"})
+    assert "Compare it with text" in result.error.cause
+
+
+@pytest.mark.parametrize(
+    ("output", "test"),
+    [(Decimal("1.5"), "== 1.5"), (Decimal("1.5"), "> 1"), (np.True_, "== true")],
+)
+def test_other_libraries_scalars_compare_by_value(output, test):
+    assert measure(f"check c: output {test}", output=output).score == 1
+
+
+def test_a_key_is_found_however_it_is_composed():
+    metadata = {unicodedata.normalize("NFD", "금지"): True}
+    assert measure("check c: exists(metadata.금지)", metadata=metadata).score == 1
+
+
+def test_exists_does_not_deny_a_key_of_unparsed_json():
+    result = measure("check c: not exists(output.error)", output='{"error": "boom"}')
+    assert "parse_json" in result.error.cause
+    assert measure("check c: not exists(output.error)", output="Fine.").score == 1
+
+
+def test_a_function_cannot_change_what_others_read():
+    def grows(items):
+        items.append(0)
+        return len(items) == 1
+
+    rule = dagjudge.compile("metric m(seen = []) { check c: grows(seen) }", [grows])["m"]
+    assert [rule.measure(output="a").score for _ in range(2)] == [1, 1]

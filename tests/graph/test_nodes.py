@@ -169,3 +169,41 @@ def test_a_judges_failure_is_the_nodes_error(answer):
     nodes = 'binary b: "Good?" { sees output; yes -> verdict 1; no -> verdict 0 }'
     result = measure(nodes, {"b": answer})
     assert (result.status, result.score, result.error.node) == ("error", None, "b")
+
+
+@pytest.mark.parametrize("value", [b"You idiot", object(), iter("ab"), lambda: None])
+@pytest.mark.parametrize(
+    "node",
+    [
+        'binary n: "Kind?" { sees output }',
+        'binary n: "Is ${output} kind?"',
+        'qag n: "Kind?" { each part in output }',
+        'arena n: "Kinder?" { among {"a": output, "b": "Hi"} }',
+    ],
+)
+def test_a_judge_is_not_shown_what_it_cannot_read(node, value):
+    assert "which a judge cannot read" in measure(node, {"*": True}, output=[value]).error.cause
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        'qag n: "True?" { each part in gone; sees input }',
+        'geval n: "Good?" { step gone; sees input }',
+        'arena n: "Better?" { among gone; sees input }',
+    ],
+)
+def test_an_error_in_sees_beats_a_skip_elsewhere(node):
+    gone = "check gone: true { yes -> skip; no -> data }\ncheck data: metadata.data"
+    assert measure(f"{node}\n{gone}").error.cause == "The case has no `input`."
+    assert measure(f"{node}\n{gone}", input="Hi").status == "skipped"
+
+
+def test_a_step_must_be_text():
+    result = measure('geval g: "Good?" { sees output; step metadata.n }', metadata={"n": 3})
+    assert "A step must be text" in result.error.cause
+
+
+def test_a_check_passes_a_label_on():
+    nodes = 'check c: n\nnonbinary n: "Which?" { sees output; options "a", "b" }'
+    assert measure(nodes, {"n": "b"}).label == "b"

@@ -83,3 +83,14 @@ def test_the_summary_counts_split_votes():
     judge = ScriptedJudge({"b": lambda r: r.evidence["output"] == "a" or r.vote == 0})
     run = dagjudge.evaluate(metric(BINARY % "votes 3"), [{"output": o} for o in "ab"], judge=judge)
     assert (run.summary.judges["scripted"].voted, run.summary.judges["scripted"].split) == (2, 1)
+
+
+def test_an_exit_may_quote_why_it_was_taken():
+    nodes = BINARY % 'confidence 0.8; unsure -> verdict 0 "${b.confidence}: ${b.reason}"'
+    result = measure(nodes, {"b": {True: 0.6, False: 0.4}})
+    assert (result.score, result.reason[:24]) == (0, "0.6: The judge is unsure")
+
+
+def test_votes_to_come_may_still_lower_the_probability():
+    judge = voting(*[{True: 0.95, False: 0.05}] * 3, *[{True: 0.1, False: 0.9}] * 2)
+    assert measure(BINARY % f"votes 5; {UNSURE}", judge).score == 0.5

@@ -52,6 +52,7 @@ def test_a_version_1_file_opens():
     run = load_run(Path(__file__).with_name("version_1.jsonl"))
     assert [case.outcome for case in run.cases] == ["passed", "error"]
     assert run.cases[0].results["m"].score == 0.958333333
+    assert run.judges == ["scripted"]
 
 
 def test_a_file_is_never_overwritten_unasked(folder):
@@ -88,7 +89,7 @@ def test_a_file_torn_anywhere_resumes(folder, seed):
         ({"cases": [*CASES[:2], {"id": "c2", "output": "x"}, *CASES[3:]]}, "`c2`, number 3"),
         ({"cases": CASES[:2]}, "now there are 2"),
         ({"threshold": 0.9}, "its metrics changed"),
-        ({"judge": ScriptedJudge({}, name="other")}, "its judges changed"),
+        ({"judge": ScriptedJudge({}, name="other")}, "its judge changed"),
     ],
 )
 def test_resuming_refuses_what_has_changed(folder, change, message):
@@ -160,3 +161,32 @@ def test_ctrl_c_keeps_the_finished_cases(folder, endpoint):
         output = process.communicate()[0].decode()
     assert (process.returncode, "--resume" in output, "Traceback" in output) == (130, True, False)
     assert 0 < len(load_run("run").cases) <= 10
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"judge": ScriptedJudge({"*": True}, name="other")}, "its judge changed"),
+        ({"threshold": 0.9}, "its threshold changed"),
+    ],
+)
+def test_resuming_checks_the_metrics_of_single_cases_too(folder, change, message):
+    cases = [{"output": "a", "metrics": [{"llm_judge": {"rubric": "Kind"}}]}]
+    options = {"judge": judge(), "out": "run", "resume": True}
+    assert dagjudge.evaluate(dagjudge.std, cases, **options).judges == ["scripted"]
+    with pytest.raises(DagjudgeError, match=message):
+        dagjudge.evaluate(dagjudge.std, cases, **options | change)
+
+
+def test_a_resumed_run_that_stops_again_holds_all_finished_cases(folder):
+    def fails_early(request):
+        if int(request.evidence["output"]) < 10:
+            raise JudgeError("Down.")
+        return True
+
+    rule, cases = metric('binary b: "Good?" { sees output }'), [{"output": n} for n in range(30)]
+    options = {"out": "run", "resume": True, "concurrency": 1}
+    dagjudge.evaluate(rule, cases, judge=judge(b=fails_early), **options)
+    with pytest.raises(dagjudge.RunStopped) as stopped:
+        dagjudge.evaluate(rule, cases, judge=judge(), max_requests=2, **options)
+    assert len(stopped.value.run.cases) == len(load_run("run").cases) == 22

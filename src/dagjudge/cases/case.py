@@ -1,6 +1,6 @@
 """A case: what a rule can read about one run of the application."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from datetime import timedelta
 from typing import Annotated, Any, Self
 
@@ -83,6 +83,13 @@ def _spans(value: Any) -> list[Span] | None:
     return from_maps(items)
 
 
+def _rereadable(value: Any) -> Any:
+    if type(value) is not str and isinstance(value, Iterator | AsyncIterator):
+        raise ValueError("is a stream, which only the first metric could read. Join its parts")
+    return value
+
+
+_Value = Annotated[Any, BeforeValidator(_rereadable)]
 _Map = Annotated[dict[str, Any] | None, BeforeValidator(_map)]
 _Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -93,9 +100,9 @@ class Case(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     id: Annotated[str | None, BeforeValidator(_identifier)] = None
-    input: Any = None
-    output: Any = None
-    expected_output: Any = None
+    input: _Value = None
+    output: _Value = None
+    expected_output: _Value = None
     context: Texts = None
     retrieval_context: Texts = None
     tools_called: ToolCalls = None
@@ -121,9 +128,13 @@ class Case(BaseModel):
     def _traced_calls(self) -> list[ToolCall] | None:
         if not self.spans and not self.turns:
             return None
-        return tool_calls(self.spans or ()) or [
-            call for turn in self.turns or () for call in turn.tools_called or ()
-        ]
+        turns = self.turns or ()
+        calls = tool_calls(self.spans or ()) or [c for t in turns for c in t.tools_called or ()]
+        # Where there are signs of calls that were not read, "none" would be a false answer.
+        is_in_output = isinstance(self.output, Mapping) and self.output.get("tool_calls")
+        if is_in_output or (not calls and any(turn.role == "tool" for turn in turns)):
+            return None
+        return calls
 
     @model_validator(mode="after")
     def _derive_tools_called(self) -> Self:

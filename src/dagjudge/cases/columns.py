@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from shlex import quote
 from typing import Any
 
 from dagjudge.cases.case import Case, CaseError
@@ -17,6 +18,7 @@ FIELDS = spellings(
         "output": "actual_output response answer",
         "expected_output": "expected reference ground_truth target",
         "retrieval_context": "retrieved_contexts contexts",
+        "tools_called": "tool_calls",
         "turns": "messages",
         "duration": "completion_time",
         "metadata": "additional_metadata",
@@ -45,7 +47,7 @@ def check_mapping(mapping: Mapping[str, str]) -> None:
             if meant := FIELDS.get(fold(field)) or nearest(field, Case.model_fields):
                 hint = f"Did you mean `{meant}`?"
             elif column in Case.model_fields:
-                hint = f"The field comes first: `--map {column}={field}`."
+                hint = f"The field comes first: `--map {quote(f'{column}={field}')}`."
             else:
                 hint = suggest(field, Case.model_fields)
             raise CaseError(f"`--map {field}={column}`: a case has no field `{field}`. {hint}")

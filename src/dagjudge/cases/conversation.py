@@ -1,13 +1,15 @@
 """Tool calls and turns, from the shapes in which applications log them."""
 
-from collections.abc import Mapping, Set
+import re
+from collections.abc import Iterator, Mapping, Set
 from contextlib import suppress
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from dagjudge.cases.limits import parse_json
-from dagjudge.cases.names import misspells, renamed, spellings
+from dagjudge.cases.names import fold, misspells, renamed, spellings
+from dagjudge.errors import listed
 from dagjudge.values import as_text, describe
 
 _CALL_KEYS = spellings(
@@ -31,7 +33,11 @@ _TURN_KEYS = spellings(
     }
 )
 _ROLES = ("user", "assistant", "system", "developer", "tool")
-_OTHER_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
+_OTHER_ROLES = {"human": "user", "function": "tool"} | dict.fromkeys(
+    ("ai", "model", "bot"), "assistant"
+)
+_FOREIGN_CALL = re.compile(r"tool(use|result|calls?|invocations?)|functioncalls?")
+"""A key or type, folded, by which other providers' messages hold a tool call."""
 _ATTACHMENTS = ("image", "image_url", "input_audio", "file")
 
 
@@ -148,13 +154,11 @@ def _content(value: Any) -> str:
 
 
 def _is_part(part: Any) -> bool:
-    kinds = ("text", "input_text", "output_text", "tool_use", "tool_result", *_ATTACHMENTS)
+    kinds = ("text", "input_text", "output_text", *_ATTACHMENTS)
     return isinstance(part, Mapping) and part.get("type") in kinds
 
 
 def _part_text(part: Mapping[str, Any]) -> str:
-    if part["type"] in ("tool_use", "tool_result"):
-        raise ValueError(f"a `{part['type']}` part is not read: give OpenAI's `tool_calls`")
     if part["type"] in _ATTACHMENTS:
         return f"[{part['type']}]"
     return as_text(part.get("text", part))
@@ -168,7 +172,32 @@ def _turn_fields(value: Any) -> dict[str, Any]:
         turn["content"] = turn.pop("refusal")
     if "tool_calls" in turn and "tools_called" in turn:
         raise ValueError("a turn has both `tool_calls` and `tools_called`")
+    _refuse_unread(turn)
     return turn
+
+
+def _refuse_unread(turn: Mapping[str, Any]) -> None:
+    """Or a policy on tool calls would pass because it saw none."""
+    if turn.get("tool_calls") or turn.get("tools_called") or _role(turn.get("role")) == "tool":
+        return
+    for name in (turn.get("role"), *_names_within(turn, depth=3)):
+        if isinstance(name, str) and _FOREIGN_CALL.fullmatch(fold(name)):
+            raise ValueError(f"a call in `{name}` is not read: give OpenAI's `tool_calls`")
+    if "parts" in turn and "content" not in turn:
+        raise ValueError("`parts` is not read: give OpenAI's `content`")
+
+
+def _names_within(value: Any, depth: int) -> Iterator[Any]:
+    """The keys that hold a map or list, and the types of parts."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _names_within(item, depth - 1) if depth else ()
+    elif isinstance(value, Mapping):
+        yield value.get("type")
+        for key, item in value.items():
+            if item and isinstance(item, Mapping | list):
+                yield key
+                yield from _names_within(item, depth - 1) if depth else ()
 
 
 class Turn(BaseModel):
@@ -227,4 +256,15 @@ def _take_answered(
     return None
 
 
-Turns = Annotated[list[Turn] | None, BeforeValidator(_with_results)]
+def _with_both_sides(turns: list[Turn] | None) -> list[Turn] | None:
+    """Other roles may take part, but not in place of those that rules look for."""
+    roles = dict.fromkeys(turn.role for turn in turns or ())
+    others = [role for role in roles if role not in _ROLES]
+    if others and "assistant" not in roles:
+        raise ValueError(f"no role is `assistant`, but there is {listed(others)}. Rename it")
+    return turns
+
+
+Turns = Annotated[
+    list[Turn] | None, BeforeValidator(_with_results), AfterValidator(_with_both_sides)
+]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from dagjudge.errors import DagjudgeError
+from dagjudge.errors import DagjudgeError, lacks_extra
 
 
 def command(
@@ -13,7 +13,7 @@ def command(
 ) -> None:
     """Serve an editor over the Language Server Protocol, on standard input and output."""
     if not find_spec("pygls"):
-        raise DagjudgeError("The language server needs its extra: pip install 'dagjudge[lsp]'.")
+        raise DagjudgeError(lacks_extra("The language server", "lsp"))
     from dagjudge.integrations.lsp.server import server
 
     # What the project's own modules print must not end up among the protocol's messages.

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence, Set
 from typing import Any
 
 from dagjudge.functions.text import comparable
-from dagjudge.values import DECIMALS, brief, describe
+from dagjudge.values import DECIMALS, brief, describe, scalar
 
 
 def as_map(value: Any) -> Mapping[Any, Any] | None:
@@ -61,7 +61,7 @@ def difference(
 
 
 def _identity(value: Any, case_sensitive: bool) -> Hashable:
-    match value:
+    match value := scalar(value):
         case bool():
             return "bool", value
         case None | int():

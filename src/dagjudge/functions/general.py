@@ -39,6 +39,10 @@ def contains(whole: Any, part: Any, case_sensitive: bool = True) -> Explained[bo
         return Explained(found, f"The text {verb} {brief(part)}.")
     if isinstance(whole, list | tuple | Set):
         members, owner, noun = list(whole), "list", "item"
+        if isinstance(part, str) and members and all(as_map(m) is not None for m in members):
+            raise ValueError(
+                "The list holds maps, never text. Look at one field: `[item.name for item in …]`."
+            )
     else:
         fields = require_map(whole, "text, a list or a map to look in")
         if (entries := as_map(part)) is not None:

@@ -139,5 +139,10 @@ def _conventional(prose: str) -> str:
     prose = re.sub(r'(?:^|(?<=[.!?:] ))["“]([^"“”]*[.!?])["”](?= *$| +[A-Z])', r"A\1 ", prose)
     # Emphasis closes after the full stop: "**Done.** Next".
     prose = re.sub(r"([.!?])([*_]{1,3})(?= |$)", r"\2\1", prose)
+    # Korean list items, dates ("2024. 3. 15.") and quotations that the next word reports.
+    prose = re.sub(r"^([가나다라마바사])\.(?= )", r"\1)", prose)
+    prose = re.sub(r"(\d{4})\.( ?\d\d?)\.( ?\d\d?)\.(?= ?[가-힣(~]| ~)", r"\1-\2-\3-", prose)
+    prose = re.sub(r"(\d{4})\.( \d\d?)\.(?= \d\d?\b)", r"\1-\2-", prose)
+    prose = re.sub(r"[.!?](?=[\"”'’] ?(?:이?라[고는며]|하고|고 ))", ",", prose)
     # A Japanese quotation is part of the sentence that reports it.
     return re.sub(r"[。！？](?=[」』](?:と|って))", "、", prose)

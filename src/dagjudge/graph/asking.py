@@ -9,15 +9,17 @@ from typing import Any, ClassVar, TypeVar
 from dagjudge.graph.draft import Draft
 from dagjudge.graph.expressions import VARIES, Expression
 from dagjudge.graph.kind import JudgeNeed, Kind
+from dagjudge.graph.operators import as_evidence
 from dagjudge.graph.polling import Poll
 from dagjudge.graph.result import Answer, Step
 from dagjudge.graph.scope import Scope
-from dagjudge.graph.stops import Exit, Failed
+from dagjudge.graph.stops import Exit, Failed, Skipped, values_of
 from dagjudge.judges.protocol import Option, Question, Request
 from dagjudge.language.source import Span
-from dagjudge.values import describe, plain
+from dagjudge.values import describe
 
 AnyRequest = TypeVar("AnyRequest", bound=Request)
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,15 @@ class Asking:
         draft.resolver.needs.waits += 1
         return cls(question, tuple(seen), tuple(evidence), judge.text if judge else None)
 
+    async def first(self, work: Awaitable[Value], scope: Scope) -> Value:
+        """What a kind needs before it can ask. If that skips, an error in `sees` still wins."""
+        try:
+            return await work
+        except Skipped as skipped:
+            if not isinstance(skipped, Exit):
+                values_of([skipped, *await scope.child().settle((self.question, *self.evidence))])
+            raise
+
     async def request(
         self, shape: type[AnyRequest], scope: Scope, step: Step, **more: Any
     ) -> AnyRequest:
@@ -57,7 +68,7 @@ class Asking:
         if not isinstance(text, str) or not text.strip():
             raise Failed(f"`{self.question.text}` must be a question, but is {describe(text)}.")
         pairs = zip(self.names, values, strict=True)
-        evidence = {name: plain(value) for name, value in pairs if value is not None}
+        evidence = {name: as_evidence(value, name) for name, value in pairs if value is not None}
         step.question, step.evidence, step.calls = text, evidence, []
         return shape(
             text=text,

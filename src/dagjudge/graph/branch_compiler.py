@@ -80,8 +80,9 @@ def _refuse_word(word: syntax.Name, kind: Kind, reporter: Reporter) -> None:
         message = f"This `{kind.keyword}` has no `{word.text}` exit."
         reporter.error("bad-branch", word.span, message, hint[word.text])
         return
-    near = suggest(word.text, ("yes", "no", "else", *kind.exits))
-    near = near if near.startswith("Did") else f'A label goes in quotes: `"{word.text}" ->`.'
+    quoted = f'A label goes in quotes: `"{word.text}" ->`.'
+    quoted = "Write `yes` or `no`." if kind.gives == TRUTH else quoted
+    near = suggest(word.text, ("yes", "no", "else", *kind.exits), quoted)
     reporter.error("bad-branch", word.span, f"`{word.text}` is no branch.", near)
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from dagjudge.blocking import is_fault
 from dagjudge.errors import listed
 from dagjudge.functions.explained import Explained
 from dagjudge.graph import types
@@ -18,7 +19,7 @@ from dagjudge.graph.operators import as_list, as_number
 from dagjudge.graph.scope import Scope
 from dagjudge.graph.stops import Failed, Skipped, values_of
 from dagjudge.graph.types import Type
-from dagjudge.values import describe
+from dagjudge.values import copied, describe, scalar
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,10 +111,14 @@ class Function:
         self, scope: Scope, arguments: list[Any], named: Mapping[str, Any], waits: bool
     ) -> Any:
         try:
+            if not self.built_in:
+                arguments, named = copied(arguments), copied(named)
             value = self.implementation(*arguments, **named)
             if waits and inspect.isawaitable(value):
                 value = await value
-        except Exception as error:
+        except BaseException as error:
+            if not is_fault(error):
+                raise
             if self.built_in and isinstance(error, ValueError):
                 raise Failed(
                     str(error) if self.name == "error" else f"{self.name}: {error}"
@@ -129,8 +134,7 @@ class Function:
         if inspect.iscoroutine(value):
             value.close()
             raise Failed(f"`{self.name}` returned a coroutine. Declare it with `async def`.")
-        # NumPy's scalars, such as the bool_ of a comparison, are none of Python's own.
-        return value.item() if getattr(value, "shape", None) == () else value
+        return scalar(value)
 
 
 def is_async(function: Callable[..., Any]) -> bool:

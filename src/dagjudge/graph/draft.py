@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 from dagjudge.errors import listed, suggest
 from dagjudge.graph.expressions import INVALID, VARIES, Expression
 from dagjudge.graph.resolver import Resolver
-from dagjudge.graph.types import NUMBER, TEXT, TEXTUAL
+from dagjudge.graph.types import FIELDS, NUMBER, TEXT, TEXTUAL
 from dagjudge.language import syntax
 from dagjudge.language.source import Span
 
@@ -41,6 +42,12 @@ SETTINGS = {
     "expect": ("expect score == 1", "What must hold of the result."),
 }
 """Each setting's example and meaning."""
+_BRACES = re.compile(r"(?<![${])\{\{? *(\w+) *\}\}?")
+"""A placeholder as other template languages write it."""
+
+
+def _example(setting: str) -> str:
+    return f"For example: `{SETTINGS[setting][0]}`." if setting in SETTINGS else ""
 
 
 class Settings:
@@ -72,7 +79,7 @@ class Settings:
 
     def misshapen(self, name: str, span: Span) -> None:
         message = f"This is not how `{name}` is written."
-        self.reporter.error("bad-setting", span, message, f"For example: `{SETTINGS[name][0]}`.")
+        self.reporter.error("bad-setting", span, message, _example(name))
 
     def span(self, name: str) -> Span | None:
         """Where the setting is, if it is there."""
@@ -172,6 +179,11 @@ class Draft:
         if isinstance(text := question.constant(), str) and not text.strip():
             self.reporter.error("bad-value", self.node.head.span, "There is nothing to ask here.")
             return INVALID
+        for braces in _BRACES.finditer(text if isinstance(text, str) else ""):
+            if (name := braces[1]) in FIELDS:
+                message = f"`{braces[0]}` is plain text, and is sent as it stands."
+                hint = f"Show the field with `sees {name}`, or write `${{{name}}}`."
+                self.reporter.warn("bad-placeholder", self.node.head.span, message, hint)
         return question
 
     def reason(self) -> Expression | None:
@@ -184,5 +196,4 @@ class Draft:
 
     def lacks(self, setting: str) -> None:
         message = f"This `{self.node.kind.text}` needs `{setting}`."
-        hint = f"For example: `{SETTINGS[setting][0]}`."
-        self.reporter.error("missing-setting", self.span, message, hint)
+        self.reporter.error("missing-setting", self.span, message, _example(setting))

@@ -5,12 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 from dagjudge.graph import operators
 from dagjudge.graph.scope import Scope
 from dagjudge.graph.stops import Failed, settle, values_of
-from dagjudge.graph.types import ANY, NOTHING, SCORE, TRUTH, Type
+from dagjudge.graph.types import ANY, LIST, NOTHING, NUMERIC, SCORE, TEXT, TRUTH, Type
 from dagjudge.values import as_text, brief
 
 MAX_ITERATIONS = 1_000_000
@@ -67,6 +68,7 @@ class Template(Expression):
 
     async def evaluate(self, scope: Scope) -> str:
         values = await scope.child().evaluate(self.parts)
+        values = [operators.as_evidence(v, p.text) for v, p in zip(values, self.parts, strict=True)]
         return "".join(brief(v) if isinstance(v, bool) else as_text(v) for v in values)
 
 
@@ -210,7 +212,21 @@ class Comparison(Expression):
         if facts:
             scope.notes.append(", and ".join(facts))
         names = self.operands[0].text, self.operands[1].text
+        if self._meant_as_one_type:
+            others = values[1][:1] if self.symbol.endswith("in") else values[1:]
+            for other in others:
+                operators.refuse_lookalikes((values[0], other), names)
         return operators.compare(self.symbol, values[0], values[1], names)
+
+    @cached_property
+    def _meant_as_one_type(self) -> bool:
+        """It tests for equality, and the rule itself says whether that is of numbers or texts."""
+        left, right = (operand.type for operand in self.operands)
+        if self.symbol.endswith("in"):
+            known = [right.item] if right.item and right.is_always(LIST) else []
+        else:
+            known = [left, right] if self.symbol in ("==", "!=") else []
+        return any(side.is_always(NUMERIC) or side.is_always(TEXT) for side in known)
 
 
 @dataclass(frozen=True)

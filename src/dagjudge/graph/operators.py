@@ -2,15 +2,19 @@
 
 import math
 import operator
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
 from dagjudge.functions.data import identity
 from dagjudge.graph.stops import Failed
-from dagjudge.values import DECIMALS, brief, composed, describe
+from dagjudge.values import DECIMALS, Illegible, brief, composed, describe, plain
 
 MAX_JOINED_LENGTH = 10_000_000
+_SPELT = re.compile(r"[-+]?\d+([.,]\d+)?|true|false|yes|no", re.IGNORECASE)
+_READ_NUMBER = "`number(…)` reads a number from text."
 
 ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -27,12 +31,13 @@ ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, int | float | Real)
+    return isinstance(value, int | float | Real | Decimal)
 
 
 def as_number(value: Any, what: str) -> float:
     if not is_number(value):
-        raise Failed(f"`{what}` must be a number, but is {describe(value)}.")
+        fix = f" {_READ_NUMBER}" if isinstance(value, str) and re.search(r"\d", value) else ""
+        raise Failed(f"`{what}` must be a number, but is {describe(value)}.{fix}")
     number: float = value if isinstance(value, int) else float(value)
     if isinstance(number, float) and not math.isfinite(number):
         raise Failed(f"`{what}` is {value}, which is no finite number.")
@@ -61,6 +66,22 @@ def as_list(value: Any, what: str) -> list[Any]:
     if not isinstance(value, list | tuple):
         raise Failed(f"`{what}` must be a list, but is {describe(value)}.")
     return list(value)
+
+
+def as_evidence(value: Any, what: str) -> Any:
+    """JSON data for a judge, who would otherwise grade a memory address without complaint."""
+    try:
+        return plain(value, strict=True)
+    except Illegible as part:
+        raise Failed(f"`{what}` holds {part}, which a judge cannot read. Make it text.") from None
+
+
+def refuse_lookalikes(values: Sequence[Any], names: Sequence[str]) -> None:
+    """Two values to be tested for equality. A table's `3` and `true` are text, and never match."""
+    for text, other, name in ((values[0], values[1], names[0]), (values[1], values[0], names[1])):
+        if is_number(other) and isinstance(text, str) and _SPELT.fullmatch(text.strip()):
+            fix = "Compare it with text." if isinstance(other, bool) else _READ_NUMBER
+            raise Failed(f"`{name}` is {describe(text)}, never {describe(other)}. {fix}")
 
 
 def calculate(symbol: str, left: Any, right: Any, names: tuple[str, str]) -> Any:

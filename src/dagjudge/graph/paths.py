@@ -10,8 +10,8 @@ from dagjudge.errors import nearest
 from dagjudge.graph.expressions import Expression
 from dagjudge.graph.operators import as_number, is_number
 from dagjudge.graph.scope import Scope
-from dagjudge.graph.stops import Failed, Skipped, values_of
-from dagjudge.values import brief, counted, describe
+from dagjudge.graph.stops import Exit, Failed, Skipped, values_of
+from dagjudge.values import brief, composed, counted, describe
 
 
 class Missing(Failed):
@@ -75,7 +75,11 @@ class NodeRead(Expression):
         outcome = await (walk.result if self.follows_branches else walk.answer)(self.node)
         if isinstance(outcome.stop, Failed):
             raise Failed(outcome.stop.cause, outcome.stop.detail, outcome.stop.node)
-        if outcome.stop or not outcome.step:
+        exits = walk.definition.nodes[self.node].routing.exits
+        # An exit leaves no answer, but its branch may well quote why it was taken.
+        has_left = isinstance(outcome.stop, Exit) and outcome.stop.name in exits
+        explains = has_left and self.part in ("reason", "confidence")
+        if (outcome.stop and not explains) or not outcome.step:
             raise Skipped(outcome.reason)
         if self.part != "reason":
             scope.notes.append(outcome.cite(self.node))
@@ -122,6 +126,11 @@ class Item(Part):
         if not isinstance(key, str) and not is_number(key):
             raise Failed(f"In `{self.text}`, a key must be text or a number, not {describe(key)}.")
         if isinstance(owner, Mapping):
+            if key not in owner and isinstance(key, str):
+                spellings = (
+                    k for k in owner if isinstance(k, str) and composed(k) == composed(key)
+                )
+                key = next(spellings, key)
             if key not in owner:
                 near = nearest(str(key), map(str, owner))
                 raise self.missing(f"has no key {brief(key)}", near)
@@ -130,6 +139,9 @@ class Item(Part):
             if not -len(owner) <= self.whole(key) < len(owner):
                 raise self.missing(f"has {counted(len(owner), 'item')}")
             value = owner[int(key)]
+        elif isinstance(owner, str) and owner.lstrip().startswith("{"):
+            # Not Missing, or `exists` would say no of a key that may well be there.
+            raise Failed(f"`{self.owner.text}` is text. To read its keys, use `parse_json`.")
         elif owner is None or isinstance(owner, str | int | float | list) or is_number(key):
             raise self.missing(f"is {describe(owner)}")
         else:

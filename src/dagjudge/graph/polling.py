@@ -95,14 +95,16 @@ class Poll:
 
     def _is_settled(self, choices: Sequence[Choice]) -> bool:
         """Whether the votes still to come could change neither the winner nor the doubt."""
-        lead, second, *_ = *sorted(Counter(c.option for c in choices).values(), reverse=True), 0
+        (winner, lead), *others = Counter(c.option for c in choices).most_common()
         left = self.votes - len(choices)
-        if left and lead <= second + left:
+        if left and lead <= (others[0][1] if others else 0) + left:
             return False
-        if self.confidence is None or all(choice.probabilities for choice in choices):
+        if self.confidence is None:
             return True
+        known = [choice.probabilities[winner] for choice in choices if choice.probabilities]
+        support = round(sum(known), DECIMALS) if len(known) == len(choices) else lead
         needed = round(self.confidence * self.votes, DECIMALS)
-        return lead >= needed or lead + left < needed
+        return support >= needed or support + left < needed
 
 
 def _only(question: Question, positions: Sequence[int]) -> Question:

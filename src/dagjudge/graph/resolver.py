@@ -30,6 +30,13 @@ _OTHER_NAMES = {
 }
 
 
+def check_field(name: syntax.Name, reporter: Reporter) -> None:
+    """Of a name that `with` or `given` assigns to."""
+    if name.text not in types.FIELDS:
+        hint = suggest(_OTHER_NAMES.get(name.text, name.text), types.FIELDS)
+        reporter.error("unknown-field", name.span, f"A case has no field `{name.text}`.", hint)
+
+
 class Vertex(NamedTuple):
     """A node's own answer, or its result."""
 
@@ -281,10 +288,9 @@ class Resolver:
         facts = self.depend(Vertex(node.text, read.follows_branches), node.span)
         if part.text not in facts.parts:
             parts = [name for name in paths.NODE_PARTS if name in facts.parts]
-            hint = suggest(part.text, parts)
-            if not hint.startswith("Did"):
-                hint = f"After this node a dot means {listed(parts, 'or')}. "
-                hint += f'Data in its value is `{node.text}["{part.text}"]`.'
+            hint = f"After this node a dot means {listed(parts, 'or')}. "
+            hint += f'Data in its value is `{node.text}["{part.text}"]`.'
+            hint = suggest(part.text, parts, hint)
             message = f"The node `{node.text}` has no `{part.text}`."
             self.reporter.error("unknown-field", part.span, message, hint)
             return INVALID
@@ -310,7 +316,8 @@ class Resolver:
             if right.type.is_always(TEXTUAL):
                 self.require(left, TEXTUAL, written.left.span)
             elif right.type.item and right.type.item.record and not left.type.may_be(types.KEYED):
-                hint = f"Look at one field, as in `[item.name for item in {right.text}]`."
+                part = "content" if right.type.item.record == "turn" else "name"
+                hint = f"Look at one field, as in `[item.{part} for item in {right.text}]`."
                 self.require(left, right.type.item, written.left.span, hint)
         else:
             joined = [t for t in (TEXT, types.LIST) if left.type.may_be(t) and right.type.may_be(t)]

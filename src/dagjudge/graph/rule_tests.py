@@ -14,7 +14,7 @@ from dagjudge.graph.draft import Settings
 from dagjudge.graph.expressions import Expression
 from dagjudge.graph.kind import Kind
 from dagjudge.graph.operators import as_truth
-from dagjudge.graph.resolver import Resolver
+from dagjudge.graph.resolver import Resolver, check_field
 from dagjudge.graph.result import Result, Step, all_steps
 from dagjudge.graph.scope import Scope
 from dagjudge.graph.stops import Exit, Failed, Skipped, Stop
@@ -129,9 +129,7 @@ def compile_test(
 
     given = {}
     for name, value in settings.assignments("given").items():
-        if name.text not in types.FIELDS:
-            message, hint = f"A case has no field `{name.text}`.", suggest(name.text, types.FIELDS)
-            reporter.error("unknown-field", name.span, message, hint)
+        check_field(name, reporter)
         given[name.text] = resolver.resolve(value)
     assumed = {
         name.text: _assumption(name, value, metric, resolver)

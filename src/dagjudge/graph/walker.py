@@ -144,7 +144,7 @@ class Walk:
         try:
             value = await self.respond(kind, Scope(self, _NO_VARIABLES), step)
         except Exception as error:
-            return _halt(error, step.node, path)
+            return replace(_halt(error, step.node, path), step=step)
         is_score = kind.scores and not isinstance(value, str)
         return Outcome(value, step.label, step.reason, path, None, step, is_score)
 

@@ -16,7 +16,7 @@ from dagjudge.cases.columns import lay_out
 from dagjudge.cases.dataset import LOOKAHEAD
 from dagjudge.cases.rows import RowReader
 from dagjudge.config import Config
-from dagjudge.errors import DagjudgeError, listed
+from dagjudge.errors import DagjudgeError, lacks_extra, listed
 from dagjudge.graph.definition import Rule
 from dagjudge.graph.stops import settle, values_of
 from dagjudge.graph.walker import finish, measure
@@ -32,7 +32,7 @@ try:
     import pyarrow as pa
     from ray.data import ActorPoolStrategy
 except ImportError as missing:
-    raise DagjudgeError("Ray needs the `ray` extra: pip install 'dagjudge[ray]'.") from missing
+    raise DagjudgeError(lacks_extra("Ray", "ray")) from missing
 
 if TYPE_CHECKING:
     from ray.data import Dataset

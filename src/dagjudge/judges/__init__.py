@@ -13,6 +13,7 @@ from dagjudge.judges.protocol import (
     JudgeUnavailable,
     Option,
     Question,
+    Request,
     TooLong,
     TransientError,
 )
@@ -34,6 +35,7 @@ __all__ = [
     "OpenAIJudge",
     "Option",
     "Question",
+    "Request",
     "ScriptedJudge",
     "TooLong",
     "TransientError",

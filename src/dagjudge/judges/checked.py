@@ -6,6 +6,7 @@ import traceback
 from dataclasses import replace
 from typing import Any
 
+from dagjudge.blocking import is_fault
 from dagjudge.errors import listed
 from dagjudge.judges.protocol import (
     Call,
@@ -47,7 +48,9 @@ async def _ask(judge: Judge, request: Request) -> Reply:
             reply = await reply
     except JudgeError:
         raise
-    except Exception as error:
+    except BaseException as error:
+        if not is_fault(error):
+            raise
         message = f"The judge raised {type(error).__name__}: {error}"
         raise JudgeError(message, reply=traceback.format_exc()) from error
     try:

@@ -123,7 +123,10 @@ class ManagedJudge:
             request.calls.append(Call(judge=self.name, cached=True))
             return reply
         if self.offline:
-            raise JudgeError("The cache has no reply to this request, and the run is offline.")
+            raise JudgeError(
+                "The run is offline, and the cache has no reply to this request from this "
+                "model at this address."
+            )
         reply = self._stored(key, await self.sender.send(request))
         # The slot is free: let the next request go out before this case is scored and written.
         for _ in range(_TURNS_TO_SEND):

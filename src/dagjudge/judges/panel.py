@@ -75,6 +75,8 @@ class Panel:
     def _find(self, name: str | None) -> Judge:
         chosen = name or self.default or "local"
         chosen = self.named.get(chosen, chosen) if isinstance(chosen, str) else chosen
+        if isinstance(chosen, type):
+            raise DagjudgeError(f"A judge is an object, not a class: write `{chosen.__name__}(…)`.")
         if not isinstance(chosen, str):
             if not all(callable(getattr(chosen, verb, None)) for verb in ("choose", "write")):
                 raise DagjudgeError(f"A judge needs the methods `choose` and `write`: {chosen!r}.")
@@ -99,13 +101,10 @@ class Panel:
         return _build(settings.model, _Frozen(options))
 
     def _unknown(self, name: str, *, in_rules: bool) -> str:
-        near = suggest(name, [*self.config.judges, *self.named, "local"])
-        if not near.startswith("Did"):
-            near = f"Add `[judges.{name}]` to dagjudge.toml." if in_rules else ""
-        forms = (
-            "" if in_rules else "Use `local`, `local:MODEL`, `openai:MODEL` or a configured name."
-        )
-        return f"There is no judge named `{name}`. {near or forms}"
+        forms = "Use `local`, `local:MODEL`, `openai:MODEL` or a configured name."
+        advice = f"Add `[judges.{name}]` to dagjudge.toml." if in_rules else forms
+        near = suggest(name, [*self.config.judges, *self.named, "local"], advice)
+        return f"There is no judge named `{name}`. {near}"
 
 
 def concurrency_of(judge: Judge) -> int:

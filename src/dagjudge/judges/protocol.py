@@ -87,10 +87,10 @@ class Judge(Protocol):
     """Anything with these two methods can judge.
 
     Optional attributes: `name`, shown in results; `batch_size`, the most units in one question;
-    `concurrency`, `requests_per_minute` and `tokens_per_minute`; `can_write = False`, for a judge
-    that only chooses; `load()`, for slow work before the first request; `prompts(request)`, the
-    texts that `plan` shows; and `fingerprint(request)`, JSON data that holds everything the reply
-    depends on, without which replies are not cached.
+    `concurrency`, `requests_per_minute` and `tokens_per_minute`; `input_price` and `output_price`,
+    for `plan`; `can_write = False`, for a judge that only chooses; `load()`, for slow work before
+    the first request; `prompts(request)`, the texts that `plan` shows; and `fingerprint(request)`,
+    JSON data that holds everything the reply depends on, without which replies are not cached.
     """
 
     async def choose(self, question: Question) -> Sequence[Choice]:

@@ -110,8 +110,8 @@ def _fix(token: Token, expected: Collection[str], layout: Layout) -> str:
     if "metric" in expected:
         if token.text == "}":
             return "This brace closes nothing."
-        near = suggest(token.text, ("metric", "import", "test"))
-        return near if near.startswith("Did") else "Nodes go inside `metric NAME { … }`."
+        outside = "Nodes go inside `metric NAME { … }`."
+        return suggest(token.text, ("metric", "import", "test"), outside)
     if (token.text == "{" and not said) or (
         token.text == "\n" and "{" in expected and "NUMBER" not in expected
     ):

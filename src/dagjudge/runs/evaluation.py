@@ -78,21 +78,20 @@ class Evaluation:
         self.task = None
         if function := options.get("task"):
             slots = options.get("concurrency") or DEFAULT_CONCURRENCY
-            self.task = Task(function, options.get("retries") or 0, slots)
+            self.task = Task(function, options.get("retries") or 0, slots, warn)
         self.run = Run(
             dataset=dataset.name,
-            task=self.task.name if self.task else None,
+            task=self.task.full_name if self.task else None,
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             report_evaluators=dataset.report_evaluators,
         )
         limit, common = options.get("limit"), self._prepared(self.selection.common)
         self.total = dataset.total and min(dataset.total, limit or dataset.total)
-        self.run.judges = sorted({judge.name for judge in self.panel.judges.values()})
         # A task may return any field.
         rows = checked_rows(dataset, common, FIELDS.keys() - {"input"} if self.task else (), warn)
         self.rows: Iterator[Case | BadRow] = islice(rows, limit)
         if not self.selection.common:
-            self._require_own_metrics()
+            self._prepare_own_metrics()
         self.journal = self._journal(Path(out), cases) if (out := options.get("out")) else None
 
     def load_judges(self) -> None:
@@ -121,7 +120,12 @@ class Evaluation:
                     await self._feed()
             except ExceptionGroup as errors:
                 raise errors.exceptions[0] from None
-            self.run.stopped = None if self._is_whole else str(self.panel.budget.stopped)
+            if not self._is_whole:
+                self.run.stopped = str(self.panel.budget.stopped)
+            elif self._window.has_lost:
+                self.run.stopped = "A case was cancelled by the code that it ran."
+            else:
+                self.run.stopped = None
 
     def _open(self, stack: ExitStack) -> None:
         if self.task:
@@ -144,7 +148,8 @@ class Evaluation:
                 window.put(earlier)
             elif self.panel.budget.stopped:
                 self._is_whole = False
-                return
+                if not (self.journal and self.journal.has_more):
+                    return
             elif isinstance(row, BadRow):
                 window.put(self._kept(CaseResult(index, row.id, None, {}, row.message), row))
             else:
@@ -170,8 +175,11 @@ class Evaluation:
         rules = {name: rule for name, rule in chosen.items() if isinstance(rule, Rule)}
         for name, rule in rules.items():
             self.panel.prepare(rule.definition.judges, rule.name)
+            if self.task:
+                self.task.read |= rule.definition.fields | rule.definition.optional_fields
             if name not in self.run.metrics:
                 self.run.metrics[name] = MetricRecord.of(rule)
+        self.run.judges = sorted({judge.name for judge in self.panel.judges.values()})
         return list(rules.values())
 
     async def _judge(self, index: int, row: Case, chosen: Chosen) -> CaseResult | None:
@@ -200,14 +208,14 @@ class Evaluation:
             self.journal.add(result, row)
         return result
 
-    def _require_own_metrics(self) -> None:
+    def _prepare_own_metrics(self) -> None:
         first = list(islice(self.rows, LOOKAHEAD))
         self.rows = chain(first, self.rows)
-        if not any(isinstance(row, Case) and row.metrics for row in first):
+        if not [self.chosen(row) for row in first if isinstance(row, Case) and row.metrics]:
             raise DagjudgeError("There is no metric to run. Name one with `-m NAME`.")
 
     def _journal(self, path: Path, cases: Any) -> Journal:
-        journal = Journal(path, self.run, self.selection, self.panel.shared)
+        journal = Journal(path, self.run, self.selection, self.panel)
         if not path.exists():
             return journal
         if isinstance(cases, str | os.PathLike) and Path(cases).resolve() == path.resolve():

@@ -12,7 +12,7 @@ from dagjudge.cases.dataset import BadRow
 from dagjudge.errors import DagjudgeError
 from dagjudge.files import explained
 from dagjudge.graph.definition import Rule
-from dagjudge.judges.protocol import Reply
+from dagjudge.judges.panel import Panel
 from dagjudge.runs import records
 from dagjudge.runs.case_result import CaseResult
 from dagjudge.runs.run import Run, digest_of
@@ -24,17 +24,16 @@ _START_ANEW = "To start anew, use `--overwrite` or another file."
 
 
 class Journal:
-    def __init__(
-        self, path: Path, run: Run, selection: Selection, shared: dict[str, Reply]
-    ) -> None:
-        self.path, self.run, self.selection, self.shared = path, run, selection, shared
+    def __init__(self, path: Path, run: Run, selection: Selection, panel: Panel) -> None:
+        self.path, self.run, self.selection, self.panel = path, run, selection, panel
+        self.shared = panel.shared
         self._header = {
             "format": FORMAT,
             "version": VERSION,
             "dagjudge": version("dagjudge"),
             "started": run.started,
             "dataset": run.dataset,
-            "judges": run.judges,
+            "threshold": selection.threshold,
             "task": run.task,
             "metrics": {
                 name: [rule.definition.name, plain(rule.arguments), rule.threshold]
@@ -45,6 +44,7 @@ class Journal:
         }
         self._digests: dict[str, str] = {}
         self._written_shared: set[str] = set()
+        self._written_judges: set[str | None] = set()
         self._checked: set[str] = set()
         self._earlier: dict[int, str | None] = {}
         self._offsets: dict[int, int] = {}
@@ -59,6 +59,8 @@ class Journal:
                         self._check_header(record)
                     case "metric":
                         self._digests[record["name"]] = record["digest"]
+                    case "judge":
+                        self._check_judge(record["role"], record["name"])
                     case "shared":
                         self.shared[record["key"]] = record["reply"]
                         self._written_shared.add(record["key"])
@@ -86,6 +88,11 @@ class Journal:
             self._writer = RunWriter(self.path, "wb" if overwrite else "xb")
             self._writer.write("run", self._header)
         self._write_news()
+
+    @property
+    def has_more(self) -> bool:
+        """Whether some finished case has yet to be handed out."""
+        return bool(self._offsets)
 
     def finished(self, index: int) -> CaseResult | None:
         """The case as an earlier part of the run finished it."""
@@ -115,16 +122,25 @@ class Journal:
             if name not in self._digests:
                 self._digests[name] = metric.digest
                 self._writer.write("metric", {"name": name, **records.metric_record(metric)})
+        for role, judge in self.panel.judges.items():
+            if role not in self._written_judges:
+                self._written_judges.add(role)
+                self._writer.write("judge", {"role": role, "name": judge.name})
         for key in list(islice(self.shared, len(self._written_shared), None)):
             self._written_shared.add(key)
             self._writer.write("shared", {"key": key, "reply": self.shared[key]})
 
     def _check_header(self, earlier: Mapping[str, Any]) -> None:
         self._is_resumed, self.run.started = True, earlier["started"]
-        for key in ("metrics", "judges", "task"):
+        for key in ("metrics", "threshold", "task"):
             if earlier[key] != self._header[key]:
                 was, now = (json.dumps(h[key], ensure_ascii=False) for h in (earlier, self._header))
                 raise self._changed(f"its {key} changed from {was} to {now}")
+
+    def _check_judge(self, role: str | None, name: str) -> None:
+        self._written_judges.add(role)
+        if (now := self.panel(role).name) != name:
+            raise self._changed(f"its judge changed from {name} to {now}")
 
     def _check_rules(self, chosen: Mapping[str, object]) -> None:
         for name, rule in chosen.items():

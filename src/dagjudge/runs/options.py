@@ -38,7 +38,7 @@ _LEAST = {
     "limit": 1,
     "retries": 0,
     "max_requests": 0,
-    "max_cost": 0,
+    "max_cost": 0.0,
     "timeout": 0.001,
 }
 
@@ -49,9 +49,12 @@ def check_options(options: Options) -> None:
             raise TypeError(
                 f"There is no option `{name}`. {suggest(name, Options.__annotations__)}"
             )
-        is_limited = name in _LEAST and value is not None
-        if is_limited and not (isinstance(value, int | float) and value >= _LEAST[name]):
-            raise DagjudgeError(f"`{name}` must be at least {_LEAST[name]}, not {value!r}.")
+        if name not in _LEAST or value is None:
+            continue
+        if not (isinstance(value, int | float) and value >= _LEAST[name]):
+            raise DagjudgeError(f"`{name}` must be at least {_LEAST[name]:g}, not {value!r}.")
+        if isinstance(_LEAST[name], int) and not isinstance(value, int):
+            raise DagjudgeError(f"`{name}` must be a whole number, not {value!r}.")
     if options.get("resume") and not options.get("out"):
         raise DagjudgeError("`--resume` needs the run's file in `--out`.")
     if options.get("resume") and options.get("overwrite"):

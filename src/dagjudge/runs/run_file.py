@@ -86,11 +86,13 @@ def load_run(path: str | os.PathLike[str]) -> Run:
         for record, _ in read_records(path):
             match record["type"]:
                 case "run":
-                    kept = {key: record[key] for key in ("dataset", "judges", "task", "started")}
+                    kept = {key: record[key] for key in ("dataset", "task", "started")}
                     calls = [MetricCall(**call) for call in record["report_evaluators"]]
                     run = Run(**kept, report_evaluators=calls, stopped=UNFINISHED)
                 case "metric" if run is not None:
                     run.metrics[record["name"]] = read_metric(record)
+                case "judge" if run is not None:
+                    run.judges = sorted({*run.judges, record["name"]})
                 case "case" if run is not None:
                     run.cases.append(read_case(record))
                 case "end" if run is not None:

@@ -17,6 +17,7 @@ class Window:
         self._running: set[asyncio.Task[None]] = set()
         self._waiting: dict[int, CaseResult] = {}
         self._next = 0
+        self.has_lost = False
         self._changed = asyncio.Event()
 
     async def room(self) -> None:
@@ -52,4 +53,5 @@ class Window:
 
     def _forget(self, task: asyncio.Task[None]) -> None:
         self._running.discard(task)
+        self.has_lost |= task.cancelled()
         self._changed.set()

@@ -7,17 +7,22 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
+from functools import cache
 from time import perf_counter
 from typing import Any
 
-from dagjudge.cases.case import Case
+from dagjudge.blocking import is_fault
+from dagjudge.cases.case import Case, CaseError
 from dagjudge.errors import DagjudgeError
 from dagjudge.graph.calls import is_async
 from dagjudge.graph.result import Failure
+from dagjudge.graph.types import FIELDS
 from dagjudge.runs.tracing import collecting_spans
+from dagjudge.values import copied
 
 SUPPLIED = ("output", "duration", "spans", "tools_called", "attributes", "usage")
 """A task's own fields. What a file holds of them is from some other run, and is dropped."""
+_OFTEN_STALE = ("retrieval_context", "turns")
 _FIRST_WAIT = 0.2
 
 
@@ -44,11 +49,21 @@ def add_usage(name: str, amount: float) -> None:
 class Task:
     """Calls a function with each case's input. It returns the output, or a Case with more."""
 
-    def __init__(self, function: Callable[[Any], Any], retries: int, concurrency: int) -> None:
+    def __init__(
+        self,
+        function: Callable[[Any], Any],
+        retries: int,
+        concurrency: int,
+        warn: Callable[[str], None],
+    ) -> None:
         if not callable(function):
             raise DagjudgeError(f"A task is a function of a case's input, not {function!r}.")
         self.function, self.retries = function, retries
         self.name = getattr(function, "__qualname__", type(function).__name__)
+        self.full_name = f"{getattr(function, '__module__', '')}:{self.name}"
+        self.read: set[str] = set()
+        """The fields that the metrics read."""
+        self._warn = cache(warn)
         self._slots = asyncio.Semaphore(concurrency)
         self._threads = ThreadPoolExecutor(concurrency, thread_name_prefix="dagjudge-task")
 
@@ -60,7 +75,11 @@ class Task:
             try:
                 async with self._slots:
                     return await self._attempt(case)
-            except (Exception, SystemExit) as error:
+            except CaseError as error:
+                return Failure("task", f"`{self.name}` gave no valid case: {error}")
+            except BaseException as error:
+                if not is_fault(error):
+                    raise
                 cause = f"`{self.name}` raised {type(error).__name__}: {error}"
                 failure = Failure("task", cause, traceback.format_exc())
         return failure
@@ -73,7 +92,7 @@ class Task:
         token = _recording.set(recording)
         try:
             with collecting_spans() as spans:
-                output, duration = await self._call(case.input)
+                output, duration = await self._call(copied(case.input))
         finally:
             _recording.reset(token)
         fields = dict.fromkeys(SUPPLIED) | {
@@ -82,9 +101,23 @@ class Task:
             "attributes": recording.attributes or None,
             "usage": recording.usage or None,
         }
+        given = {"output": output}
         if isinstance(output, Case):
-            return case.replace(**fields | {k: v for k, v in output if v is not None and k != "id"})
-        return case.replace(**fields | {"output": output})
+            given = {name: value for name, value in output if value is not None and name != "id"}
+        elif isinstance(output, dict) and "output" in output and output.keys() <= FIELDS.keys():
+            self._warn(
+                f"The whole map that `{self.name}` returns is the output. "
+                "To give several fields, return `dagjudge.Case(**fields)`."
+            )
+        for name in _OFTEN_STALE:
+            if name in self.read and name not in given and getattr(case, name) is not None:
+                self._warn(
+                    f"`{name}` comes from the dataset, not from `{self.name}`. To judge the "
+                    f"application's own, return `dagjudge.Case(output=…, {name}=…)`."
+                )
+        # Tool calls must not be taken from a conversation that the dataset recorded.
+        judged = case.replace(**fields | {"turns": None} | given)
+        return judged if judged.turns else judged.model_copy(update={"turns": case.turns})
 
     async def _call(self, argument: Any) -> tuple[Any, float]:
         """The output and the seconds it took."""

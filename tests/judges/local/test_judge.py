@@ -44,7 +44,7 @@ def test_making_a_judge_imports_nothing_heavy():
 
 def test_a_missing_extra_gives_both_ways_forward(monkeypatch):
     monkeypatch.setitem(sys.modules, "ctranslate2", None)
-    with pytest.raises(JudgeUnavailable, match=r'pip install "\.\[local\]".*--judge openai:MODEL'):
+    with pytest.raises(JudgeUnavailable, match=r'pip install "dagjudge\[local\]".*--judge'):
         LocalJudge()
 
 

@@ -24,10 +24,9 @@ def test_a_unit_is_quoted_where_the_question_names_it_or_else_before(text, asked
     assert shown.text == f"Known facts: One. Two.\n{asked}\nOPTIONS:\n- yes\n- no"
 
 
-def test_descriptions_and_contestants_stand_beside_their_options():
-    options = (Option("A"), Option("tie", "Neither"))
-    shown = prompt("Which?", options, evidence={"input": "Hi", "A": "Hello"})
-    assert shown.text == "Input: Hi\nWhich?\nOPTIONS:\n- A: Hello\n- tie: Neither"
+def test_descriptions_stand_beside_their_options():
+    shown = prompt("Which?", (Option("A"), Option("tie", "Neither")), evidence={"input": "Hi"})
+    assert shown.text == "Input: Hi\nWhich?\nOPTIONS:\n- A\n- tie: Neither"
 
 
 def test_a_grade_shows_its_steps_scale_and_rubric():

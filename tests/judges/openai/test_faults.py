@@ -213,3 +213,30 @@ def test_with_three_requests_in_ten_failing_the_scores_are_those_of_a_clean_run(
     assert scores() == clean
     assert set(clean) == {0, 0.25, 0.5, 0.75, 1}
     assert len(endpoint.requests) > 2350
+
+
+def test_a_placeholder_key_is_still_a_word(endpoint):
+    endpoint.script = [completion({"reason": "It says anything.", "answer": "yes"})]
+    assert measure(BINARY, api_key="anything").reason == "It says anything."
+
+
+def test_false_is_no_grade(endpoint):
+    endpoint.respond = lambda request: completion({"score": False, "reason": ""})
+    rule = metric('geval g: "Good?" { sees output; step "Read."; scale 0 to 10 }')
+    assert "no whole number from 0 to 10" in measure(rule).error.cause
+
+
+def test_a_cut_prompt_is_noticed_in_text_without_spaces(endpoint):
+    reply = completion(YES)
+    reply.body["usage"] = {"prompt_tokens": 2048}
+    endpoint.script = [reply]
+    result = BINARY.measure(output="这是一个句子。" * 5_000, judge=OpenAIJudge("x"))
+    assert "cut the prompt short" in result.error.cause
+
+
+def test_an_error_that_quotes_the_case_blames_no_parameter(endpoint):
+    judge, text = OpenAIJudge("x"), "Set the oven temperature to high."
+    endpoint.script = [refusal(400, f"Flagged: {text}")]
+    assert BINARY.measure(output=text, judge=judge).status == "error"
+    BINARY.measure(output="Fine.", judge=judge)
+    assert [request["temperature"] for request in endpoint.requests] == [0, 0]

@@ -8,13 +8,14 @@ from dagjudge.graph.asking import Asking, Chooser
 from dagjudge.graph.draft import Draft
 from dagjudge.graph.expressions import INVALID, Expression
 from dagjudge.graph.kind import Kind
+from dagjudge.graph.operators import as_evidence
 from dagjudge.graph.polling import Poll, read_votes
 from dagjudge.graph.result import Answer, Step, Unit
 from dagjudge.graph.scope import Scope
 from dagjudge.graph.stops import Failed, settle, values_of
 from dagjudge.graph.types import LABEL, MAP, Type
 from dagjudge.judges.protocol import Option, Question
-from dagjudge.values import describe, plain
+from dagjudge.values import describe
 
 TIE = "tie"
 MAX_CONTESTANTS = 100
@@ -47,7 +48,8 @@ class Arena(Chooser):
         return LABEL
 
     async def answer(self, scope: Scope, step: Step) -> str:
-        outputs = self._outputs(await self.contestants.evaluate(scope.child()))
+        contestants = await self.asking.first(self.contestants.evaluate(scope.child()), scope)
+        outputs = self._outputs(contestants)
         question = await self.asking.request(Question, scope, step, options=_SIDES)
 
         async def ask(first: str, second: str) -> Answer:
@@ -75,7 +77,7 @@ class Arena(Chooser):
         if not isinstance(value, Mapping) or not 2 <= len(value) <= MAX_CONTESTANTS:
             wanted = f"a map of 2 to {MAX_CONTESTANTS} outputs"
             raise Failed(f"`{name}` must be {wanted}, but is {describe(value)}.")
-        outputs: dict[str, Any] = plain(value)
+        outputs: dict[str, Any] = as_evidence(value, name)
         if TIE in outputs:
             raise Failed(f'A contestant in `{name}` is named "{TIE}", which means no winner.')
         for contestant, output in outputs.items():

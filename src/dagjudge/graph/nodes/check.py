@@ -6,7 +6,7 @@ from dagjudge.graph.expressions import Expression
 from dagjudge.graph.kind import Kind
 from dagjudge.graph.result import Step
 from dagjudge.graph.scope import Scope
-from dagjudge.graph.types import Type
+from dagjudge.graph.types import TEXT, Type
 from dagjudge.values import brief
 
 
@@ -31,6 +31,8 @@ class Check(Kind):
 
     async def answer(self, scope: Scope, step: Step) -> Any:
         value = await self.expression.evaluate(scope)
+        if isinstance(value, str) and not self.gives.may_be(TEXT):
+            step.label = value
         if scope.notes:
             step.reason = scope.reason()
         elif isinstance(value, int | float):

@@ -13,10 +13,11 @@ from dagjudge.graph.operators import as_score
 from dagjudge.graph.polling import read_votes
 from dagjudge.graph.result import Step
 from dagjudge.graph.scope import Scope
-from dagjudge.graph.stops import settle, values_of
+from dagjudge.graph.stops import Failed, settle, values_of
 from dagjudge.graph.types import SCORE, TEXTUAL, Type
 from dagjudge.judges.protocol import Choice, Instruction, Option, Question
 from dagjudge.language.source import Span
+from dagjudge.values import describe
 
 _HIGHEST_GRADE = 100
 
@@ -59,7 +60,10 @@ class GEval(Kind):
         yield JudgeNeed(self.asking.judge)
 
     async def answer(self, scope: Scope, step: Step) -> float:
-        texts = await scope.child().evaluate((*self.rubric, *self.steps))
+        texts = await self.asking.first(scope.child().evaluate((*self.rubric, *self.steps)), scope)
+        for written, text in zip(self.steps, texts[len(self.rubric) :], strict=True):
+            if not isinstance(text, str):
+                raise Failed(f"A step must be text, but `{written.text}` is {describe(text)}.")
         options = tuple(map(Option, map(str, self.grades), texts))
         question = await self.asking.request(Question, scope, step, options=options, graded=True)
         self.asking.refuse_blindness(question)

@@ -4,14 +4,13 @@ from typing import Any, Self
 from dagjudge.graph.asking import Asking, Chooser
 from dagjudge.graph.draft import Draft
 from dagjudge.graph.each import Each, shortfalls
-from dagjudge.graph.operators import as_score, as_truth
+from dagjudge.graph.operators import as_evidence, as_score, as_truth
 from dagjudge.graph.polling import Poll
 from dagjudge.graph.result import Step, Unit
 from dagjudge.graph.scope import Scope
 from dagjudge.graph.stops import Exit
 from dagjudge.graph.types import NOTHING, Type
 from dagjudge.judges.protocol import YES_NO, Question
-from dagjudge.values import plain
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,8 @@ class Qag(Chooser):
         return self.each.gives if self.each.units.type.kinds else NOTHING
 
     async def answer(self, scope: Scope, step: Step) -> float | bool:
-        shown = tuple(map(plain, await self.each.gather(scope)))
+        items = await self.asking.first(self.each.gather(scope), scope)
+        shown = tuple(as_evidence(items, self.each.units.text))
         question = await self.asking.request(
             Question, scope, step, options=YES_NO, units=shown, unit_name=self.each.variable.text
         )

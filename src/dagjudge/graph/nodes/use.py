@@ -2,7 +2,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from dagjudge.errors import DagjudgeError, suggest
+from dagjudge.errors import DagjudgeError
 from dagjudge.graph import types
 from dagjudge.graph.call_resolver import match_arguments
 from dagjudge.graph.definition import Definition
@@ -11,6 +11,7 @@ from dagjudge.graph.each import Each, shortfalls
 from dagjudge.graph.expressions import Expression
 from dagjudge.graph.kind import JudgeNeed, Kind
 from dagjudge.graph.operators import as_score
+from dagjudge.graph.resolver import check_field
 from dagjudge.graph.result import Answer, Step, Unit
 from dagjudge.graph.scope import Outcome, Scope
 from dagjudge.graph.stops import Exit, Failed, Skipped, settle, values_of
@@ -129,9 +130,7 @@ def _arguments(draft: Draft, metric: Definition | None, call: syntax.Call) -> di
 def _fields(draft: Draft) -> dict[str, Expression]:
     fields = {}
     for name, value in draft.settings.assignments("with").items():
-        if name.text not in types.FIELDS:
-            message, hint = f"A case has no field `{name.text}`.", suggest(name.text, types.FIELDS)
-            draft.reporter.error("unknown-field", name.span, message, hint)
+        check_field(name, draft.reporter)
         wanted = types.widened(types.FIELDS.get(name.text, types.ANY))
         if wanted.item == types.TEXT:
             wanted |= types.TEXTUAL

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, fields
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from dagjudge.errors import listed
+from dagjudge.errors import lacks_extra, listed
 from dagjudge.judges.local.checkpoint import CONVERSION_VERSION, Checkpoint
 from dagjudge.judges.local.evidence import prose
 from dagjudge.judges.local.prompts import PROMPT_VERSION, prompts
@@ -44,10 +44,8 @@ class LocalJudge:
 
     def __init__(self, model: str = DEFAULT_MODEL) -> None:
         if not all(map(find_spec, _EXTRA)):
-            raise JudgeUnavailable(
-                'The local judge is not installed. Install it with `pip install ".[local]"`, '
-                "or choose another judge with `--judge openai:MODEL`."
-            )
+            other = "Or choose another judge with `--judge openai:MODEL`."
+            raise JudgeUnavailable(f"{lacks_extra('The local judge', 'local')} {other}")
         self.model = str(model)
         self.name = "local" if self.model == DEFAULT_MODEL else f"local:{self.model}"
         self._lock = threading.RLock()

@@ -77,15 +77,8 @@ def _naming_unit(text: str, name: str, unit: str) -> str:
 def _layout(question: Question, shown: Mapping[str, str], asked: str) -> str:
     """The evidence, then the question, then the options."""
     described = {option.label: option.description for option in question.options}
-    # Evidence that bears an option's name, as a contestant's does, stands beside that option.
-    bare = [] if question.graded else [label for label, text in described.items() if not text]
-    contestants = {name: text for name, text in shown.items() if name in bare}
-    evidence = [
-        f"{_spoken(name).capitalize()}: {text}"
-        for name, text in shown.items()
-        if name not in contestants
-    ]
-    menu = _scale(described) if question.graded else _menu(described | contestants)
+    evidence = [f"{_spoken(name).capitalize()}: {text}" for name, text in shown.items()]
+    menu = _scale(described) if question.graded else _menu(described)
     return "\n".join([*evidence, asked, *question.steps, *menu])
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 _CONNECT_TIMEOUT = 10
+_SHORTEST_KEY = 16
 
 
 @dataclass
@@ -53,7 +54,7 @@ class Connection:
         try:
             async with asyncio.timeout(self.timeout):
                 text = await client.post("/chat/completions", content=content, cast_to=str)
-            return 200, self._redacted(text), {}
+            return 200, self._redacted(text, is_reply=True), {}
         except openai.APIStatusError as error:
             return error.status_code, self._redacted(error.response.text), error.response.headers
         except TimeoutError:
@@ -68,9 +69,11 @@ class Connection:
                 self._redacted(message).rstrip(".") + ".", trouble=trouble
             ) from None
 
-    def _redacted(self, text: str) -> str:
+    def _redacted(self, text: str, *, is_reply: bool = False) -> str:
         for secret in self._secrets:
-            text = text.replace(secret, "[key]")
+            # A placeholder such as "anything" is also a word, which a judge is free to write.
+            if not (is_reply and secret.isalpha() and len(secret) < _SHORTEST_KEY):
+                text = text.replace(secret, "[key]")
         return text
 
     async def _client(self) -> AsyncOpenAI:

@@ -7,6 +7,8 @@ from typing import Any
 
 from dagjudge.judges.openai.shapes import Shape, prepared
 
+_ECHO = 8
+"""So many characters beside a word, the same as in the prompt, make it a quotation."""
 _FORMAT = r"response[_ ]format|json[_ ](schema|object|mode)|schema|structured output|grammar"
 _WAYS_BACK: dict[str, tuple[str, Callable[[Mapping[str, Any]], bool]]] = {
     "more than 5 top_logprobs": ("top_logprobs", lambda body: body.get("top_logprobs", 0) > 5),
@@ -33,8 +35,10 @@ class Dialect:
 
     def learn(self, error: str, sent: Mapping[str, Any]) -> str | None:
         """What in the request the error blames, which is left out from now on."""
+        prompt = "\n".join(message["content"] for message in sent["messages"])
         for feature, (blame, is_in) in _WAYS_BACK.items():
-            if is_in(sent) and re.search(blame, error, re.IGNORECASE):
+            mentions = re.finditer(blame, error, re.IGNORECASE)
+            if is_in(sent) and not all(_is_echo(mention, prompt) for mention in mentions):
                 self.refused.add(feature)
                 return feature
         return None
@@ -53,3 +57,10 @@ class Dialect:
             body["messages"] = [{"role": "user", "content": content}]
         gone = refused | {"top_logprobs"} if "logprobs" in refused else refused
         return {name: value for name, value in body.items() if name not in gone}
+
+
+def _is_echo(mention: re.Match[str], prompt: str) -> bool:
+    """An error may quote the case, and a case may well speak of the temperature."""
+    error, (start, end) = mention.string, mention.span()
+    before, after = error[max(0, start - _ECHO) : end], error[start : end + _ECHO]
+    return any(len(part) == end - start + _ECHO and part in prompt for part in (before, after))

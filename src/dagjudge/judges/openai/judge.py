@@ -1,6 +1,7 @@
 """Asks an OpenAI-compatible endpoint. Each call is one request: retrying is the engine's job."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any, cast
@@ -29,6 +30,9 @@ from dagjudge.judges.protocol import (
 
 OPENAI = "https://api.openai.com/v1"
 _SMALLEST_CONTEXT = 1_000
+_UNSPACED = "\u0e00-\u0eff\u3040-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]{{1,4}}|[^\s{_UNSPACED}]+")
+"""Thai, Lao, Japanese and Chinese have no spaces: four of their characters count as a word."""
 
 
 class OpenAIJudge:
@@ -146,7 +150,7 @@ def _cut(tokens: int, body: Mapping[str, Any]) -> str | None:
     if tokens < _SMALLEST_CONTEXT:
         return None
     prompt = " ".join(message["content"] for message in body["messages"])
-    words = len(prompt.split())
+    words = len(_WORD.findall(prompt))
     # No word is less than a token, but some proxies only guess a token for four characters.
     is_cut = tokens < 0.9 * min(words, len(prompt) / 4)
     return f"it read {tokens:,} tokens of {words:,} words" if is_cut else None

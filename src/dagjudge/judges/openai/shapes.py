@@ -64,7 +64,10 @@ def _one_of(options: tuple[Any, ...]) -> Any:
     def recognise(value: Any) -> Any:
         """`"Yes"`, `true` and `"4"` can mean only one option each."""
         meant = [option for option in options if spelling(option) == spelling(value)]
-        return meant[0] if len(meant) == 1 else spelling(value) if value is True else value
+        if len(meant) == 1:
+            return meant[0]
+        # To Pydantic, true and false would be the grades 1 and 0.
+        return spelling(value) if isinstance(value, bool) else value
 
     return Annotated[Literal[options], BeforeValidator(recognise)]
 
