@@ -6,6 +6,7 @@ import logging
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -37,16 +38,31 @@ Functions = Iterable[Callable[..., Any]] | Mapping[str, Callable[..., Any]]
 FilePath = str | os.PathLike[str]
 
 
-class Metric(Rule):
+@dataclass(frozen=True, eq=False, repr=False)
+class Metric:
     """A compiled metric. It never changes, and can be pickled if its functions can."""
+
+    _rule: Rule
 
     def __repr__(self) -> str:
         return f"<Metric {self.name}>"
 
     @property
+    def name(self) -> str:
+        return self._rule.name
+
+    @property
+    def threshold(self) -> float:
+        return self._rule.threshold
+
+    @property
     def graph(self) -> nx.DiGraph[str]:
         """A new graph with a vertex for each node, and for each verdict or skip on a branch."""
-        return outline(self.definition)
+        return outline(self._rule.definition)
+
+    def bind(self, /, **values: Any) -> Metric:
+        """A copy with these arguments. `threshold` and `name` set the pass mark and result name."""
+        return Metric(self._rule.bind(**values))
 
     def measure(
         self,
@@ -59,7 +75,7 @@ class Metric(Rule):
     ) -> Result:
         """Score one case, given whole or as fields. A failure is a result with status "error"."""
         measuring = self.ameasure(case, judge=judge, judges=judges, **fields)
-        return block(measuring) if self.definition.waits else finish(measuring)
+        return block(measuring) if self._rule.definition.waits else finish(measuring)
 
     async def ameasure(
         self,
@@ -71,8 +87,7 @@ class Metric(Rule):
         **fields: Any,
     ) -> Result:
         """`measure`, in the caller's event loop."""
-        self.require_arguments()
-        return await measure(self, _as_case(case, fields), self._panel(judge, judges))
+        return await measure(rule_of(self), _as_case(case, fields), self._panel(judge, judges))
 
     def draw(
         self,
@@ -96,12 +111,12 @@ class Metric(Rule):
         return Diagram(self.graph).svg()
 
     def _panel(self, judge: Judge | str | None, judges: Mapping[str, Judge | str] | None) -> Judges:
-        if not self.definition.judges:
+        if not self._rule.definition.judges:
             return lambda _: NotImplemented
         from dagjudge.judges.panel import Panel
 
-        panel = Panel(config_of(self.definition.source), judge, judges or {})
-        panel.prepare(self.definition.judges, self.name)
+        panel = Panel(config_of(self._rule.definition.source), judge, judges or {})
+        panel.prepare(self._rule.definition.judges, self.name)
         _note_default_judge(panel.uses_fallback)
         return panel
 
@@ -127,7 +142,7 @@ class Rules(Mapping[str, Metric]):
         if name not in self._definitions:
             hint = suggest(str(name), self._definitions)
             raise UnknownMetric(f"There is no metric named `{name}`. {hint}")
-        return Metric.of(self._definitions[name])
+        return Metric(Rule.of(self._definitions[name]))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._definitions)
@@ -201,6 +216,19 @@ def open_rules(name: FilePath) -> Rules:
     return std if name == "std" else load(name)
 
 
+def rule_of(metric: object) -> Rule:
+    """Refuses anything but one metric that has all its arguments."""
+    if not isinstance(metric, Metric):
+        raise DagjudgeError(f'Expected a metric, such as `rules["NAME"]`, not {metric!r}.')
+    metric._rule.require_arguments()
+    return metric._rule
+
+
+def own_rules(rules: Rules) -> dict[str, Rule]:
+    """A file's metrics. Of `std` none, since those are always there and compile on demand."""
+    return {} if rules is std else {name: metric._rule for name, metric in rules.items()}
+
+
 def module_of(rules: Rules) -> Module | None:
     """The compiled file, with its source and tests. `std` is many files, and has none."""
     return rules._module
@@ -210,9 +238,9 @@ def config_of(source: Source | None) -> Config:
     return find_config(Path(source.name).parent if source else None)
 
 
-def main_metrics(rules: Rules) -> list[Metric]:
+def main_metrics(rules: Rules) -> list[Rule]:
     """Those that need no argument and that no other uses. Of `std`, none."""
-    metrics = list(rules.values()) if rules is not std else []
+    metrics = own_rules(rules).values()
     used = {inner for metric in metrics for inner in metric.definition.used()}
     return [m for m in metrics if m.definition not in used and not m.missing_arguments]
 
@@ -228,13 +256,10 @@ def prepare(
 
     catalog: Mapping[str, Rule]
     if isinstance(rules, Rules):
-        chosen, catalog = chosen or main_metrics(rules), rules
+        chosen, catalog = chosen or main_metrics(rules), own_rules(rules)
         source = rules._module.source if rules._module else None
     else:
-        chosen = [rules] if isinstance(rules, Metric) else list(rules)
-        for item in chosen:
-            if not isinstance(item, Metric):
-                raise DagjudgeError(f'Expected a metric, such as `rules["NAME"]`, not {item!r}.')
+        chosen = [rule_of(metric) for metric in ([rules] if isinstance(rules, Metric) else rules)]
         own = [m for m in chosen if m.definition is not STANDARD.get(m.definition.name)]
         catalog = {metric.name: metric for metric in own}
         source = _common_source(own, has_judge=bool(options.get("judge")))

@@ -5,6 +5,7 @@ import pytest
 
 import dagjudge
 from dagjudge.judges import JudgeError
+from dagjudge.library import STANDARD
 
 REFERENCE = (Path(__file__).parents[2] / "docs" / "standard-metrics.md").read_text("utf-8")
 TURNS = [
@@ -77,7 +78,7 @@ NEEDS = {
 
 
 def arguments(name):
-    return {key: ARGUMENTS[key] for key in dagjudge.std[name].missing_arguments}
+    return {key: ARGUMENTS[key] for key in STANDARD[name].signature.required}
 
 
 def least(name):
@@ -100,7 +101,7 @@ def test_their_own_tests_pass_and_take_every_branch(cli):
 def test_the_needed_fields_are_enough(name, measure):
     result, requests = measure(name, least(name), {"*": agreeable}, **arguments(name))
     assert result.status == "scored", result.reason
-    assert bool(requests) == bool(dagjudge.std[name].definition.judges)
+    assert bool(requests) == bool(STANDARD[name].judges)
 
 
 @pytest.mark.parametrize(
@@ -115,7 +116,7 @@ def test_a_missing_field_is_an_error_that_names_it(name, field, measure):
     assert [request.node for request in requests] in ([], ["claims"])
 
 
-@pytest.mark.parametrize("name", [name for name, m in dagjudge.std.items() if m.definition.judges])
+@pytest.mark.parametrize("name", [name for name, m in STANDARD.items() if m.judges])
 def test_a_failing_judge_gives_no_score(name, measure):
     result, _ = measure(name, CASE, {"*": JudgeError("Out of order.")}, **arguments(name))
     assert (result.status, result.score) == ("error", None)
@@ -127,4 +128,4 @@ def test_the_reference_has_every_metric_with_its_parameters():
         name: re.findall(r"(?:^|, )(\w+)", parameters)
         for name, parameters in re.findall(r"^\| `(\w+)(?:\((.*?)\))?` \|", REFERENCE, re.MULTILINE)
     }
-    assert documented == {name: list(m.definition.parameters) for name, m in dagjudge.std.items()}
+    assert documented == {name: list(m.parameters) for name, m in STANDARD.items()}

@@ -77,9 +77,9 @@ def exercise(text):
         return "refused" if str(error).encode() else None
     for metric in rules.values():
         assert metric.graph
-        bound = metric.bind(**dict.fromkeys(metric.missing_arguments, "a"))
+        bound = metric.bind(**dict.fromkeys(metric._rule.missing_arguments, "a"))
         judge = ScriptedJudge({"*": answer})
-        judges = {need.name: judge for need in metric.definition.judges}
+        judges = {need.name: judge for need in metric._rule.definition.judges}
         result = bound.measure(CASE, judge=judge, judges=judges)
         assert result.score is None or 0 <= result.score <= 1
         assert "Traceback" not in ((result.error and result.error.detail) or ""), result.error

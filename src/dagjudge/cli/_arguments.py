@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from dagjudge.api import Rules, open_rules
+from dagjudge.api import Rules, open_rules, own_rules
 from dagjudge.errors import DagjudgeError
 from dagjudge.graph.definition import Rule
 from dagjudge.graph.metric_calls import parse_metric_call
@@ -81,9 +81,9 @@ def chosen_metrics(rules: Rules, calls: Sequence[str] | None) -> list[Rule]:
     from dagjudge.cases.case import MetricCall
     from dagjudge.runs.selection import find_rule
 
-    chosen = []
+    chosen, own = [], own_rules(rules)
     for name, places, named in map(parse_metric_call, calls or ()):
-        chosen.append(find_rule(MetricCall(metric=name, arguments=named), rules, places))
+        chosen.append(find_rule(MetricCall(metric=name, arguments=named), own, places))
     return chosen
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from dagjudge.api import Rules, main_metrics, std
+from dagjudge.api import Rules, main_metrics, own_rules, std
 from dagjudge.cli._arguments import MetricCalls, RulesName, chosen_metrics, read_rules
 from dagjudge.errors import DagjudgeError, listed
 from dagjudge.graph.definition import Rule
@@ -70,7 +70,7 @@ def _usual_metrics(rules: Rules, name: str) -> list[Rule]:
     if not rules:
         raise DagjudgeError(f"{name} has no metric to draw.")
     # A picture needs no arguments, so a file that has only metrics with parameters is drawn too.
-    return [*(main_metrics(rules) or rules.values())]
+    return [*(main_metrics(rules) or own_rules(rules).values())]
 
 
 def _of_run(
@@ -92,7 +92,8 @@ def _of_run(
     diagrams = {}
     for name in names:
         record = run.metrics[name]
-        if record.metric in rules and digest_of(rules[record.metric].definition) != record.digest:
+        now = own_rules(rules).get(record.metric)
+        if now and digest_of(now.definition) != record.digest:
             warn(f"`{record.metric}` has changed since the run. It is drawn as it was then.")
         results = [each.results[name] for each in run.cases if name in each.results]
         diagrams[name] = Diagram(

@@ -99,7 +99,6 @@ class Rule:
         return cls(definition, definition.name, definition.threshold, definition.defaults)
 
     def bind(self, /, **values: Any) -> Self:
-        """A copy with these arguments. `threshold` and `name` set the pass mark and result name."""
         parameters = self.definition.parameters
         arguments = {name: deepcopy(values.pop(name)) for name in parameters if name in values}
         bound = replace(self, arguments={**self.arguments, **arguments})

@@ -11,7 +11,7 @@ OF_A_CONVERSATION = ("scenario", "user_description", "expected_outcome", "chatbo
 """DeepEval's fields that a case keeps in `metadata`, as it does when it reads their files."""
 
 
-def version_of(metric: Rule) -> str:
+def version_of(rule: Rule) -> str:
     """Changes with the metric's nodes, functions, arguments and threshold."""
-    parts = [digest_of(metric.definition), plain(metric.arguments), metric.threshold]
+    parts = [digest_of(rule.definition), plain(rule.arguments), rule.threshold]
     return blake2b(json.dumps(parts).encode(), digest_size=8).hexdigest()

@@ -30,8 +30,10 @@ def assert_passes(
     A low score, a skip and a label alone raise AssertionError. A case that could not be judged
     raises DagjudgeError, so that nothing which expects a failure can take it for one.
     """
+    from dagjudge.api import rule_of
+
     __tracebackhide__ = True
-    require_metric(metric)
+    rule_of(metric)
     result = metric.measure(case, judge=judge, judges=judges, **fields)
     raise_if_error(metric.name, result)
     if result.passed:
@@ -45,15 +47,6 @@ def assert_passes(
         outcome = f"failed: its score {as_text(result.score)}{label} is below "
         outcome += as_text(metric.threshold)
     raise AssertionError(f"`{printable(metric.name)}` {outcome}.\n{account_of(result)}")
-
-
-def require_metric(metric: object) -> None:
-    """Refuse anything but one metric that has all its arguments."""
-    from dagjudge.api import Metric
-
-    if not isinstance(metric, Metric):
-        raise DagjudgeError(f'Expected a metric, such as `rules["NAME"]`, not {metric!r}.')
-    metric.require_arguments()
 
 
 def raise_if_error(name: str, result: Result) -> None:

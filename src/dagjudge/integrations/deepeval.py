@@ -8,7 +8,7 @@ from deepeval.metrics import BaseConversationalMetric, BaseMetric
 from deepeval.metrics.utils import copy_metrics
 from deepeval.test_case import ConversationalTestCase, LLMTestCase, ToolCall, Turn
 
-from dagjudge.api import Metric, config_of
+from dagjudge.api import Metric, config_of, rule_of
 from dagjudge.blocking import block
 from dagjudge.cases import conversation
 from dagjudge.cases.case import Case, make_case
@@ -17,7 +17,7 @@ from dagjudge.functions.explained import Explained
 from dagjudge.functions.marking import function
 from dagjudge.graph.result import Result
 from dagjudge.integrations._peers import OF_A_CONVERSATION, version_of
-from dagjudge.integrations.assertions import account_of, raise_if_error, require_metric
+from dagjudge.integrations.assertions import account_of, raise_if_error
 from dagjudge.judges.panel import Panel
 from dagjudge.judges.protocol import Judge
 from dagjudge.values import DECIMALS, as_text, brief
@@ -35,9 +35,9 @@ def as_metric(
     conversational: bool | None = None,
 ) -> BaseMetric | BaseConversationalMetric:
     """The metric for DeepEval. Unless told, it is for conversations if it needs `turns`."""
-    require_metric(metric)
+    fields = rule_of(metric).definition.fields
     if conversational is None:
-        conversational = "turns" in metric.definition.fields
+        conversational = "turns" in fields
     shape = _ConversationalMetric if conversational else _SingleTurnMetric
     return shape(metric, judge, judges, metric.threshold)
 
@@ -58,11 +58,12 @@ class _Adapter:
         threshold: float | None,
     ) -> None:
         self.metric, self.judge, self.judges, self.threshold = metric, judge, judges, threshold
+        rule = rule_of(metric)
         # DeepEval's cache tells metrics of one name apart by these two.
-        self.criteria = version_of(metric)
+        self.criteria = version_of(rule)
         self.evaluation_model = None
-        if needs := metric.definition.judges:
-            panel = Panel(config_of(metric.definition.source), judge, judges or {})
+        if needs := rule.definition.judges:
+            panel = Panel(config_of(rule.definition.source), judge, judges or {})
             panel.prepare(needs, metric.name)
             self.evaluation_model = ", ".join(sorted({j.name for j in panel.judges.values()}))
 

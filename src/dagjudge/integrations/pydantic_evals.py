@@ -16,7 +16,7 @@ from pydantic_evals.evaluators import (
 from pydantic_evals.otel._errors import SpanTreeRecordingError
 from pydantic_evals.otel.span_tree import SpanNode, SpanTree
 
-from dagjudge.api import Metric
+from dagjudge.api import Metric, rule_of
 from dagjudge.cases.case import Case
 from dagjudge.cases.spans import Span, parent_positions
 from dagjudge.errors import DagjudgeError
@@ -24,7 +24,7 @@ from dagjudge.functions.explained import Explained
 from dagjudge.functions.marking import function
 from dagjudge.graph.result import Result
 from dagjudge.integrations._peers import version_of
-from dagjudge.integrations.assertions import raise_if_error, require_metric
+from dagjudge.integrations.assertions import raise_if_error
 from dagjudge.judges.protocol import Judge
 from dagjudge.values import as_text
 
@@ -41,7 +41,7 @@ def as_evaluator(
     fields: Callable[[EvaluatorContext], Mapping[str, Any]] | None = None,
 ) -> Evaluator:
     """The metric as an evaluator. `fields` gives case fields in place of the context's own."""
-    require_metric(metric)
+    version = version_of(rule_of(metric))
 
     async def evaluate(context: EvaluatorContext) -> dict[str, EvaluationReason]:
         row = {**_row_of(context), **(fields(context) if fields else {})}
@@ -49,7 +49,7 @@ def as_evaluator(
         raise_if_error(metric.name, result)
         return dict(_outputs(metric.name, result))
 
-    return FunctionEvaluator(evaluate, evaluation_name=metric.name, version=version_of(metric))
+    return FunctionEvaluator(evaluate, evaluation_name=metric.name, version=version)
 
 
 def _row_of(context: EvaluatorContext) -> dict[str, Any]:

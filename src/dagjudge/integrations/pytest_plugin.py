@@ -44,6 +44,8 @@ class RuleTestItem(pytest.Item):
     def __init__(self, *, test: RuleTest, **node: Any) -> None:
         super().__init__(**node)
         self.test = test
+        # Some plugins take every item for a function, and fail if it has no arguments.
+        self.funcargs: dict[str, Any] = {}
 
     def runtest(self) -> None:
         from dagjudge.blocking import block
