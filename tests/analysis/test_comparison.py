@@ -141,13 +141,27 @@ def test_cases_pair_by_id_and_odd_ids_are_said():
     ]
 
 
-def test_rows_without_ids_pair_only_where_their_inputs_agree():
-    old = of_rows((None, "p", 1), (None, "q", 1))
-    comparison = compare(old, of_rows((None, "p", 1), (None, "inserted", 0), (None, "q", 1)))
-    assert (comparison.changes[0].pairs, comparison.flips) == (1, [])
-    assert "The ids are row numbers" in comparison.notes[1]
-    with pytest.raises(DagjudgeError, match="no case in common"):
-        compare(old, of_rows((None, "q", 1), (None, "p", 1)))
+@pytest.mark.parametrize(("old", "new", "pairs"), [("abc", "axbc", 3), ("aab", "aba", 1)])
+def test_rows_without_ids_pair_by_input_or_else_by_place(old, new, pairs):
+    rules = dagjudge.compile(RULES)
+    rows = ([{"input": c, "output": int(c == "a")} for c in inputs] for inputs in (old, new))
+    comparison = compare(*(dagjudge.evaluate(rules, each) for each in rows))
+    assert (comparison.changes[0].pairs, comparison.flips) == (pairs, [])
+
+
+def test_a_run_that_lacks_many_cases_is_undecided():
+    assert compare(run_of([1] * 10), run_of([1] * 8)).complete
+    assert not compare(run_of([1] * 10), run_of([1] * 7)).complete
+
+
+def test_metrics_that_did_not_move_cost_no_power_and_a_lost_one_is_undecided():
+    steady = "".join(f"metric steady{n} {{ check c: true }}\n" for n in range(4))
+    rules = dagjudge.compile(RULES + steady)
+    old, new = (dagjudge.evaluate(rules, [{"output": score}] * 6) for score in (1, 0))
+    assert compare(old, new).regressed
+    fewer = dagjudge.evaluate(rules["quality"], [{"output": 1}] * 6)
+    assert not compare(old, fewer).complete
+    assert compare(old, fewer, metrics=["quality"])
 
 
 def test_other_rules_thresholds_and_judges_are_said():

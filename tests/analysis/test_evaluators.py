@@ -194,3 +194,10 @@ analysis.roc(run, "expected_output")
 """
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "DagjudgeError: An ROC curve needs the `stats` extra" in ran.stderr
+
+
+def test_labels_in_another_language_than_the_predictions_are_refused():
+    cases = [{"output": "leak", "human": "예"}, {"output": "fine", "human": "아니오"}]
+    run = dagjudge.evaluate(dagjudge.compile("metric m { verdict v: 1 { label output } }"), cases)
+    with pytest.raises(DagjudgeError, match="no class in common"):
+        analysis.confusion_matrix(run, "human")

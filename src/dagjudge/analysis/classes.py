@@ -14,7 +14,7 @@ from dagjudge.analysis.fields import (
 )
 from dagjudge.analysis.findings import Finding, Message, Scalar, Table
 from dagjudge.analysis.intervals import wilson
-from dagjudge.errors import DagjudgeError
+from dagjudge.errors import DagjudgeError, listed
 from dagjudge.runs.run import Run
 
 _MOST_CLASSES = 100
@@ -54,8 +54,20 @@ def confusion_matrix(
             pairs[truth, guess] += 1
         elif not causes[position]:
             causes[position] = "without a label" if truth is None else "without a prediction"
+    if pairs:
+        _refuse_strangers(pairs, label)
     title = title or f"Confusion matrix of {predicted or metric}"
     return _findings(pairs, title, f"Against `{label}`. {left_out(causes)}")
+
+
+def _refuse_strangers(pairs: Counter[tuple[str, str]], label: str) -> None:
+    """An accuracy of 0 would only say that the two speak different languages."""
+    truths, guesses = (sorted(set(side)) for side in zip(*pairs, strict=True))
+    if len(truths) > 1 and set(truths).isdisjoint(guesses):
+        raise DagjudgeError(
+            f"`{label}` has {listed(truths[:5])}, and the predictions have {listed(guesses[:5])}: "
+            "no class in common. If a label means a pass, name it with `--positive`."
+        )
 
 
 def _unpredicted(run: Run, position: int, guess: Any) -> str | None:

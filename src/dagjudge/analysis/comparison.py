@@ -22,6 +22,9 @@ from dagjudge.values import DECIMALS, brief
 Measure = Literal["mean score", "pass rate"]
 _LEVEL = 0.05
 _LEVEL_OF_LOSS = 0.01
+_LEAST_PAIRED = 0.8
+_FEWEST_CHANGED = 6
+"""With fewer changed cases a figure cannot be significant, so it need not be counted as a test."""
 _DIRECTIONS = ("worse", "better", "relabelled")
 _NO_NODE = "(all answered alike)"
 
@@ -33,6 +36,7 @@ class Change:
     metric: str
     measure: Measure
     pairs: int
+    changed: int
     errors: int
     """Pairs left out for an error in either run."""
     old: float
@@ -66,8 +70,8 @@ class Comparison:
     notes: list[str]
     """Which cases were left out, and how the rules or judges differ."""
     complete: bool
-    """False if a regression could be hidden: the new run erred, was stopped or skipped far more,
-    or the old run's errors leave a metric with nothing to compare."""
+    """False if a regression could be hidden: the new run erred, was stopped, skipped far more, or
+    lacks a metric or many cases; or the old run's errors leave a metric nothing to compare."""
 
     @property
     def regressed(self) -> bool:
@@ -81,7 +85,7 @@ class Comparison:
         if worse := dict.fromkeys(c.metric for c in self.changes if c.verdict == "worse"):
             return f"A significant regression in {', '.join(worse)}."
         if not self.complete:
-            return "Undecided: cases that were not scored could hide a regression."
+            return "Undecided: what was not scored in both runs could hide a regression."
         return "No significant regression." if self.changes else "There are no scores to test."
 
     def findings(self) -> list[Finding]:
@@ -139,7 +143,9 @@ def compare(
 
     changes: list[Change] = []
     flips: list[Flip] = []
-    is_complete = not (new.stopped or new.summary.unreadable)
+    has_lost_metrics = not metrics and len(names) < len(main_metrics(old))
+    has_lost_cases = len(pairs) < _LEAST_PAIRED * len(old.cases)
+    is_complete = not (new.stopped or new.summary.unreadable or has_lost_metrics or has_lost_cases)
     for name in names:
         causes = [_cause(pair, name) for pair in pairs]
         if any(causes):
@@ -191,6 +197,7 @@ def _change(
         metric=metric,
         measure=measure,
         pairs=len(values),
+        changed=sum(map(bool, moves)),
         errors=errors,
         old=round(fmean(old for old, _ in values), DECIMALS),
         new=round(fmean(new for _, new in values), DECIMALS),
@@ -201,11 +208,14 @@ def _change(
 
 
 def _judged(changes: list[Change]) -> list[Change]:
-    judged = []
-    for change, p in zip(changes, holm([change.p_value for change in changes]), strict=True):
+    judged = list(changes)
+    tested = [n for n, change in enumerate(changes) if change.changed >= _FEWEST_CHANGED]
+    for n, p in zip(tested, holm([changes[n].p_value for n in tested]), strict=True):
+        judged[n] = replace(changes[n], p_value=p)
         if p < _LEVEL:
-            change = replace(change, verdict="worse" if change.difference < 0 else "better")
-        judged.append(replace(change, p_value=p))
+            judged[n] = replace(
+                judged[n], verdict="worse" if judged[n].difference < 0 else "better"
+            )
     return judged
 
 

@@ -2,9 +2,9 @@
 
 from importlib.util import find_spec
 
-from dagjudge.errors import DagjudgeError
+from dagjudge.errors import DagjudgeError, lacks_extra
 
 
 def require_stats(what: str) -> None:
     if not all(map(find_spec, ("numpy", "scipy", "sklearn"))):
-        raise DagjudgeError(f'{what} needs the `stats` extra: pip install "dagjudge[stats]".')
+        raise DagjudgeError(lacks_extra(what, "stats"))

@@ -8,13 +8,19 @@ from dagjudge.analysis.gates import flaw_of
 from dagjudge.errors import listed
 from dagjudge.runs.case_result import CaseResult
 from dagjudge.runs.run import Run
-from dagjudge.values import brief, composed, counted
+from dagjudge.values import as_text, brief, composed, counted
 
 Pair = tuple[CaseResult, CaseResult]
 
 
 def pair_cases(old: Run, new: Run) -> tuple[list[Pair], list[str]]:
     """The pairs in the new run's order, and a sentence for each thing that is left out or odd."""
+    is_numbered = all(case.id == str(case.index + 1) for run in (old, new) for case in run.cases)
+    if is_numbered and (by_input := _pair_by_input(old, new)):
+        note = "The ids are row numbers, so the cases are paired by their inputs."
+        if lone := len(old.cases) + len(new.cases) - 2 * len(by_input):
+            note += f" Left out, since only one run has them: {counted(lone, 'input')}."
+        return by_input, [note]
     before, after = ({composed(case.id): case for case in run.cases} for run in (old, new))
     counts = [Counter(composed(case.id) for case in run.cases) for run in (old, new)]
     repeated = dict.fromkeys(id for ids in counts for id, count in ids.items() if count > 1)
@@ -25,7 +31,7 @@ def pair_cases(old: Run, new: Run) -> tuple[list[Pair], list[str]]:
         _ids("Left out, since only the old run has them", [id for id in before if id not in after]),
         _ids("Left out, since only the new run has them", [id for id in after if id not in before]),
     ]
-    if pairs and all(case.id == str(case.index + 1) for run in (old, new) for case in run.cases):
+    if pairs and is_numbered:
         notes.append("The ids are row numbers, so the cases are paired by their place.")
         notes.append(_ids("Left out, since the inputs at that place differ", edited))
         for id in edited:
@@ -33,6 +39,17 @@ def pair_cases(old: Run, new: Run) -> tuple[list[Pair], list[str]]:
     else:
         notes.append(_ids("Paired although their inputs differ", edited))
     return list(pairs.values()), list(filter(None, notes))
+
+
+def _pair_by_input(old: Run, new: Run) -> list[Pair]:
+    """So that an inserted row shifts nothing. There are none unless inputs tell the cases apart."""
+    before, after = (
+        {as_text(c.case.input): c for c in run.cases if c.case and c.case.input is not None}
+        for run in (old, new)
+    )
+    if (len(before), len(after)) != (len(old.cases), len(new.cases)):
+        return []
+    return [(before[key], case) for key, case in after.items() if key in before]
 
 
 def _inputs_differ(old: CaseResult, new: CaseResult) -> bool:

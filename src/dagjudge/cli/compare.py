@@ -20,7 +20,7 @@ def command(
     """Compare two saved runs case by case, and name the nodes behind the flips.
 
     Exit status: 0 no significant regression; 1 a significant regression; 2 bad input or usage; 3
-    the new run could hide one, since it has errors, was stopped or skipped far more cases.
+    one could be hidden by errors, a stop, or cases and metrics that the new run lacks.
     """
     from dagjudge.analysis.comparison import compare
     from dagjudge.render.findings import show_findings, show_json

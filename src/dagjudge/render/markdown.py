@@ -22,7 +22,7 @@ def markdown(run: Run, findings: Iterable[Finding]) -> str:
     summary = run.summary
     counts = f"{summary.passed:,} passed, {summary.failed:,} failed"
     counts += f", {counted(summary.errors, 'error')}"
-    if undecided := summary.cases - summary.passed - summary.failed - summary.errors:
+    if undecided := summary.undecided:
         counts += f", {undecided:,} with no outcome"
     blocks = [
         f"## dagjudge: {escaped(run.dataset or 'a run')}",

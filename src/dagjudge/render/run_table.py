@@ -104,7 +104,7 @@ def _metrics_table(metrics: dict[str, MetricSummary]) -> Table:
 def show_totals(run: Run, *, to_stderr: bool = False) -> None:
     out, summary = console(stderr=to_stderr), run.summary
     if summary.cases or not run.stopped:
-        undecided = summary.cases - summary.passed - summary.failed - summary.errors
+        undecided = summary.undecided
         counts = [
             text(f"{summary.passed:,} passed", "green" if summary.passed else ""),
             text(f"{summary.failed:,} failed", "red" if summary.failed else ""),

@@ -89,6 +89,11 @@ class Summary:
         return summary
 
     @property
+    def undecided(self) -> int:
+        """Cases with no outcome: every metric skipped them, or gave a label alone."""
+        return self.cases - self.passed - self.failed - self.errors
+
+    @property
     def requests(self) -> int:
         return sum(judge.requests for judge in self.judges.values())
 

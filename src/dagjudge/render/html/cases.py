@@ -45,7 +45,8 @@ class _Tables:
         fields = case_data(case.case) if case.case else {}
         fields.pop("id", None)
         gist = next((fields[name] for name in ("output", "input") if fields.get(name)), None)
-        preview = case.problem or gist or next(iter(fields.values()), "")
+        asked = (turn.get("content") for turn in fields.get("turns", ()) if turn["role"] == "user")
+        preview = next(filter(None, (case.problem, gist, *asked, *fields.values())), "")
         shortened = brief(preview, _PREVIEW)
         return {
             "id": readable(case.id),
