@@ -39,8 +39,9 @@ def test_ratings_match_scikit_learns_logistic_regression():
     games = [(x, y, row[x] > row[y], 1) for row in played for x, y in combinations("abc", 2)]
     games += [(x, y, won, 0.5) for x, y in combinations("abc", 2) for won in (True, False)]
     design = [[(name == x) - (name == y) for name in "abc"] for x, y, *_ in games]
-    model = LogisticRegression(C=1e6, fit_intercept=False, tol=1e-8)
-    model.fit(design, [game[2] for game in games], [game[3] for game in games])
+    model = LogisticRegression(fit_intercept=False, tol=1e-8)
+    # Weights this large leave the default penalty no say.
+    model.fit(design, [game[2] for game in games], [game[3] * 1e6 for game in games])
     [table] = board(played)
     assert [row[0] for row in table.rows] == ["a", "b", "c"]
     expected = 1000 + 400 / math.log(10) * model.coef_[0]

@@ -4,7 +4,7 @@ import pytest
 from analysis.scored import RULES, run_of
 
 import dagjudge
-from dagjudge import DagjudgeError, Result, Run
+from dagjudge import Result, Run
 from dagjudge.analysis import compare
 from dagjudge.judges import ScriptedJudge
 from dagjudge.runs.case_result import CaseResult
