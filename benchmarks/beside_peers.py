@@ -22,6 +22,7 @@ from dagjudge.functions import BUILTINS
 HERE = Path(__file__).parent.resolve()
 DAGJUDGE = Path(sys.executable).with_name("dagjudge")
 LATENCY = 0.2
+ROUNDS = 3
 sentences = BUILTINS["sentences"]
 
 
@@ -65,12 +66,13 @@ def row(*cells):
 
 
 def judged(data):
-    files = {
-        "rag": write("rag.jsonl", rag_cases(data, 400)),
-        "sales": write("sales.jsonl", replies(data, 400)),
-        "rubric": write("rubric.jsonl", replies(data, 2_000)),
-    }
-    short = sum(len(sentences(r["actual_output"])) <= 4 for r in read(Path(files["sales"])))
+    # The peers' defaults get fewer cases: on all 400, DeepEval ends in a timeout of its own.
+    workloads = [
+        ("rag", "deepeval", list(rag_cases(data, 400)), 100),
+        ("sales", "deepeval", list(replies(data, 400)), 400),
+        ("rubric", "pydantic", list(replies(data, 2_000)), 1_000),
+    ]
+    short = sum(len(sentences(reply["actual_output"])) <= 4 for reply in replies(data, 400))
     print(f"{short} of the 400 sales replies pass the check.\n")
     row("Workload", "Engine", "Concurrency", "Scores", "Requests a case", "Characters a case",
         "Most in flight", "Time over the ideal", "CPU a request")  # fmt: skip
@@ -78,50 +80,58 @@ def judged(data):
     with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
         try:
             os.environ["OPENAI_BASE_URL"] = server.stdout.readline().strip()
-            for workload, peer in (
-                ("rag", "deepeval"),
-                ("sales", "deepeval"),
-                ("rubric", "pydantic"),
-            ):
-                cases = files[workload]
+            for workload, peer, cases, fewer in workloads:
                 for concurrency in (20, 50):
-                    Path("cache.sqlite").unlink(missing_ok=True)
-                    measure(workload, "dagjudge", cases, concurrency)
-                    measure(workload, peer, cases, concurrency, "tuned")
-                measure(workload, peer, cases, 20)
-                measure(workload, "dagjudge", cases, 20, "repeated")
+                    in_turn(workload, peer, cases, concurrency)
+                show(workload, "dagjudge, repeated", 20, measure("dagjudge", workload, cases, 20))
+                show(workload, peer, 20, measure(peer, workload, cases[:fewer], 20))
         finally:
             server.terminate()
 
 
-def measure(workload, engine, cases, concurrency, *manner):
+def in_turn(workload, peer, cases, concurrency):
+    """The engines alternate, so that a slow spell of the machine meets both."""
+    own, tuned = [], []
+    for _ in range(ROUNDS if workload != "sales" else 1):
+        Path("cache.sqlite").unlink(missing_ok=True)
+        own.append(measure("dagjudge", workload, cases, concurrency))
+        tuned.append(measure(peer, workload, cases, concurrency, "tuned"))
+    show(workload, "dagjudge", concurrency, *own)
+    show(workload, f"{peer}, tuned", concurrency, *tuned)
+
+
+def measure(engine, workload, cases, concurrency, *tuned):
     def ask(path):
         with urlopen(Request(os.environ["OPENAI_BASE_URL"].replace("/v1", path), b"")) as reply:
             return json.load(reply)
 
     ask("/reset")
-    timed = drive(f"{engine}_{workload}", cases, concurrency, *manner)
-    seen, count = ask("/stats"), len(read(Path(cases)))
+    timed = drive(f"{engine}_{workload}", write("cases.jsonl", cases), concurrency, *tuned)
+    return timed | ask("/stats") | {"cases": len(cases)}
+
+
+def show(workload, engine, concurrency, *rounds):
+    seen = {key: median(each[key] for each in rounds) for key in rounds[0]}
     requests = seen["requests"]
     is_steady = requests >= 1_000
     row(
         workload,
-        ", ".join([engine, *manner]),
+        engine,
         concurrency,
-        timed["scores"],
-        f"{requests / count:.2f}",
-        f"{seen['prompt_chars'] / count:,.0f}",
+        seen["scores"],
+        f"{requests / seen['cases']:.2f}",
+        f"{seen['prompt_chars'] / seen['cases']:,.0f}",
         seen["peak_in_flight"],
         f"{seen['span_s'] / (requests * LATENCY / concurrency):.2f}" if is_steady else "",
-        f"{timed['cpu'] / requests * 1000:.2f} ms" if is_steady else "",
+        f"{seen['cpu'] / requests * 1000:.2f} ms" if is_steady else "",
     )
 
 
 def checks(data):
     cases = write("checks.jsonl", replies(data, 10_000))
-    rates = {}
-    for engine in ("dagjudge", "pydantic"):
-        rates[engine] = 10_000 / median(drive(f"{engine}_checks", cases, 20)["wall"] for _ in "abc")
+    engines = ("dagjudge", "pydantic")
+    rounds = [{e: drive(f"{e}_checks", cases, 20)["wall"] for e in engines} for _ in range(ROUNDS)]
+    rates = {engine: 10_000 / median(each[engine] for each in rounds) for engine in engines}
     ratio = rates["dagjudge"] / rates["pydantic"]
     row("Three checks, cases a second", *(f"{r:,.0f}" for r in rates.values()), f"{ratio:.1f}")
 
