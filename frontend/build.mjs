@@ -4,7 +4,7 @@ import { buildSync } from "esbuild";
 
 const pages = {
   report: "../src/dagjudge/render/html/assets",
-  studio: "../src/dagjudge/studio/static",
+  studio: "../src/dagjudge/tools/studio/static",
 };
 
 function licences(inputs) {

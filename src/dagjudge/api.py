@@ -10,27 +10,27 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from dagjudge.blocking import block
+from dagjudge.compiler.files import Module
+from dagjudge.compiler.library import STANDARD, compile_source, read_source
 from dagjudge.config import Config, find_config
+from dagjudge.engine.definition import BoundMetric, Definition
+from dagjudge.engine.outline import outline
 from dagjudge.errors import DagjudgeError, suggest
-from dagjudge.graph.compiler.files import Module
-from dagjudge.graph.definition import BoundMetric, Definition
-from dagjudge.graph.outline import outline
-from dagjudge.graph.result import Result
 from dagjudge.language.diagnostics import Diagnostic, RuleError
 from dagjudge.language.source import Source
-from dagjudge.library import STANDARD, compile_source, read_source
-from dagjudge.values import composed
+from dagjudge.model.result import Result
+from dagjudge.model.values import composed
 
 if TYPE_CHECKING:
     import networkx as nx
 
-    from dagjudge.cases.case import Case
     from dagjudge.judges.protocol import Judge
-    from dagjudge.results.run import Run
-    from dagjudge.runs.evaluation import Evaluation
-    from dagjudge.runs.options import Options
-    from dagjudge.scoring.scorer import Scorer
-    from dagjudge.scoring.selection import Lineup
+    from dagjudge.model.run import Run
+    from dagjudge.readers.case import Case
+    from dagjudge.running.evaluation import Evaluation
+    from dagjudge.running.run_options import Options
+    from dagjudge.running.scorer import Scorer
+    from dagjudge.running.selection import Lineup
 
 Functions = Iterable[Callable[..., Any]] | Mapping[str, Callable[..., Any]]
 FilePath = str | os.PathLike[str]
@@ -125,8 +125,8 @@ class Metric:
         judges: Mapping[str, Judge | str] | None,
         deadline: float | None,
     ) -> Scorer:
-        from dagjudge.scoring.scorer import Scorer
-        from dagjudge.scoring.selection import Lineup
+        from dagjudge.running.scorer import Scorer
+        from dagjudge.running.selection import Lineup
 
         definition = rule_of(self).definition
         config = config_of(definition.source) if definition.judges else _NO_CONFIG
@@ -136,7 +136,7 @@ class Metric:
         return scorer
 
     async def _measure(self, scorer: Scorer, case: Any, fields: Mapping[str, Any]) -> Result:
-        from dagjudge.scoring.inputs import as_case
+        from dagjudge.running.inputs import as_case
 
         judged = await scorer.judge(as_case(case, fields), scorer.selection.common, 0)
         return judged.results[self.name]
@@ -263,7 +263,7 @@ def evaluate_variants(
 
 
 async def _collected(evaluation: Evaluation) -> Run:
-    from dagjudge.results.run import RunStopped
+    from dagjudge.model.run import RunStopped
 
     evaluation.scorer.log_notes()
     await evaluation.go(evaluation.run.cases.append)
@@ -311,7 +311,7 @@ def main_metrics(rules: Rules) -> list[BoundMetric]:
 
 
 def lineup_of(rules: Metrics, judge: object = None, chosen: Sequence[BoundMetric] = ()) -> Lineup:
-    from dagjudge.scoring.selection import Lineup
+    from dagjudge.running.selection import Lineup
 
     rules = open_rules(rules) if isinstance(rules, str | os.PathLike) else rules
     if isinstance(rules, Rules):
@@ -330,7 +330,7 @@ def prepare(
     chosen: Sequence[BoundMetric] = (),
     warn: Callable[[str], None] = warnings.warn,
 ) -> Evaluation:
-    from dagjudge.runs.evaluation import Evaluation
+    from dagjudge.running.evaluation import Evaluation
 
     return Evaluation(_scorer_of(rules, options, chosen), cases, options, warn)
 
@@ -343,14 +343,14 @@ def prepare_variants(
     chosen: Sequence[BoundMetric] = (),
     warn: Callable[[str], None] = warnings.warn,
 ) -> Iterator[Evaluation]:
-    from dagjudge.runs.variants import evaluations
+    from dagjudge.running.variants import evaluations
 
     return evaluations(_scorer_of(rules, options, chosen), cases, vary, options, warn)
 
 
 def _scorer_of(rules: Metrics, options: Options, chosen: Sequence[BoundMetric]) -> Scorer:
-    from dagjudge.runs.options import scorer_options
-    from dagjudge.scoring.scorer import Scorer
+    from dagjudge.running.run_options import scorer_options
+    from dagjudge.running.scorer import Scorer
 
     return Scorer(lineup_of(rules, options.get("judge"), chosen), **scorer_options(options))
 

@@ -2,8 +2,8 @@
 
 import dagjudge
 from dagjudge import Result, Run
-from dagjudge.results.case_result import CaseResult
-from dagjudge.results.summary import Summary
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.summary import Summary
 
 RULES = """
 metric quality {

@@ -7,8 +7,8 @@ import dagjudge
 from dagjudge import Result, Run
 from dagjudge.analysis import compare
 from dagjudge.judges import ScriptedJudge
-from dagjudge.results.case_result import CaseResult
-from dagjudge.results.summary import Summary
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.summary import Summary
 
 SUPPORT = dagjudge.compile("""
 metric safety {

@@ -1,8 +1,8 @@
 import re
 
 import dagjudge
+from dagjudge.engine.expressions.forms import FORMS
 from dagjudge.functions import BUILTINS
-from dagjudge.graph.expressions.forms import FORMS
 
 
 def entries(cli):

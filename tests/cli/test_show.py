@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import dagjudge
-from dagjudge.library import STANDARD_FOLDER
+from dagjudge.compiler.library import STANDARD_FOLDER
 
 
 @pytest.mark.parametrize("name", dagjudge.std)

@@ -6,11 +6,11 @@ import pytest
 from support.endpoint import completion, prompt_of, refusal
 
 import dagjudge
-from dagjudge.drafting import NoDraft, draft
-from dagjudge.drafting.policy import Policy
 from dagjudge.errors import DagjudgeError
 from dagjudge.judges import ScriptedJudge
 from dagjudge.judges.protocol import JudgeError, JudgeUnavailable
+from dagjudge.tools.drafting import NoDraft, draft
+from dagjudge.tools.drafting.policy import Policy
 
 POLICY = "# Refunds\n\n- Never refund more than $100. Be polite.\n- Refunds take three days.\n"
 GOOD = """\

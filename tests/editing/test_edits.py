@@ -5,15 +5,15 @@ from pathlib import Path
 import pytest
 
 import dagjudge
-from dagjudge.editing import edits
-from dagjudge.editing.edits import At, splicing
-from dagjudge.editing.edits.locating import branches_of, nodes_of, settings_of
-from dagjudge.editing.symbols import tree_of
+from dagjudge.compiler.library import STANDARD, STANDARD_FOLDER, read_source
 from dagjudge.errors import DagjudgeError
 from dagjudge.language import syntax
 from dagjudge.language.parser import tokenize
 from dagjudge.language.source import Source
-from dagjudge.library import STANDARD, STANDARD_FOLDER, read_source
+from dagjudge.tools.editing import edits
+from dagjudge.tools.editing.edits import At, splicing
+from dagjudge.tools.editing.edits.locating import branches_of, nodes_of, settings_of
+from dagjudge.tools.editing.symbols import tree_of
 
 RULES = Source(
     "rules.dag",

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from dagjudge.engine.expressions.forms import FORMS
 from dagjudge.functions import BUILTINS, CONSTANT_CHECKS
-from dagjudge.graph.expressions.forms import FORMS
 
 REFERENCE = (Path(__file__).parents[2] / "docs" / "functions.md").read_text(encoding="utf-8")
 

@@ -1,7 +1,7 @@
 import pytest
 
-from dagjudge.cases.case import Case, ToolCall
 from dagjudge.functions.conversations import dialogue, exchanges
+from dagjudge.readers.case import Case, ToolCall
 
 
 def said(role, content, **more):

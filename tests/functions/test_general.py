@@ -3,9 +3,9 @@ from datetime import date
 
 import pytest
 
-from dagjudge.cases.case import Case
 from dagjudge.functions import general, lists
 from dagjudge.functions.explained import Explained
+from dagjudge.readers.case import Case
 
 
 @dataclass

@@ -1,7 +1,7 @@
 import pytest
 
-from dagjudge.cases.case import ToolCall
 from dagjudge.functions.loops import times_made
+from dagjudge.readers.case import ToolCall
 
 
 def test_only_a_call_that_brings_nothing_new_is_a_repeat():

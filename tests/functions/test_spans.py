@@ -1,8 +1,8 @@
 import pytest
 
-from dagjudge.cases.case import Case
 from dagjudge.functions.explained import Explained
 from dagjudge.functions.spans import model_requests, span_matches
+from dagjudge.readers.case import Case
 
 CHAT = {"name": "chat", "duration": 1, "attributes": {"gen_ai.operation.name": "chat"}}
 TOOL = {

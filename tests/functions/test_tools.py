@@ -1,8 +1,8 @@
 import pytest
 
-from dagjudge.cases.case import ToolCall
 from dagjudge.functions.explained import Explained
 from dagjudge.functions.tools import arguments_match, tool_recall, tools_match, trajectory_match
+from dagjudge.readers.case import ToolCall
 
 CALLS = [
     ToolCall(name="find", arguments={"id": 1, "all": True}),

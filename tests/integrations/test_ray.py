@@ -11,7 +11,7 @@ from support.endpoint import prompt_of, refusal
 
 import dagjudge
 from dagjudge.judges import Choice, OpenAIJudge, Question
-from dagjudge.results.records import line_of
+from dagjudge.running.store.records import line_of
 
 # Ray leaves its log files open.
 pytestmark = [

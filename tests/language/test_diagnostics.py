@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 import dagjudge
+from dagjudge.compiler.library import compile_source
 from dagjudge.language.source import Source
-from dagjudge.library import compile_source
 
 SNAPSHOTS = sorted(Path(__file__).with_name("snapshots").glob("*.txt"))
 RULE = f"\n{'-' * 40}\n"

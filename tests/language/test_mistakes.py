@@ -1,7 +1,7 @@
 import pytest
 
 import dagjudge
-from dagjudge.graph.nodes import KINDS
+from dagjudge.engine.nodes import KINDS
 from dagjudge.language.mistakes import KIND_WORDS
 
 NODE = 'metric a {\n  binary b: "Kind?" {\n    sees output\n'

@@ -21,11 +21,11 @@ from dagjudge.cli import build
 from dagjudge.functions import BUILTINS
 
 DOCUMENTED = {
-    "dagjudge.cases.dataset": ["read_cases"],
-    "dagjudge.graph.expressions": ["Expression"],
-    "dagjudge.graph.kind": ["Kind"],
-    "dagjudge.graph.operators": ["as_list", "as_truth"],
-    "dagjudge.graph.stops": ["Skipped"],
+    "dagjudge.readers.dataset": ["read_cases"],
+    "dagjudge.engine.expressions": ["Expression"],
+    "dagjudge.engine.kind": ["Kind"],
+    "dagjudge.engine.operators": ["as_list", "as_truth"],
+    "dagjudge.engine.stops": ["Skipped"],
     "dagjudge.integrations.deepeval": ["as_function", "as_metric"],
     "dagjudge.integrations.pydantic_evals": ["as_evaluator", "as_function"],
     "dagjudge.integrations.ray": ["evaluate"],

@@ -14,11 +14,11 @@ import dagjudge
 from dagjudge import DagjudgeError
 from dagjudge.analysis import Curve, Message, Scalar, Table, check_gates
 from dagjudge.analysis.findings import figure
-from dagjudge.graph.result import Place
+from dagjudge.model.result import Place
+from dagjudge.model.values import printable
 from dagjudge.render.findings import show_findings
 from dagjudge.render.markdown import escaped
 from dagjudge.render.report import write_report
-from dagjudge.values import printable
 
 pytestmark = pytest.mark.usefixtures("folder")
 FINDINGS = [

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 
 import dagjudge
+from dagjudge.compiler.library import STANDARD
 from dagjudge.judges import JudgeError
 from dagjudge.judges.protocol import Embedding
-from dagjudge.library import STANDARD
 
 REFERENCE = (Path(__file__).parents[2] / "docs" / "standard-metrics.md").read_text("utf-8")
 TURNS = [

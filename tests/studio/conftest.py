@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from support.browser import engine, launch, page  # noqa: F401
 
-from dagjudge.cases.dataset import read_cases
-from dagjudge.studio.app import studio
-from dagjudge.studio.cases import Cases
+from dagjudge.readers.dataset import read_cases
+from dagjudge.tools.studio.app import studio
+from dagjudge.tools.studio.cases import Cases
 
 RULES = """# 짧은 답 😀
 metric reply {

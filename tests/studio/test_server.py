@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from dagjudge.studio.server import MAX_REQUEST_BYTES
+from dagjudge.tools.studio.server import MAX_REQUEST_BYTES
 
 
 @pytest.fixture

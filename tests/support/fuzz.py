@@ -10,8 +10,8 @@ from collections import Counter
 from pathlib import Path
 
 import dagjudge
-from dagjudge.graph.nodes import KINDS
-from dagjudge.graph.resolving.context import SETTINGS
+from dagjudge.compiler.resolving.context import SETTINGS
+from dagjudge.engine.nodes import KINDS
 from dagjudge.judges import ScriptedJudge
 from dagjudge.language.formatter import format_source
 from dagjudge.language.parser import tokenize

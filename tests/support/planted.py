@@ -8,7 +8,7 @@ import random
 
 import dagjudge
 from dagjudge.judges import ScriptedJudge
-from dagjudge.tuning import tune
+from dagjudge.tools.tuning import tune
 
 RULES = {
     "weight": """metric reply {

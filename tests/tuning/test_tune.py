@@ -7,9 +7,9 @@ from support.planted import NOTE, RULES, data, judge, tuned
 import dagjudge
 from dagjudge import DagjudgeError
 from dagjudge.judges import ScriptedJudge
-from dagjudge.tuning import tune
-from dagjudge.tuning.holdout import is_held_back
-from dagjudge.tuning.knobs import knobs_of
+from dagjudge.tools.tuning import tune
+from dagjudge.tools.tuning.holdout import is_held_back
+from dagjudge.tools.tuning.knobs import knobs_of
 
 GRADED = "# Good enough.\nmetric reply {\n  verdict grade: output\n}\n"
 

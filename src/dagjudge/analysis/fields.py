@@ -8,15 +8,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from dagjudge.cases.case import Case
-from dagjudge.cases.cells import looks_structured, structure, with_decimal_point
-from dagjudge.cases.columns import FIELDS
-from dagjudge.cases.names import fold
 from dagjudge.errors import DagjudgeError, listed, suggest
-from dagjudge.graph.result import Result
-from dagjudge.results.case_result import CaseResult
-from dagjudge.results.run import Run
-from dagjudge.values import as_text, brief, composed, counted, plain
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.result import Result
+from dagjudge.model.run import Run
+from dagjudge.model.values import as_text, brief, composed, counted, plain
+from dagjudge.readers.case import Case
+from dagjudge.readers.cells import looks_structured, structure, with_decimal_point
+from dagjudge.readers.columns import FIELDS
+from dagjudge.readers.names import fold
 
 _YES = frozenset({"1", "true", "yes", "y", "pass", "passed"})
 _NO = frozenset({"0", "false", "no", "n", "fail", "failed"})

@@ -9,8 +9,8 @@ from dagjudge.analysis.groups import Grouping, grouping
 from dagjudge.analysis.sources import RunSource, as_run
 from dagjudge.analysis.totals import Sample, estimates
 from dagjudge.errors import DagjudgeError, suggest
-from dagjudge.results.run import Run
-from dagjudge.values import DECIMALS, counted, describe
+from dagjudge.model.run import Run
+from dagjudge.model.values import DECIMALS, counted, describe
 
 Marks = float | Mapping[str, float] | None
 EVERY = "*"

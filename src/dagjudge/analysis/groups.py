@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from dagjudge.analysis.fields import require_path, spelling, value_at
-from dagjudge.results.case_result import CaseResult
-from dagjudge.results.run import Run
-from dagjudge.values import composed
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.run import Run
+from dagjudge.model.values import composed
 
 Grouping = Callable[[CaseResult], str]
 """Gives the name of a case's group."""

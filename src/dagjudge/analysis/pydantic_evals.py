@@ -7,11 +7,11 @@ from typing import Any
 from dagjudge.analysis.evaluators.classes import confusion_matrix
 from dagjudge.analysis.evaluators.separation import kolmogorov_smirnov, precision_recall, roc
 from dagjudge.analysis.findings import Finding, Message
-from dagjudge.cases.case import MetricCall
-from dagjudge.cases.pydantic_evals import result_name
 from dagjudge.errors import DagjudgeError, listed, suggest
-from dagjudge.results.run import Run
-from dagjudge.values import as_text
+from dagjudge.model.run import Run
+from dagjudge.model.values import as_text
+from dagjudge.readers.case import MetricCall
+from dagjudge.readers.pydantic_evals import result_name
 
 _MATRIX = "ConfusionMatrixEvaluator"
 _CURVES: dict[str, Callable[..., list[Finding]]] = {

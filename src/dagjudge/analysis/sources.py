@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from dagjudge.cases.case import Case
-from dagjudge.cases.dataset import read_cases
 from dagjudge.errors import DagjudgeError
 from dagjudge.files import explained
-from dagjudge.results.case_result import CaseResult
-from dagjudge.results.run import Run
-from dagjudge.results.run_file import FORMAT, open_run
-from dagjudge.values import as_text
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.run import Run
+from dagjudge.model.values import as_text
+from dagjudge.readers.case import Case
+from dagjudge.readers.dataset import read_cases
+from dagjudge.running.store.run_file import FORMAT, open_run
 
 RunSource = Run | str | os.PathLike[str]
 """A run, or the path of a run file."""

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from dagjudge.values import as_text, printable
+from dagjudge.model.values import as_text, printable
 
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@＝＋－＠]|\t)")
 

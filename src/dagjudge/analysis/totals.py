@@ -18,10 +18,10 @@ from dagjudge.analysis.fields import (
 from dagjudge.analysis.findings import Finding, Table, span
 from dagjudge.analysis.groups import grouping
 from dagjudge.analysis.intervals import Interval, mean_interval
-from dagjudge.graph.result import Result
-from dagjudge.results.run import Run
-from dagjudge.results.summary import MetricSummary
-from dagjudge.values import DECIMALS, as_text, brief, composed, counted
+from dagjudge.model.result import Result
+from dagjudge.model.run import Run
+from dagjudge.model.summary import MetricSummary
+from dagjudge.model.values import DECIMALS, as_text, brief, composed, counted
 
 _COLUMNS = ("Scored", "Mean", "95% interval", "Pass rate", "95% interval", "Skipped", "Errors")
 _NOTHING = "(none)"

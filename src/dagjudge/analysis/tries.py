@@ -11,8 +11,8 @@ from dagjudge.analysis.findings import Finding, Message, Table, span
 from dagjudge.analysis.groups import grouping
 from dagjudge.analysis.intervals import mean_interval
 from dagjudge.analysis.sources import RunSource, as_run
-from dagjudge.results.run import Run
-from dagjudge.values import counted
+from dagjudge.model.run import Run
+from dagjudge.model.values import counted
 
 _EVERY_K_UP_TO = 10
 _FLAKIEST = 10

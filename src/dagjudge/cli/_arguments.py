@@ -7,9 +7,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from dagjudge.api import Rules, open_rules, own_rules
+from dagjudge.compiler.metric_calls import parse_metric_call
+from dagjudge.engine.definition import BoundMetric
 from dagjudge.errors import DagjudgeError
-from dagjudge.graph.compiler.metric_calls import parse_metric_call
-from dagjudge.graph.definition import BoundMetric
 from dagjudge.render.console import show_diagnostics
 
 _JUDGING, _READING = "Judging", "Reading cases"
@@ -129,8 +129,8 @@ def read_rules(name: str) -> Rules:
 
 def chosen_metrics(rules: Rules, calls: Sequence[str] | None) -> list[BoundMetric]:
     """What `-m` names, among these rules and then the standard ones."""
-    from dagjudge.cases.case import MetricCall
-    from dagjudge.scoring.selection import find_rule
+    from dagjudge.readers.case import MetricCall
+    from dagjudge.running.selection import find_rule
 
     chosen, own = [], own_rules(rules)
     for name, places, named in map(parse_metric_call, calls or ()):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from dagjudge.api import open_rules
 from dagjudge.errors import DagjudgeError
+from dagjudge.model.values import counted
 from dagjudge.render.console import say, show_diagnostics, show_error
-from dagjudge.values import counted
 
 
 def check(names: Sequence[str]) -> int:

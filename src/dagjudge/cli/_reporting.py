@@ -9,11 +9,11 @@ from typer import Option
 from dagjudge.cli._arguments import share
 from dagjudge.config import import_from
 from dagjudge.errors import DagjudgeError, suggest
-from dagjudge.values import composed
+from dagjudge.model.values import composed
 
 if TYPE_CHECKING:
     from dagjudge.analysis.gates import Gates
-    from dagjudge.results.run import Run
+    from dagjudge.model.run import Run
 
 MinPassRate = Annotated[
     list[str] | None,

@@ -7,14 +7,14 @@ from typer import Argument, Exit, Option
 from dagjudge.api import load, own_rules
 from dagjudge.cli import _arguments as shared
 from dagjudge.cli import plan
+from dagjudge.engine.outline import outline
 from dagjudge.errors import DagjudgeError
 from dagjudge.files import write_bytes
-from dagjudge.graph.outline import outline
+from dagjudge.model.values import counted
 from dagjudge.render.console import note, say, show_error, showing_warnings, warn
-from dagjudge.values import counted
 
 if TYPE_CHECKING:
-    from dagjudge.drafting import Draft
+    from dagjudge.tools.drafting import Draft
 
 
 def command(
@@ -40,9 +40,9 @@ def command(
     Exit status: 0 the draft was written; 1 it was written, and problems remain; 2 bad input or
     usage; 3 the judge failed or wrote nothing that compiles, or replies are awaited.
     """
-    from dagjudge.drafting import NoDraft, draft
     from dagjudge.judges.batching.rounds import AwaitingReplies
     from dagjudge.judges.protocol import JudgeError
+    from dagjudge.tools.drafting import NoDraft, draft
 
     if out.suffix.lower() != ".dag":
         raise DagjudgeError(f"{out} should end in .dag.")

@@ -8,15 +8,15 @@ from typer import Option
 
 from dagjudge.api import Rules, main_metrics, own_rules, std
 from dagjudge.cli._arguments import MetricCalls, RulesName, chosen_metrics, read_rules
+from dagjudge.engine.definition import BoundMetric
+from dagjudge.engine.outline import outline
 from dagjudge.errors import DagjudgeError, listed
-from dagjudge.graph.definition import BoundMetric
-from dagjudge.graph.outline import outline
+from dagjudge.model.values import composed, counted
 from dagjudge.render.console import note, warn
-from dagjudge.values import composed, counted
 
 if TYPE_CHECKING:
+    from dagjudge.model.run import Run
     from dagjudge.render.diagram import Diagram
-    from dagjudge.results.run import Run
 
 _NOT_IN_A_FILE_NAME = re.compile(r'[\x00-\x1f/\\:*?"<>|%]')
 
@@ -48,7 +48,7 @@ def command(
     Of several metrics, each gets a file of its own: FILE-METRIC.svg.
     """
     from dagjudge.render.diagram import Diagram
-    from dagjudge.results.run_file import load_run
+    from dagjudge.running.store.run_file import load_run
 
     if case is not None and run is None:
         raise DagjudgeError("`--case` names a case of a run. Add `--run RUN`.")
@@ -78,7 +78,7 @@ def _of_run(
 ) -> dict[str, Diagram]:
     """The run's own graphs, since its counts are true of no others."""
     from dagjudge.render.diagram import Diagram
-    from dagjudge.results.digests import digest_of
+    from dagjudge.running.store.digests import digest_of
 
     names = _result_names(rules, wanted, run)
     case = None if case_id is None else run.case(case_id)

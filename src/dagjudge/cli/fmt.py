@@ -5,12 +5,12 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from dagjudge.cli._checking import rule_files
+from dagjudge.compiler.library import read_source
 from dagjudge.errors import DagjudgeError
 from dagjudge.files import rewrite
 from dagjudge.language.formatter import format_source
-from dagjudge.library import read_source
+from dagjudge.model.values import counted
 from dagjudge.render.console import say, show_error
-from dagjudge.values import counted
 
 
 def command(

@@ -3,11 +3,11 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from dagjudge.compiler.library import STANDARD
+from dagjudge.engine.definition import Definition
+from dagjudge.engine.expressions.forms import FORMS
 from dagjudge.errors import listed
 from dagjudge.functions import BUILTINS
-from dagjudge.graph.definition import Definition
-from dagjudge.graph.expressions.forms import FORMS
-from dagjudge.library import STANDARD
 from dagjudge.render.console import console, text
 
 _JOBS = {

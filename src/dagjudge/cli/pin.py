@@ -7,16 +7,16 @@ from typer import Argument
 from dagjudge.api import config_of, module_of
 from dagjudge.blocking import block
 from dagjudge.cli import _arguments as shared
+from dagjudge.engine.definition import Definition, Node
+from dagjudge.engine.nodes.geval import GEval, steps_instruction
 from dagjudge.errors import DagjudgeError
 from dagjudge.files import read_text, rewrite
-from dagjudge.graph.definition import Definition, Node
-from dagjudge.graph.nodes.geval import GEval, steps_instruction
 from dagjudge.judges.protocol import JudgeNeed
 from dagjudge.language.formatter import format_source
 from dagjudge.language.literals import quoted
 from dagjudge.language.source import Source
+from dagjudge.model.values import counted
 from dagjudge.render.console import note, say
-from dagjudge.values import counted
 
 
 def command(
@@ -30,8 +30,8 @@ def command(
 
     Steps that an earlier run generated come from the cache, so its scores stay as they are.
     """
-    from dagjudge.scoring.scorer import Scorer
-    from dagjudge.scoring.selection import Lineup
+    from dagjudge.running.scorer import Scorer
+    from dagjudge.running.selection import Lineup
 
     if not (module := module_of(shared.read_rules(rules))):
         raise DagjudgeError("`std` cannot be changed. Copy a metric with `dagjudge show NAME`.")

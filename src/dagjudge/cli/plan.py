@@ -9,13 +9,13 @@ from dagjudge.api import prepare
 from dagjudge.blocking import block
 from dagjudge.cli import _arguments as shared
 from dagjudge.errors import DagjudgeError
+from dagjudge.model.values import counted
 from dagjudge.render.console import console, note, say, text, warn
-from dagjudge.values import counted
 
 if TYPE_CHECKING:
-    from dagjudge.runs.evaluation import Evaluation
-    from dagjudge.runs.options import Options
-    from dagjudge.scoring.planning import MetricPlan, Plan
+    from dagjudge.running.evaluation import Evaluation
+    from dagjudge.running.planning import MetricPlan, Plan
+    from dagjudge.running.run_options import Options
 
 
 def command(
@@ -38,7 +38,7 @@ def command(
     encoding: shared.Encoding = None,
 ) -> None:
     """Say what `run` would ask and cost. The free checks run, and no judge is asked."""
-    from dagjudge.scoring.planning import Plan
+    from dagjudge.running.planning import Plan
 
     compiled = shared.read_rules(rules)
     options: Options = {
@@ -94,7 +94,7 @@ def _show(plan: "Plan", judges: list[str]) -> None:
     from rich import box
     from rich.table import Table
 
-    from dagjudge.scoring.dry_run import ASSUMED_ITEMS
+    from dagjudge.running.dry_run import ASSUMED_ITEMS
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     table.add_column("Metric", overflow="fold")

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Exit, Option
 
 from dagjudge.cli import _reporting as reporting
+from dagjudge.compiler.metric_calls import parse_metric_call
 from dagjudge.errors import DagjudgeError, suggest
-from dagjudge.graph.compiler.metric_calls import parse_metric_call
 from dagjudge.render.console import note
 
 if TYPE_CHECKING:
     from dagjudge.analysis.findings import Finding
-    from dagjudge.results.run import Run
+    from dagjudge.model.run import Run
 
 
 def command(
@@ -62,7 +62,7 @@ def command(
     from dagjudge.render.findings import findings_data, show_findings, show_json
     from dagjudge.render.report import form_of, shows_findings, write_form
     from dagjudge.render.run_table import show_totals
-    from dagjudge.results.run_file import load_run, open_run
+    from dagjudge.running.store.run_file import load_run, open_run
 
     marks, files = reporting.Marks(min_pass_rate, min_score, group), outputs or []
     calls = [_evaluator(text) for text in evaluators or ()]

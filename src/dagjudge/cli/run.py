@@ -10,15 +10,15 @@ from dagjudge.blocking import block
 from dagjudge.cli import _arguments as shared
 from dagjudge.cli import _reporting as reporting
 from dagjudge.errors import DagjudgeError
+from dagjudge.model.values import as_text
 from dagjudge.render.console import note, show_error, warn
-from dagjudge.values import as_text
 
 if TYPE_CHECKING:
     from dagjudge.analysis.gates import Gates
-    from dagjudge.results.case_result import CaseResult
-    from dagjudge.results.run import Run
-    from dagjudge.runs.evaluation import Evaluation
-    from dagjudge.runs.options import Options
+    from dagjudge.model.case_result import CaseResult
+    from dagjudge.model.run import Run
+    from dagjudge.running.evaluation import Evaluation
+    from dagjudge.running.run_options import Options
 
 _BAD_INPUT, _NOT_JUDGED, _INTERRUPTED = 2, 3, 130
 _WORST_LAST = (0, 1, _NOT_JUDGED, _BAD_INPUT, _INTERRUPTED)
@@ -201,7 +201,7 @@ def _watch(evaluation: "Evaluation", *, as_table: bool, keep: bool) -> bool:
     """
     from dagjudge.render.progress import judge_notes, progress
     from dagjudge.render.run_table import Shortlist, show_run, show_totals
-    from dagjudge.results.records import case_record, line_of
+    from dagjudge.running.store.records import case_record, line_of
 
     for line in judge_notes(evaluation.scorer.registry):
         note(line)
@@ -239,7 +239,7 @@ def _watch(evaluation: "Evaluation", *, as_table: bool, keep: bool) -> bool:
 
 def _result_names(evaluation: "Evaluation", wanted: set[str]) -> set[str]:
     """What the results will be called. Cases are read for their own metrics only if need be."""
-    from dagjudge.cases.case import Case
+    from dagjudge.readers.case import Case
 
     selection = evaluation.scorer.selection
     names = set(selection.common)

@@ -3,8 +3,8 @@ from typing import Annotated
 
 from typer import Argument
 
+from dagjudge.compiler.library import STANDARD, STANDARD_FOLDER
 from dagjudge.errors import DagjudgeError, suggest
-from dagjudge.library import STANDARD, STANDARD_FOLDER
 from dagjudge.render.console import console
 
 

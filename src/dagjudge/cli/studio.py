@@ -36,9 +36,9 @@ def command(
     import signal
     import webbrowser
 
-    from dagjudge.cases.dataset import read_cases
-    from dagjudge.studio.app import studio
-    from dagjudge.studio.cases import Cases
+    from dagjudge.readers.dataset import read_cases
+    from dagjudge.tools.studio.app import studio
+    from dagjudge.tools.studio.cases import Cases
 
     if rules.suffix.lower() != ".dag":
         raise DagjudgeError(f"The studio edits one .dag file, and {rules} is none.")

@@ -8,14 +8,14 @@ from dagjudge.api import module_of, std
 from dagjudge.blocking import block
 from dagjudge.cli._arguments import RuleFiles, read_rules
 from dagjudge.cli._checking import rule_files
+from dagjudge.compiler.files import Module
+from dagjudge.compiler.library import standard_module
+from dagjudge.engine.outline import outline
+from dagjudge.engine.walk.coverage import Coverage
+from dagjudge.engine.walk.rule_tests import RuleTestResult
 from dagjudge.errors import DagjudgeError, listed, suggest
-from dagjudge.graph.compiler.files import Module
-from dagjudge.graph.outline import outline
-from dagjudge.graph.walk.coverage import Coverage
-from dagjudge.graph.walk.rule_tests import RuleTestResult
-from dagjudge.library import standard_module
+from dagjudge.model.values import counted
 from dagjudge.render.console import console, text
-from dagjudge.values import counted
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -31,7 +31,7 @@ def command(
     ] = None,
 ) -> None:
     """Run the `test` blocks of rule files. No judge is asked, and having no test is a failure."""
-    from dagjudge.cases.rows import given_case
+    from dagjudge.readers.rows import given_case
 
     modules, out = list(_modules(names)), console()
     known = {name for module in modules for name in module.metrics}

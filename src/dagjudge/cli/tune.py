@@ -45,9 +45,9 @@ def command(
     cases could not be judged.
     """
     from dagjudge.judges.protocol import JudgeUnavailable
+    from dagjudge.model.values import counted
     from dagjudge.render.findings import show_findings, show_json
-    from dagjudge.tuning import tune
-    from dagjudge.values import counted
+    from dagjudge.tools.tuning import tune
 
     try:
         proposal = tune(

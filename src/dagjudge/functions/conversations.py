@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dagjudge.functions.data import read_as
-from dagjudge.media import TextWithMedia, media_in
+from dagjudge.model.media import TextWithMedia, media_in
 
 BETWEEN_MESSAGES = "\n\n"
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence, Set
 from typing import Any
 
 from dagjudge.functions.text import comparable
-from dagjudge.values import brief, describe, rounded, scalar
+from dagjudge.model.values import brief, describe, rounded, scalar
 
 
 def as_map(value: Any) -> Mapping[Any, Any] | None:
@@ -30,7 +30,7 @@ def require_map(value: Any, expected: str) -> Mapping[Any, Any]:
 
 def read_as(field: str, items: Sequence[Any], parameter: str) -> list[Any]:
     """The items as the models that this field of a case holds, given as those or as maps."""
-    from dagjudge.cases.case import CaseError, make_case
+    from dagjudge.readers.case import CaseError, make_case
 
     try:
         return list(getattr(make_case({field: items}), field))

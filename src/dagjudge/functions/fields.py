@@ -7,7 +7,7 @@ from typing import Any
 from dagjudge.functions.data import as_map, identity
 from dagjudge.functions.explained import Explained
 from dagjudge.functions.text import comparable
-from dagjudge.values import brief, counted, describe
+from dagjudge.model.values import brief, counted, describe
 
 _SHOWN = 10
 _ABSENT = object()

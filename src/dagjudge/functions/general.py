@@ -7,8 +7,8 @@ from dagjudge.errors import suggest
 from dagjudge.functions.data import as_map, difference, identity, require_map
 from dagjudge.functions.explained import Explained
 from dagjudge.functions.text import comparable
-from dagjudge.media import media_in
-from dagjudge.values import as_text, brief, describe
+from dagjudge.model.media import media_in
+from dagjudge.model.values import as_text, brief, describe
 
 
 def count(value: str | Sequence[Any] | Mapping[Any, Any]) -> int:
@@ -121,8 +121,8 @@ def pick(value: Any, names: Sequence[str]) -> dict[str, Any]:
 
 def _hint(name: str, fields: Mapping[Any, Any]) -> str:
     """`actual_output` means `output`, though it is spelt more like `expected_output`."""
-    from dagjudge.cases.columns import FIELDS
-    from dagjudge.cases.names import fold
+    from dagjudge.readers.columns import FIELDS
+    from dagjudge.readers.names import fold
 
     meant = FIELDS.get(fold(name))
     return suggest(meant if meant and meant in fields else name, map(str, fields))

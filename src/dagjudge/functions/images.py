@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from dagjudge.media import MAX_IMAGE_BYTES, Media
-from dagjudge.values import brief, describe
+from dagjudge.model.media import MAX_IMAGE_BYTES, Media
+from dagjudge.model.values import brief, describe
 
 
 def read_image(source: Any, folder: Path | None) -> Media:

@@ -10,7 +10,7 @@ from dagjudge.functions.data import identity
 from dagjudge.functions.general import pick
 from dagjudge.functions.numbers import number
 from dagjudge.functions.text import comparable
-from dagjudge.values import as_text, brief, counted, describe, scalar
+from dagjudge.model.values import as_text, brief, counted, describe, scalar
 
 
 def flatten(values: Sequence[Any]) -> list[Any]:

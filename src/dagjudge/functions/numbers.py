@@ -7,7 +7,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from numbers import Real
 from typing import Any
 
-from dagjudge.values import DECIMALS, brief, describe
+from dagjudge.model.values import DECIMALS, brief, describe
 
 MAX_RANGE = 1_000_000
 

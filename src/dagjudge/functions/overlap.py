@@ -11,7 +11,7 @@ from typing import Any, Literal
 from dagjudge.errors import lacks_extra
 from dagjudge.functions.explained import Explained
 from dagjudge.functions.text import comparable
-from dagjudge.values import describe
+from dagjudge.model.values import describe
 
 MAX_PAIRS = 10_000_000
 """The tokens of a text times those of its reference, for which ROUGE-L fills a table."""

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from dagjudge.functions.explained import Explained
 from dagjudge.functions.text import comparable, original_ranges
-from dagjudge.values import brief
+from dagjudge.model.values import brief
 
 TIMEOUT = 2.0
 """Seconds of processor time for one search."""

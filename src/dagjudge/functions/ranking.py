@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any
 
 from dagjudge.functions.text import comparable
-from dagjudge.values import as_text, brief, describe, scalar
+from dagjudge.model.values import as_text, brief, describe, scalar
 
 Relevant = Sequence[Any] | Mapping[Any, Any]
 

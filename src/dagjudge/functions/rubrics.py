@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any
 
 from dagjudge.functions.data import as_map, require_map
-from dagjudge.values import brief, describe
+from dagjudge.model.values import brief, describe
 
 _CHILDREN = ("sub_tasks", "children")
 

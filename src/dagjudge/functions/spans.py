@@ -11,7 +11,7 @@ from dagjudge.functions.explained import Explained
 from dagjudge.functions.json_text import parse_json
 from dagjudge.functions.patterns import compiled, timed
 from dagjudge.functions.text import comparable
-from dagjudge.values import DECIMALS, brief, describe
+from dagjudge.model.values import DECIMALS, brief, describe
 
 Test = Callable[[Any], bool]
 
@@ -47,13 +47,13 @@ _KEYS = (
 
 def model_requests(spans: Sequence[Any]) -> list[Any]:
     """The spans that are requests to a model. An error if the trace cannot tell."""
-    from dagjudge.cases.traces import steps
+    from dagjudge.readers.traces import steps
 
     return steps.model_requests(_spans(spans, "spans"))
 
 
 def _spans(items: Sequence[Any], parameter: str) -> list[Any]:
-    from dagjudge.cases.spans import Span
+    from dagjudge.readers.spans import Span
 
     are_read = all(isinstance(item, Span) for item in items)
     return list(items) if are_read else read_as("spans", items, parameter)

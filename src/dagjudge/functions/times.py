@@ -4,7 +4,7 @@ import re
 from datetime import UTC, date, datetime
 from typing import Any
 
-from dagjudge.values import describe
+from dagjudge.model.values import describe
 
 # `fromisoformat` takes any character after the date, and would read a zone there as an hour.
 _DATE = re.compile(r"\d{4}(?:-\d\d-\d\d|\d{4}|-?W\d\d-?\d)(?:[T ]|$)")

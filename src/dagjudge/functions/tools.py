@@ -10,7 +10,7 @@ from dagjudge.errors import listed
 from dagjudge.functions.data import difference, identity, read_as
 from dagjudge.functions.explained import Explained
 from dagjudge.functions.text import comparable
-from dagjudge.values import brief, counted
+from dagjudge.model.values import brief, counted
 
 
 def tools_match(
@@ -156,7 +156,7 @@ def _unmatched_by_choice(wanted: Sequence[Any], made: Sequence[Any], ordered: bo
     """As `_unmatched`, where an expected call has `alternatives`, so that no key stands for it."""
     import networkx as nx
 
-    from dagjudge.cases.alternatives import fits
+    from dagjudge.readers.alternatives import fits
 
     def is_right(call: Any, expected: Any) -> bool:
         if comparable(call.name) != comparable(expected.name):

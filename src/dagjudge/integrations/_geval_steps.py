@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NoReturn, cast
 
-from dagjudge.cases.case import Case
-from dagjudge.graph.definition import BoundMetric, Definition
-from dagjudge.graph.expressions.core import VARIES, Expression
-from dagjudge.graph.nodes.geval import GEval, steps_instruction
-from dagjudge.graph.nodes.use import Use
-from dagjudge.graph.scope import Scope
-from dagjudge.graph.stops import Stop
-from dagjudge.graph.walk.walker import Walk, finish
+from dagjudge.engine.definition import BoundMetric, Definition
+from dagjudge.engine.expressions.core import VARIES, Expression
+from dagjudge.engine.nodes.geval import GEval, steps_instruction
+from dagjudge.engine.nodes.use import Use
+from dagjudge.engine.scope import Scope
+from dagjudge.engine.stops import Stop
+from dagjudge.engine.walk.walker import Walk, finish
 from dagjudge.judges.registry import JudgeRegistry
+from dagjudge.readers.case import Case
 
 
 async def write_steps(rules: Iterable[BoundMetric], registry: JudgeRegistry) -> list[str]:

@@ -3,9 +3,9 @@
 import json
 from hashlib import blake2b
 
-from dagjudge.graph.definition import BoundMetric
-from dagjudge.results.digests import digest_of
-from dagjudge.values import plain
+from dagjudge.engine.definition import BoundMetric
+from dagjudge.model.values import plain
+from dagjudge.running.store.digests import digest_of
 
 OF_A_CONVERSATION = ("scenario", "user_description", "expected_outcome", "chatbot_role")
 """DeepEval's fields that a case keeps in `metadata`, as it does when it reads their files."""

@@ -12,9 +12,9 @@ from dagjudge.errors import DagjudgeError
 from dagjudge.judges.cache import Cache
 from dagjudge.judges.limits import Budget, BudgetSpent
 from dagjudge.judges.protocol import Call, JudgeUnavailable, Reply
-from dagjudge.results.case_result import CaseResult
-from dagjudge.scoring.journal import Journal, new_run
-from dagjudge.scoring.scorer import Scorer
+from dagjudge.model.case_result import CaseResult
+from dagjudge.running.journal import Journal, new_run
+from dagjudge.running.scorer import Scorer
 
 
 class Ledger:

@@ -7,13 +7,13 @@ from textwrap import indent
 from typing import TYPE_CHECKING, Any
 
 from dagjudge.errors import DagjudgeError
-from dagjudge.values import as_text, brief, printable
+from dagjudge.model.values import as_text, brief, printable
 
 if TYPE_CHECKING:
     from dagjudge.api import Metric
-    from dagjudge.cases.case import Case
-    from dagjudge.graph.result import Result
     from dagjudge.judges.protocol import Judge
+    from dagjudge.model.result import Result
+    from dagjudge.readers.case import Case
 
 
 def assert_passes(

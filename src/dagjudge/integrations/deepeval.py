@@ -10,17 +10,17 @@ from deepeval.test_case import ConversationalTestCase, LLMTestCase, ToolCall, Tu
 
 from dagjudge.api import Metric, rule_of
 from dagjudge.blocking import block
-from dagjudge.cases import conversation
-from dagjudge.cases.case import Case, make_case
 from dagjudge.errors import DagjudgeError
 from dagjudge.functions.explained import Explained
 from dagjudge.functions.marking import function
-from dagjudge.graph.result import Result
 from dagjudge.integrations._peers import OF_A_CONVERSATION, version_of
 from dagjudge.integrations.assertions import account_of, raise_if_error
 from dagjudge.judges.protocol import Judge
-from dagjudge.scoring.scorer import Scorer
-from dagjudge.values import DECIMALS, as_text, brief
+from dagjudge.model.result import Result
+from dagjudge.model.values import DECIMALS, as_text, brief
+from dagjudge.readers import conversation
+from dagjudge.readers.case import Case, make_case
+from dagjudge.running.scorer import Scorer
 
 __all__ = ["as_function", "as_metric"]
 

@@ -17,16 +17,16 @@ from pydantic_evals.otel._errors import SpanTreeRecordingError
 from pydantic_evals.otel.span_tree import SpanNode, SpanTree
 
 from dagjudge.api import Metric, rule_of
-from dagjudge.cases.case import Case
-from dagjudge.cases.spans import Span, from_maps, parent_positions
 from dagjudge.errors import DagjudgeError
 from dagjudge.functions.explained import Explained
 from dagjudge.functions.marking import function
-from dagjudge.graph.result import Result
 from dagjudge.integrations._peers import version_of
 from dagjudge.integrations.assertions import raise_if_error
 from dagjudge.judges.protocol import Judge
-from dagjudge.values import as_text
+from dagjudge.model.result import Result
+from dagjudge.model.values import as_text
+from dagjudge.readers.case import Case
+from dagjudge.readers.spans import Span, from_maps, parent_positions
 
 __all__ = ["as_evaluator", "as_function"]
 

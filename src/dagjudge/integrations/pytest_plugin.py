@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from dagjudge.graph.walk.rule_tests import RuleTest
+    from dagjudge.engine.walk.rule_tests import RuleTest
 
 # Loose, so that a test with a slip in its first line is an error rather than unseen.
 _TEST = re.compile(r"(?:^|[;}])[ \t]*test\b", re.MULTILINE)
@@ -24,7 +24,7 @@ class RuleFile(pytest.File):
     def collect(self) -> Iterator[RuleTestItem]:
         from dagjudge.errors import DagjudgeError
         from dagjudge.files import read_text
-        from dagjudge.values import printable
+        from dagjudge.model.values import printable
 
         try:
             # A file without tests may be another tool's, or need functions given to `load`.
@@ -49,9 +49,9 @@ class RuleTestItem(pytest.Item):
 
     def runtest(self) -> None:
         from dagjudge.blocking import block
-        from dagjudge.cases.rows import given_case
         from dagjudge.integrations.assertions import account_of
-        from dagjudge.values import printable
+        from dagjudge.model.values import printable
+        from dagjudge.readers.rows import given_case
 
         verdict = block(self.test.run(given_case))
         if verdict.problems:

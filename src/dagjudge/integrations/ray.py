@@ -13,27 +13,27 @@ from typing import TYPE_CHECKING, Any, cast
 
 from dagjudge.api import FilePath, Metric, Rules, prepare
 from dagjudge.blocking import block
-from dagjudge.cases.case import CaseError
-from dagjudge.cases.columns import lay_out
-from dagjudge.cases.dataset import LOOKAHEAD
-from dagjudge.cases.rows import RowReader
 from dagjudge.config import Config
+from dagjudge.engine.stops import settle
 from dagjudge.errors import DagjudgeError, lacks_extra, listed
-from dagjudge.graph.stops import settle
 from dagjudge.integrations._geval_steps import write_steps
 from dagjudge.judges.cache import Cache
 from dagjudge.judges.checked import name_of
 from dagjudge.judges.limits import Budget
 from dagjudge.judges.protocol import Judge, Reply
 from dagjudge.judges.registry import concurrency_of
-from dagjudge.results.case_result import CaseResult
-from dagjudge.results.records import line_of
-from dagjudge.results.run_file import UNFINISHED
-from dagjudge.runs.evaluation import refuse_existing
-from dagjudge.runs.options import Options, scorer_options
-from dagjudge.scoring.scorer import Scorer
-from dagjudge.scoring.selection import Lineup
-from dagjudge.values import plain
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.values import plain
+from dagjudge.readers.case import CaseError
+from dagjudge.readers.columns import lay_out
+from dagjudge.readers.dataset import LOOKAHEAD
+from dagjudge.readers.rows import RowReader
+from dagjudge.running.evaluation import refuse_existing
+from dagjudge.running.run_options import Options, scorer_options
+from dagjudge.running.scorer import Scorer
+from dagjudge.running.selection import Lineup
+from dagjudge.running.store.records import line_of
+from dagjudge.running.store.run_file import UNFINISHED
 
 try:
     import pyarrow as pa

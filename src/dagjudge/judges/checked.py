@@ -22,7 +22,7 @@ from dagjudge.judges.protocol import (
     Reply,
     Request,
 )
-from dagjudge.values import brief, counted, describe
+from dagjudge.model.values import brief, counted, describe
 
 _VERBS = (
     (Question, "choose"),

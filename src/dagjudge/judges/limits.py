@@ -9,7 +9,7 @@ from time import monotonic
 
 from dagjudge.blocking import resolve, stalled_loops, wake
 from dagjudge.judges.protocol import Call, Embedding, JudgeUnavailable, Merged, Request
-from dagjudge.values import as_text, counted
+from dagjudge.model.values import as_text, counted
 
 _CHARACTERS_IN_A_TOKEN = 4
 _FIXED_TOKENS = 150

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
 from dagjudge.errors import DagjudgeError
-from dagjudge.media import Media
+from dagjudge.model.media import Media
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -9,7 +9,7 @@ from dagjudge.errors import DagjudgeError
 from dagjudge.language import syntax
 from dagjudge.language.source import Source, SourceRange
 from dagjudge.language.symbols import Role, Symbol
-from dagjudge.values import printable
+from dagjudge.model.values import printable
 
 _WIDEST_LINE = 110
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from dagjudge.errors import DagjudgeError
 from dagjudge.language.diagnostics import Diagnostic, RuleError
-from dagjudge.values import printable
+from dagjudge.model.values import printable
 
 if TYPE_CHECKING:
     from rich.console import Console

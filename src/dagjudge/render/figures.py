@@ -1,6 +1,6 @@
 """Numbers as every renderer shows them. Rounding never makes "nearly all" into "all"."""
 
-from dagjudge.values import DECIMALS
+from dagjudge.model.values import DECIMALS
 
 
 def number(value: float) -> str:

@@ -10,8 +10,8 @@ from rich import box
 from rich.table import Table as Grid
 
 from dagjudge.analysis.findings import Curve, Finding, Listing, Scalar, Table, figure, span
+from dagjudge.model.values import plain, printable
 from dagjudge.render.console import console, text
-from dagjudge.values import plain, printable
 
 _MOST_ROWS = 60
 _LONGEST_CELL = 300

@@ -11,9 +11,9 @@ from xml.sax.saxutils import quoteattr
 
 from dagjudge.analysis.fields import main_metrics, name_of
 from dagjudge.analysis.gates import Gates
-from dagjudge.graph.result import Result
-from dagjudge.results.run import Run
-from dagjudge.values import as_text, printable
+from dagjudge.model.result import Result
+from dagjudge.model.run import Run
+from dagjudge.model.values import as_text, printable
 
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 _LONGEST_MESSAGE = 300

@@ -8,10 +8,10 @@ from dagjudge.analysis.fields import main_metrics, name_of
 from dagjudge.analysis.findings import Curve, Finding, Scalar, Table, figure
 from dagjudge.analysis.sources import CaseView
 from dagjudge.analysis.totals import overview
-from dagjudge.graph.result import Result
+from dagjudge.model.result import Result
+from dagjudge.model.run import Run
+from dagjudge.model.values import counted, printable
 from dagjudge.render.findings import is_numeric, scalar_text
-from dagjudge.results.run import Run
-from dagjudge.values import counted, printable
 
 _MOST_ROWS = 30
 _MOST_CASES = 15

@@ -1,12 +1,12 @@
 """Results and runs as a notebook shows them: no script, no style sheet, and the theme's colours."""
 
-from dagjudge.graph.result import Result
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.result import Result
+from dagjudge.model.run import Run
 from dagjudge.render.html.overview import metric_rows
 from dagjudge.render.html.steps import View, result_view
 from dagjudge.render.html.templating import render
 from dagjudge.render.html.values import Values
-from dagjudge.results.case_result import CaseResult
-from dagjudge.results.run import Run
 
 _MOST_CASES = 10
 

@@ -11,8 +11,8 @@ from rich.spinner import Spinner
 from rich.table import Table
 
 from dagjudge.judges.registry import FALLBACK_NOTE, JudgeRegistry
+from dagjudge.model.summary import Summary
 from dagjudge.render.console import console, text
-from dagjudge.results.summary import Summary
 
 _SECONDS_BETWEEN_LOG_LINES = 10
 

@@ -10,10 +10,10 @@ from dagjudge.analysis.findings import Finding
 from dagjudge.analysis.gates import Gates
 from dagjudge.errors import DagjudgeError, listed
 from dagjudge.files import explained, replacing, write_bytes
+from dagjudge.model.run import Run
 from dagjudge.render.junit import write_junit
 from dagjudge.render.markdown import markdown
 from dagjudge.render.table_file import OPENINGS, write_csv
-from dagjudge.results.run import Run
 
 _FORMS = (".html", ".md", ".xml", ".csv")
 

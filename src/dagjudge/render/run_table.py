@@ -9,13 +9,13 @@ from rich.table import Table
 from rich.text import Text
 
 from dagjudge.analysis.findings import figure
-from dagjudge.graph.result import Result
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.result import Result
+from dagjudge.model.run import Run
+from dagjudge.model.summary import JudgeSummary, MetricSummary
+from dagjudge.model.values import brief, counted
 from dagjudge.render.console import console, show_error, text
 from dagjudge.render.figures import number, percent
-from dagjudge.results.case_result import CaseResult
-from dagjudge.results.run import Run
-from dagjudge.results.summary import JudgeSummary, MetricSummary
-from dagjudge.values import brief, counted
 
 _SHOWN = 15
 _REASON_LINES = 12

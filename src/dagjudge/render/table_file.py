@@ -5,7 +5,7 @@ import csv
 from typing import BinaryIO
 
 from dagjudge.analysis.spreadsheets import as_cell
-from dagjudge.results.run import Run, case_rows
+from dagjudge.model.run import Run, case_rows
 
 OPENINGS = tuple(
     f'"id",{second}"metric","status"'.encode("utf-8-sig") for second in ("", '"attempt",')

@@ -1,7 +1,7 @@
 import pytest
 
-from dagjudge.editing.project import Project
 from dagjudge.language.source import Source
+from dagjudge.tools.editing.project import Project
 
 
 @pytest.fixture

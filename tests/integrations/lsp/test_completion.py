@@ -2,11 +2,11 @@ import random
 
 import pytest
 
-from dagjudge.editing.completion import complete
-from dagjudge.editing.descriptions import describe
+from dagjudge.compiler.library import STANDARD, STANDARD_FOLDER
+from dagjudge.engine.nodes import KINDS
 from dagjudge.functions import BUILTINS
-from dagjudge.graph.nodes import KINDS
-from dagjudge.library import STANDARD, STANDARD_FOLDER
+from dagjudge.tools.editing.completion import complete
+from dagjudge.tools.editing.descriptions import describe
 
 NODES = 'metric m(limit = 4) {\n  check 짧음: true\n  binary kind: "?" { sees output }\n'
 USES = 'import "common.dag" as c\nmetric m { use u: c.short(1) }\ntest "t" for m { '

@@ -2,11 +2,11 @@ import re
 
 import pytest
 
-from dagjudge.editing.rename import rename, require_renamable
-from dagjudge.editing.symbols import mention_at, mentions
+from dagjudge.compiler.library import STANDARD_FOLDER, read_source
 from dagjudge.errors import DagjudgeError
 from dagjudge.language.source import Source, SourceRange
-from dagjudge.library import STANDARD_FOLDER, read_source
+from dagjudge.tools.editing.rename import rename, require_renamable
+from dagjudge.tools.editing.symbols import mention_at, mentions
 
 
 def places(source, offset, name, project):

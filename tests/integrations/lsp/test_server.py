@@ -8,8 +8,8 @@ import pytest_lsp
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
-from dagjudge.integrations.lsp.colours import LEGEND
-from dagjudge.library import STANDARD_FOLDER
+from dagjudge.compiler.library import STANDARD_FOLDER
+from dagjudge.tools.lsp.colours import LEGEND
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 

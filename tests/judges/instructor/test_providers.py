@@ -20,7 +20,7 @@ import dagjudge
 from dagjudge.judges import InstructorJudge, JudgeError, JudgeUnavailable, Option, Question
 from dagjudge.judges.chat.sight import filled
 from dagjudge.judges.protocol import YES_NO, Merged
-from dagjudge.media import Media
+from dagjudge.model.media import Media
 
 pytestmark = [
     pytest.mark.sdk,

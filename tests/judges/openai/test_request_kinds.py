@@ -19,7 +19,7 @@ from dagjudge.judges import (
 )
 from dagjudge.judges.chat.sight import filled
 from dagjudge.judges.protocol import YES_NO, Adapted, Embedding, Example, Merged
-from dagjudge.media import Media
+from dagjudge.model.media import Media
 
 YES = {"reason": "Fine.", "answer": "yes"}
 EVIDENCE = {"output": "The cat sat."}

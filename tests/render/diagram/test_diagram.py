@@ -7,12 +7,12 @@ import pytest
 from render.pictured import HOSTILE, RULES, hostile_run, support_run
 
 import dagjudge
-from dagjudge.graph.nodes import KINDS
+from dagjudge.engine.nodes import KINDS
+from dagjudge.model.values import printable
 from dagjudge.render.diagram import Diagram
 from dagjudge.render.diagram.style import look_of, score_colour
 from dagjudge.render.diagram.wrapping import wrap
 from dagjudge.render.figures import number, percent
-from dagjudge.values import printable
 
 SVG = "{http://www.w3.org/2000/svg}"
 

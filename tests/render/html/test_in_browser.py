@@ -6,9 +6,9 @@ from support.browser import barriers, expect, in_both
 
 from dagjudge.analysis import check_gates
 from dagjudge.analysis.findings import Curve, Message, Scalar, Table
+from dagjudge.model.run import Run
+from dagjudge.model.values import printable
 from dagjudge.render.html import html_report
-from dagjudge.results.run import Run
-from dagjudge.values import printable
 
 pytestmark = pytest.mark.browser
 TWO_METRICS = RULES + "metric brief { check fits: count(output) < 8 }"

@@ -9,12 +9,12 @@ from render.pictured import CASES, support_run
 
 import dagjudge
 from dagjudge.analysis.findings import Curve, Message, Scalar, Table
+from dagjudge.model.summary import JudgeSummary
 from dagjudge.render.diagram import layout
 from dagjudge.render.html import html_report
 from dagjudge.render.html.cards import cards_of
 from dagjudge.render.html.charts import Axis, Plot, bin_of
 from dagjudge.render.html.values import Values, flat
-from dagjudge.results.summary import JudgeSummary
 
 
 def section(page, id):

@@ -11,8 +11,8 @@ from dagjudge.analysis.extra import require_stats
 from dagjudge.analysis.findings import Finding, Message, Scalar, Table
 from dagjudge.analysis.intervals import Z, case_worth, rate_interval, student_t
 from dagjudge.errors import DagjudgeError
-from dagjudge.results.run import Run
-from dagjudge.values import counted
+from dagjudge.model.run import Run
+from dagjudge.model.values import counted
 
 _FEWEST_CASES = 20
 _FEWEST_OF_A_SYSTEM = 5

@@ -10,8 +10,8 @@ from dagjudge.analysis.agreement.ratings import Rating, Ratings
 from dagjudge.analysis.fields import name_of, result_of
 from dagjudge.analysis.findings import Finding, Listing, Table
 from dagjudge.analysis.labels.matching import Match
-from dagjudge.results.case_result import CaseResult
-from dagjudge.values import as_text, brief, counted
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.values import as_text, brief, counted
 
 _WORST_GRADES = 5
 _LONGEST_TEXT = 400

@@ -9,9 +9,9 @@ from dagjudge.analysis.groups import grouping
 from dagjudge.analysis.intervals import rate_interval
 from dagjudge.analysis.labels.matching import LabelSet
 from dagjudge.errors import DagjudgeError, suggest
-from dagjudge.graph.result import Step, named_steps
-from dagjudge.results.run import Run
-from dagjudge.values import brief, counted
+from dagjudge.model.result import Step, named_steps
+from dagjudge.model.run import Run
+from dagjudge.model.values import brief, counted
 
 
 def node_agreement(run: Run, labels: LabelSet, metric: str, group: str | None) -> list[Finding]:

@@ -9,12 +9,12 @@ from typing import Any, Literal
 from dagjudge.analysis import fields
 from dagjudge.analysis.groups import grouping
 from dagjudge.analysis.intervals import Groups
+from dagjudge.engine.outline import leaf_name
 from dagjudge.errors import DagjudgeError
-from dagjudge.graph.outline import leaf_name
-from dagjudge.graph.result import Result, named_steps
-from dagjudge.results.case_result import CaseResult
-from dagjudge.results.run import Run
-from dagjudge.values import as_text, brief
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.result import Result, named_steps
+from dagjudge.model.run import Run
+from dagjudge.model.values import as_text, brief
 
 SYSTEM = "metadata.system"
 _USUAL_THRESHOLD = 0.5

@@ -17,7 +17,7 @@ from dagjudge.analysis.labels.file import Labels
 from dagjudge.analysis.labels.matching import LabelSet
 from dagjudge.analysis.sources import run_or_cases
 from dagjudge.errors import DagjudgeError
-from dagjudge.values import brief, counted
+from dagjudge.model.values import brief, counted
 
 _MOST_CLASSES = 100
 _CLASSES_SHOWN = 12

@@ -10,9 +10,9 @@ from typing import Any
 from dagjudge.analysis import fields
 from dagjudge.analysis.groups import groups_of
 from dagjudge.errors import DagjudgeError, listed, suggest
-from dagjudge.graph.result import Answer, Step, named_steps
-from dagjudge.results.run import Run
-from dagjudge.values import brief, composed, counted
+from dagjudge.model.result import Answer, Step, named_steps
+from dagjudge.model.run import Run
+from dagjudge.model.values import brief, composed, counted
 
 _KINDS = ("binary", "nonbinary", "qag")
 

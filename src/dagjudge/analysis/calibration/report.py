@@ -13,9 +13,9 @@ from dagjudge.analysis.labels.file import Labels
 from dagjudge.analysis.labels.matching import LabelSet
 from dagjudge.analysis.sources import RunSource
 from dagjudge.errors import DagjudgeError
-from dagjudge.results.run import Run
-from dagjudge.results.run_file import load_run
-from dagjudge.values import as_text, counted
+from dagjudge.model.run import Run
+from dagjudge.model.values import as_text, counted
+from dagjudge.running.store.run_file import load_run
 
 if TYPE_CHECKING:
     from dagjudge.analysis.calibration.search import Level

@@ -11,7 +11,7 @@ from dagjudge.analysis.comparison.scores import Scores
 from dagjudge.analysis.findings import span
 from dagjudge.analysis.intervals import Interval, paired_interval
 from dagjudge.analysis.significance import LEVEL, holm, sign_flip_p
-from dagjudge.values import DECIMALS
+from dagjudge.model.values import DECIMALS
 
 Measure = Literal["mean score", "pass rate", "agreement"]
 _FEWEST_CHANGED = 6

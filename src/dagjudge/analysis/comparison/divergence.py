@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from dagjudge.graph.result import Step
+from dagjudge.model.result import Step
 
 if TYPE_CHECKING:
     import networkx as nx

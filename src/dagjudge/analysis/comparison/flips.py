@@ -9,9 +9,9 @@ from dagjudge.analysis.comparison.divergence import first_divergence
 from dagjudge.analysis.comparison.pairing import Pair
 from dagjudge.analysis.comparison.scores import Outcome, Positions, Scores
 from dagjudge.analysis.findings import Table
-from dagjudge.graph.result import Step
-from dagjudge.results.case_result import CaseResult
-from dagjudge.values import brief
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.result import Step
+from dagjudge.model.values import brief
 
 Direction = Literal["worse", "better", "relabelled", "unlabelled"]
 DIRECTIONS: tuple[Direction, ...] = ("worse", "better", "relabelled", "unlabelled")

@@ -9,8 +9,8 @@ from dagjudge.analysis.gates import flaw_of
 from dagjudge.analysis.labels.matching import LabelSet
 from dagjudge.analysis.significance import sign_flip_p
 from dagjudge.errors import DagjudgeError, listed
-from dagjudge.results.run import Run
-from dagjudge.values import brief, counted
+from dagjudge.model.run import Run
+from dagjudge.model.values import brief, counted
 
 Pair = tuple[Positions, Positions]
 _LEAST_PAIRED = 0.8

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from dagjudge.analysis.fields import absence
 from dagjudge.analysis.groups import grouping
-from dagjudge.results.case_result import CaseResult
-from dagjudge.results.run import Run
-from dagjudge.values import composed, plain
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.run import Run
+from dagjudge.model.values import composed, plain
 
 NO_INPUT, NO_CASE = 0, -1
 Positions = tuple[int, ...]

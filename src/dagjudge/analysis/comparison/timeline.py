@@ -19,8 +19,8 @@ from dagjudge.analysis.significance import LEVEL, two_sample_p
 from dagjudge.analysis.sources import as_run, run_files, variant_name
 from dagjudge.analysis.totals import Sample
 from dagjudge.errors import DagjudgeError, suggest
-from dagjudge.results.run import Run
-from dagjudge.values import composed
+from dagjudge.model.run import Run
+from dagjudge.model.values import composed
 
 RULE, JUDGE, INCOMPLETE = "rule changed", "judge changed", "incomplete"
 REGRESSION, IMPROVEMENT = "regression began", "improvement began"

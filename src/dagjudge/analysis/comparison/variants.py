@@ -27,7 +27,7 @@ from dagjudge.analysis.labels.matching import LabelSet
 from dagjudge.analysis.sources import RunSource, as_run, run_files, variant_name
 from dagjudge.analysis.totals import estimates
 from dagjudge.errors import DagjudgeError, listed
-from dagjudge.results.run import Run
+from dagjudge.model.run import Run
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,8 +12,8 @@ from dagjudge.analysis.fields import absence, choose_metric, left_out, main_metr
 from dagjudge.analysis.findings import Finding, Message, Table
 from dagjudge.analysis.groups import Grouping, grouping
 from dagjudge.analysis.intervals import Z
-from dagjudge.graph.result import named_steps
-from dagjudge.results.run import Run
+from dagjudge.model.result import named_steps
+from dagjudge.model.run import Run
 
 _AVERAGE = 1000
 _ELO_POINTS = 400 / math.log(10)

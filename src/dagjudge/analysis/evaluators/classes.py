@@ -16,8 +16,8 @@ from dagjudge.analysis.findings import Finding, Message, Scalar, Table
 from dagjudge.analysis.groups import groups_of
 from dagjudge.analysis.intervals import Interval, rate_interval
 from dagjudge.errors import DagjudgeError, listed
-from dagjudge.results.case_result import CaseResult
-from dagjudge.results.run import Run
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.run import Run
 
 _MOST_CLASSES = 100
 

@@ -16,8 +16,8 @@ from dagjudge.analysis.pydantic_evals import dataset_findings
 from dagjudge.analysis.totals import slices
 from dagjudge.analysis.tries import tries_findings
 from dagjudge.errors import DagjudgeError
-from dagjudge.results.run import Run
-from dagjudge.values import as_text, describe
+from dagjudge.model.run import Run
+from dagjudge.model.values import as_text, describe
 
 BUILT_IN: dict[str, Callable[..., list[Finding]]] = {
     "confusion_matrix": confusion_matrix,

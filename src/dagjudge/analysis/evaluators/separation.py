@@ -20,7 +20,7 @@ from dagjudge.analysis.findings import Curve, Finding, Message, Scalar
 from dagjudge.analysis.groups import groups_of
 from dagjudge.analysis.intervals import Interval, Z, case_worth
 from dagjudge.errors import DagjudgeError
-from dagjudge.results.run import Run
+from dagjudge.model.run import Run
 
 _MOST_POINTS = 400
 

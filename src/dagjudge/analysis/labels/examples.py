@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from dagjudge.graph.result import Result, named_steps
 from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Reporter
 from dagjudge.language.parser import parse
 from dagjudge.language.source import Source
-from dagjudge.values import as_text, composed
+from dagjudge.model.result import Result, named_steps
+from dagjudge.model.values import as_text, composed
 
 _Lets = dict[str, syntax.Expression]
 

@@ -13,13 +13,13 @@ from typing import Any
 
 from dagjudge.analysis.fields import folded
 from dagjudge.analysis.spreadsheets import as_cell, from_cell
-from dagjudge.cases.case import Case
-from dagjudge.cases.files.sources import open_source, sentence
-from dagjudge.cases.files.tables import TableReader
-from dagjudge.cases.names import fold, misspells, spellings
 from dagjudge.errors import DagjudgeError, listed
 from dagjudge.files import read_text, write_bytes
-from dagjudge.values import as_text, brief, composed, describe, plain
+from dagjudge.model.values import as_text, brief, composed, describe, plain
+from dagjudge.readers.case import Case
+from dagjudge.readers.files.sources import open_source, sentence
+from dagjudge.readers.files.tables import TableReader
+from dagjudge.readers.names import fold, misspells, spellings
 
 RANDOM = "random"
 _DIGEST_VERSION = "v1-"

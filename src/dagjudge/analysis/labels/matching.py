@@ -11,11 +11,11 @@ from dagjudge.analysis.fields import choose_metric, folded, result_of, spelling
 from dagjudge.analysis.labels.examples import Examples
 from dagjudge.analysis.labels.file import RANDOM, Label, Labels, load_labels, output_digest
 from dagjudge.analysis.sources import CaseView
-from dagjudge.cases.case import Case
 from dagjudge.errors import DagjudgeError
-from dagjudge.results.case_result import CaseResult
-from dagjudge.results.run import Run
-from dagjudge.values import composed, counted
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.run import Run
+from dagjudge.model.values import composed, counted
+from dagjudge.readers.case import Case
 
 EXAMPLE = "used as an example"
 PICKED = "not drawn at random"

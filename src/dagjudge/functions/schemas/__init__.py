@@ -13,7 +13,7 @@ from dagjudge.functions.patterns import compiled, timed
 from dagjudge.functions.schemas.keywords import refuse_ignored, unwrapped
 from dagjudge.functions.schemas.validation import best_error
 from dagjudge.functions.text import comparable
-from dagjudge.values import brief, plain
+from dagjudge.model.values import brief, plain
 
 
 def matches_schema(value: Any, schema: Mapping[str, Any] | bool) -> bool | Explained[bool]:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from dagjudge.compiler.library import compile_source
 from dagjudge.errors import DagjudgeError
 from dagjudge.files import read_text
 from dagjudge.integrations.deepeval_dag.document import read_dag
@@ -9,7 +10,6 @@ from dagjudge.integrations.deepeval_dag.writer import Writer
 from dagjudge.language.diagnostics import RuleError
 from dagjudge.language.formatter import format_source
 from dagjudge.language.source import Source
-from dagjudge.library import compile_source
 
 
 def import_dag(path: Path) -> tuple[str, list[str]]:

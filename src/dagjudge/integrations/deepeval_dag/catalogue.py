@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from dagjudge.compiler.library import STANDARD
 from dagjudge.integrations.deepeval_dag.spelling import Names
 from dagjudge.language.literals import quoted
-from dagjudge.library import STANDARD
-from dagjudge.values import printable
+from dagjudge.model.values import printable
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from dagjudge.compiler.metrics import MAX_NODES
+from dagjudge.compiler.structure import MAX_DEPTH
 from dagjudge.errors import DagjudgeError
-from dagjudge.graph.compiler.metrics import MAX_NODES
-from dagjudge.graph.compiler.structure import MAX_DEPTH
 from dagjudge.integrations.deepeval_dag.document import Answer, Dag, VerdictEntry
 
 Condition = Mapping[str, frozenset[Answer]]

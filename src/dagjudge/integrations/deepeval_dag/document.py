@@ -15,11 +15,11 @@ from pydantic import (
     model_validator,
 )
 
-from dagjudge.cases.case import explain
-from dagjudge.cases.limits import parse_json
+from dagjudge.compiler.metrics import MAX_NODES
+from dagjudge.compiler.structure import MAX_DEPTH
 from dagjudge.errors import DagjudgeError, listed
-from dagjudge.graph.compiler.metrics import MAX_NODES
-from dagjudge.graph.compiler.structure import MAX_DEPTH
+from dagjudge.readers.case import explain
+from dagjudge.readers.limits import parse_json
 
 Answer = bool | str
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from itertools import count
 from textwrap import indent
 
+from dagjudge.engine.types import FIELDS
 from dagjudge.errors import DagjudgeError, suggest
-from dagjudge.graph.types import FIELDS
 from dagjudge.integrations._peers import OF_A_CONVERSATION
 from dagjudge.language.literals import quoted
 from dagjudge.language.syntax import RESERVED
-from dagjudge.values import composed, printable
+from dagjudge.model.values import composed, printable
 
 _KEYWORDS = {*RESERVED, *("and", "each", "else", "empty", "for", "if", "in", "or", "unsure")}
 _MOST_WORDS = 4

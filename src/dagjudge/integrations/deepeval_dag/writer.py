@@ -17,7 +17,7 @@ from dagjudge.integrations.deepeval_dag.document import (
     VerdictEntry,
 )
 from dagjudge.integrations.deepeval_dag.spelling import CONVERSATIONAL, Names, gist, literal, seen
-from dagjudge.values import as_text, brief, printable
+from dagjudge.model.values import as_text, brief, printable
 
 _COMMENT_WIDTH = 94
 

@@ -16,7 +16,7 @@ from dagjudge.judges.batching import provider
 from dagjudge.judges.batching.files import BatchFiles
 from dagjudge.judges.limits import Budget, BudgetSpent
 from dagjudge.judges.protocol import Judge, JudgeError, JudgeUnavailable
-from dagjudge.values import counted
+from dagjudge.model.values import counted
 
 ATTEMPTS = 3
 """How often a request is sent whose line fails or expires."""

@@ -12,7 +12,7 @@ from dagjudge.judges.chat.completion import Completion
 from dagjudge.judges.chat.logprobs import probabilities
 from dagjudge.judges.chat.shapes import Shape, model_of
 from dagjudge.judges.protocol import Choice, InvalidReply, JudgeError, Reply, TooLong
-from dagjudge.values import brief
+from dagjudge.model.values import brief
 
 _THINKING = re.compile(r"<(think|thinking|thought|reasoning)>")
 _END_OF_THINKING = re.compile(r"</(think|thinking|thought|reasoning)>")

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, create_model
 
 from dagjudge.judges.chat.prompts import merged_key
 from dagjudge.judges.protocol import Instruction, Merged, Question, Request
-from dagjudge.values import composed
+from dagjudge.model.values import composed
 
 # Only hints to the endpoint, which keep a small model from rambling. Longer replies are accepted.
 _REASON = {"maxLength": 500}

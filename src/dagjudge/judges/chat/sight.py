@@ -10,7 +10,7 @@ from dataclasses import replace
 from dagjudge.judges.chat.faults import Blind
 from dagjudge.judges.chat.per_loop import PerLoop
 from dagjudge.judges.protocol import Choice, InvalidReply, Option, Question, Request
-from dagjudge.media import Media
+from dagjudge.model.media import Media
 
 QUESTION = "Which color fills the image?"
 SHOWN = {"green": (0, 170, 0), "yellow": (255, 235, 0)}

@@ -15,7 +15,7 @@ from dagjudge.judges.chat.completion import ChatCompletion, Completion, Usage, e
 from dagjudge.judges.chat.faults import Refused
 from dagjudge.judges.chat.prompts import Prompt
 from dagjudge.judges.chat.shapes import Style
-from dagjudge.media import Media
+from dagjudge.model.media import Media
 
 Data = dict[str, Any]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from dagjudge.functions.segments import sentences
 from dagjudge.judges.protocol import Question
-from dagjudge.values import as_text, brief
+from dagjudge.model.values import as_text, brief
 
 
 def prose(value: Any) -> str:

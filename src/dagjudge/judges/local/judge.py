@@ -29,7 +29,7 @@ from dagjudge.judges.protocol import (
     Question,
     Request,
 )
-from dagjudge.values import plain
+from dagjudge.model.values import plain
 
 DEFAULT_MODEL = models.T5.name
 _EXTRA = ("ctranslate2", "huggingface_hub", "numpy", "safetensors", "tokenizers")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from dagjudge.errors import DagjudgeError
 from dagjudge.files import write_bytes
-from dagjudge.graph.result import Result
+from dagjudge.model.result import Result
 from dagjudge.render.diagram.dot import dot_of
 from dagjudge.render.diagram.engine import draw
 from dagjudge.render.diagram.layout import layout_of

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
+from dagjudge.model.values import printable
 from dagjudge.render.diagram.engine import draw
 from dagjudge.render.diagram.scene import Edge, Line, Role, Scene, Vertex, lines
 from dagjudge.render.diagram.wrapping import columns
-from dagjudge.values import printable
 
 _LETTER: dict[Role, float] = {"name": 8.8, "score": 9.5, "code": 7.3, "note": 6.0}
 _USUAL_LETTER = 6.8

@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
-from dagjudge.graph.outline import leaf_name
-from dagjudge.graph.result import Result, Step
+from dagjudge.engine.outline import leaf_name
+from dagjudge.model.result import Result, Step
+from dagjudge.model.values import brief, counted
 from dagjudge.render.diagram.route import Route
 from dagjudge.render.diagram.scene import Line, Scene, lines
 from dagjudge.render.figures import number, percent
-from dagjudge.values import brief, counted
 
 _LIT, _THINNEST, _WIDEST = 2.2, 1.0, 5.0
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from dagjudge.graph.outline import leaf_name
-from dagjudge.graph.result import Result, Step, named_steps
+from dagjudge.engine.outline import leaf_name
+from dagjudge.model.result import Result, Step, named_steps
 
 
 @dataclass

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from dagjudge.errors import DagjudgeError
+from dagjudge.model.values import as_text, counted
 from dagjudge.render.diagram.style import ERROR, FADED, LINE, look_of, score_colour
 from dagjudge.render.diagram.wrapping import wrap
-from dagjudge.values import as_text, counted
 
 if TYPE_CHECKING:
     import networkx as nx

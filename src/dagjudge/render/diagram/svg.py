@@ -2,10 +2,10 @@
 
 from xml.etree.ElementTree import Element, fromstring, tostring
 
+from dagjudge.model.values import printable
 from dagjudge.render.diagram.dot import SANS
 from dagjudge.render.diagram.scene import Edge, Scene, Vertex
 from dagjudge.render.diagram.style import ERROR, FADED, INK, MUTED
-from dagjudge.values import printable
 
 _TONES = {INK: "ink", MUTED: "muted", FADED: "faint", ERROR: "error"}
 

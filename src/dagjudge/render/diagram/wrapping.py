@@ -3,7 +3,7 @@
 import textwrap
 from unicodedata import east_asian_width
 
-from dagjudge.values import composed, printable
+from dagjudge.model.values import composed, printable
 
 _FILLER = "\0"
 

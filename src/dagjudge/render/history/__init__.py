@@ -11,8 +11,8 @@ from jinja2 import Environment, StrictUndefined
 from dagjudge.analysis.comparison import timeline
 from dagjudge.analysis.comparison.timeline import History, Point, Series
 from dagjudge.analysis.findings import figure, span
+from dagjudge.model.values import printable
 from dagjudge.render.findings import is_numeric
-from dagjudge.values import printable
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 48, 880, 26, 216
 _MOST_DATES = 6

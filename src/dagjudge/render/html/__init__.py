@@ -10,11 +10,11 @@ from markupsafe import Markup
 
 from dagjudge.analysis.findings import Finding
 from dagjudge.analysis.gates import Gates
+from dagjudge.model.run import Run
 from dagjudge.render.html.cards import cards_of
 from dagjudge.render.html.embedding import embedded
 from dagjudge.render.html.overview import metric_rows, sources_of, usage_of
 from dagjudge.render.html.templating import render
-from dagjudge.results.run import Run
 
 __all__ = ["html_report"]
 

@@ -3,16 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from dagjudge.cases.case import Case
-from dagjudge.graph.result import Result
-from dagjudge.media import TextWithMedia
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.media import TextWithMedia
+from dagjudge.model.result import Result
+from dagjudge.model.values import brief, printable
+from dagjudge.readers.case import Case
 from dagjudge.render.diagram.route import Route
 from dagjudge.render.html.charts import bin_of
 from dagjudge.render.html.steps import View, headline_of, outcome_of, result_view
 from dagjudge.render.html.templating import readable
 from dagjudge.render.html.values import Values, flat
-from dagjudge.results.case_result import CaseResult
-from dagjudge.values import brief, printable
 
 _Taken = tuple[tuple[str, ...], tuple[tuple[str, str], ...]]
 _PREVIEW, _CAUSE = 110, 300

@@ -8,8 +8,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from dagjudge.analysis.findings import Curve
-from dagjudge.graph.result import Result
-from dagjudge.values import DECIMALS
+from dagjudge.model.result import Result
+from dagjudge.model.values import DECIMALS
 
 BINS = 10
 

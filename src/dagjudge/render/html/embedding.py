@@ -10,6 +10,7 @@ from typing import Any
 
 from markupsafe import Markup
 
+from dagjudge.model.run import Run
 from dagjudge.render.diagram import Diagram
 from dagjudge.render.diagram.engine import NoGraphviz
 from dagjudge.render.diagram.scene import TooLarge
@@ -17,7 +18,6 @@ from dagjudge.render.html.cases import Rows, detail_of
 from dagjudge.render.html.steps import View
 from dagjudge.render.html.templating import readable
 from dagjudge.render.html.values import Values
-from dagjudge.results.run import Run
 
 _CASES_IN_A_CHUNK = 50
 

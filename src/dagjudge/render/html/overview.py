@@ -9,12 +9,12 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 
 from dagjudge.analysis.totals import Estimates, estimates
-from dagjudge.graph.result import Result
+from dagjudge.model.result import Result
+from dagjudge.model.run import MetricRecord, Run
+from dagjudge.model.summary import MetricSummary
 from dagjudge.render.html.charts import Bar, histogram
 from dagjudge.render.html.templating import readable
 from dagjudge.render.lexer import DagLexer
-from dagjudge.results.run import MetricRecord, Run
-from dagjudge.results.summary import MetricSummary
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dagjudge.graph.nodes.parts.each import shortfalls
-from dagjudge.graph.result import Answer, Cause, Place, Result, Step, Unit
+from dagjudge.engine.nodes.parts.each import shortfalls
+from dagjudge.model.result import Answer, Cause, Place, Result, Step, Unit
+from dagjudge.model.values import brief, counted
 from dagjudge.render.figures import number, percent
 from dagjudge.render.html.values import Values
-from dagjudge.values import brief, counted
 
 View = dict[str, Any]
 _SHORT_ANSWER = 32

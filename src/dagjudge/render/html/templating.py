@@ -7,11 +7,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from dagjudge.analysis.findings import figure
+from dagjudge.model.values import brief, counted, printable
 from dagjudge.render.figures import number, percent
 from dagjudge.render.findings import is_numeric
 from dagjudge.render.html.charts import Plot
 from dagjudge.render.html.values import flat
-from dagjudge.values import brief, counted, printable
 
 
 def render(template: str, **values: Any) -> str:

@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from dagjudge.media import Media
-from dagjudge.values import plain
+from dagjudge.model.media import Media
+from dagjudge.model.values import plain
 
 _DEEPEST = 60
 

@@ -13,7 +13,7 @@ from dagjudge.judges.local.support.language import is_english
 from dagjudge.judges.local.support.premise import Evidence
 from dagjudge.judges.local.support.terms import missing_words, terms
 from dagjudge.judges.protocol import Choice, JudgeError, Question
-from dagjudge.values import brief, counted
+from dagjudge.model.values import brief, counted
 
 VERSION = 1
 """Raise this with any change to the answers, so that cached ones are not used."""

@@ -11,7 +11,7 @@ from dagjudge.judges.local.models import Models
 from dagjudge.judges.local.t5.prompts import prompts
 from dagjudge.judges.local.text import MAX_UNREADABLE_SHARE
 from dagjudge.judges.protocol import JudgeError, Question, TooLong
-from dagjudge.values import brief, counted
+from dagjudge.model.values import brief, counted
 
 if TYPE_CHECKING:
     from dagjudge.judges.local.t5.reader import Reader

@@ -7,7 +7,7 @@ from typing import Any
 
 from dagjudge.judges.local.evidence import closest, passages, prose
 from dagjudge.judges.protocol import Question
-from dagjudge.values import brief, counted
+from dagjudge.model.values import brief, counted
 
 PROMPT_VERSION = 1
 """Raise this with any change to what the model is shown, so that cached replies are not used."""

@@ -1,0 +1,13 @@
+"""The node kinds. A module here that defines `KIND` is all that a new one takes."""
+
+from importlib import import_module
+from pkgutil import iter_modules
+
+from dagjudge.engine.kind import Kind
+
+KINDS: dict[str, type[Kind]] = {
+    kind.keyword: kind
+    for found in iter_modules(__path__)
+    if not found.ispkg
+    for kind in [import_module(f"{__name__}.{found.name}").KIND]
+}

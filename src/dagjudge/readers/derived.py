@@ -1,0 +1,164 @@
+"""The fields that a case takes from its trace, its turns and its output."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from dagjudge.model.values import plain
+from dagjudge.readers.conversation import Turn
+from dagjudge.readers.tool_calls import ToolCall
+
+if TYPE_CHECKING:
+    from dagjudge.readers.case import Case
+    from dagjudge.readers.traces.trace import Trace
+
+
+def derive(case: "Case") -> dict[str, Any]:
+    """Fills in a newly validated case. Returns the values in which it replaced parts by media."""
+    fields = case.__dict__
+    trace = _trace(case)
+    if trace:
+        _take_from(trace, case)
+    _make_distinct(fields)
+    if fields["tools_called"] is None:
+        calls = _calls(case, trace)
+        fields["tools_called"] = calls if isinstance(calls, list) else None
+    if fields["tools_called"] and fields["turns"]:
+        fields["tools_called"] = _tied(
+            fields["tools_called"], _calls_of(fields["turns"]), bool(fields["spans"])
+        )
+    as_read = {}
+    for name in ("input", "output", "expected_output"):
+        if type(value := fields[name]) in (list, dict):
+            from dagjudge.readers.messages.values import with_media_values
+
+            fields[name] = with_media_values(value)
+            if fields[name] is not value:
+                as_read[name] = value
+    return as_read
+
+
+def has_derived_calls(case: "Case") -> bool:
+    """Whether `tools_called` is what the case would take from its other fields."""
+    return case.tools_called == _calls(case, _trace(case))
+
+
+def why_not_derived(case: "Case", field: str) -> str:
+    """Why the other fields did not give this one, or nothing if they never could."""
+    trace = _trace(case)
+    if field == "tools_called":
+        return why if isinstance(why := _calls(case, trace), str) else ""
+    return trace.why_absent.get(field, "") if trace else ""
+
+
+def _trace(case: "Case") -> "Trace | None":
+    if not case.spans:
+        return None
+    from dagjudge.readers.traces.trace import read_trace
+
+    return read_trace(case.spans)
+
+
+def _take_from(trace: "Trace", case: "Case") -> None:
+    """What a case states, even as None, it keeps."""
+    wanted = {"input", "output", "retrieval_context", "turns"} - case.model_fields_set
+    if case.input is not None or case.output is not None:
+        wanted.discard("turns")  # Its prompts are the application's, not what the user said.
+    if case.context is not None:
+        wanted.discard("retrieval_context")
+    for name in wanted:
+        case.__dict__[name] = getattr(trace, name)
+
+
+def _calls_of(turns: Iterable[Turn]) -> list[ToolCall]:
+    return [call for turn in turns for call in turn.tools_called or ()]
+
+
+def _calls(case: "Case", trace: "Trace | None") -> list[ToolCall] | str | None:
+    """The calls; or why they are unknown, where "none" would be a false answer."""
+    turns = [] if trace and case.turns == trace.turns else case.turns or []
+    calls = _calls_of(turns) if turns else None
+    is_traced = trace is not None and (trace.ran_tools or not calls)
+    if trace and is_traced and (trace.is_known or not turns):
+        if (calls := trace.tools_called) is None:
+            return trace.why_absent["tools_called"]
+    elif sum(turn.role == "tool" for turn in turns) > len(calls or ()):
+        return "Its turns hold the result of a call that they do not show."
+    try:
+        said = _output_turns(case.output)
+    except ValueError as error:
+        return f"Its output was not understood: {error}."
+    if said is None:
+        return calls
+    # The output often repeats the last turn, or is the whole conversation again.
+    repeats_all = is_traced or any(turn.role != "assistant" for turn in said)
+    repeated = Counter(map(_request, calls or () if repeats_all else _calls_of(turns[-1:])))
+    calls = list(calls or ())
+    for call in _calls_of(said):
+        repeated[_request(call)] -= 1
+        if repeated[_request(call)] < 0 and not (is_traced and _is_unrecorded_in(calls, call)):
+            calls.append(call)
+    return calls
+
+
+def _is_unrecorded_in(calls: list[ToolCall], call: ToolCall) -> bool:
+    return any(each.arguments is None and each.name == call.name for each in calls)
+
+
+def _output_turns(output: Any) -> list[Turn] | None:
+    if output is None or isinstance(output, int | float):
+        return None
+    from dagjudge.readers.messages.values import response_turns
+
+    return response_turns(output)
+
+
+def _request(call: ToolCall) -> str:
+    return json.dumps([call.name, plain(call.arguments)], sort_keys=True)
+
+
+def _tied(calls: list[ToolCall], of_turns: list[ToolCall], is_traced: bool) -> list[ToolCall]:
+    """The calls, each as the very object that a turn holds if one holds its equal."""
+    held = set(map(id, of_turns))
+    if all(id(call) in held for call in calls):
+        return calls
+    taken = set(map(id, calls))
+    free: dict[str, list[ToolCall]] = {}
+    for call in of_turns:
+        if id(call) not in taken:
+            free.setdefault(json.dumps(plain(call), sort_keys=True), []).append(call)
+    if not is_traced:
+        # Where the turns hold a call more or less often than the list, which is which is unknown.
+        listed = Counter(json.dumps(plain(c), sort_keys=True) for c in calls if id(c) not in held)
+        free = {request: same for request, same in free.items() if len(same) == listed[request]}
+    # From the end, because a trace's turns may start with the calls of earlier traces.
+    tied = []
+    for call in reversed(calls):
+        equal = None if id(call) in held else free.get(json.dumps(plain(call), sort_keys=True))
+        tied.append(equal.pop() if equal else call)
+    return tied[::-1]
+
+
+def _make_distinct(fields: dict[str, Any]) -> None:
+    """Copies each turn or call that was given twice, so that an object names one place."""
+    seen: set[int] = set()
+
+    def distinct(items: list[Any], among: set[int]) -> list[Any]:
+        result = []
+        for item in items:
+            result.append(item.model_copy() if id(item) in among else item)
+            among.add(id(result[-1]))
+        return result
+
+    if fields["turns"]:
+        fields["turns"] = turns = distinct(fields["turns"], seen)
+        for index, turn in enumerate(turns):
+            calls = distinct(turn.tools_called or [], seen)
+            if any(new is not old for new, old in zip(calls, turn.tools_called or (), strict=True)):
+                turns[index] = turn.model_copy(update={"tools_called": calls})
+    if fields["tools_called"]:
+        fields["tools_called"] = distinct(fields["tools_called"], set())
+        seen.update(map(id, fields["tools_called"]))
+    if fields["expected_tools"]:
+        fields["expected_tools"] = distinct(fields["expected_tools"], seen)

@@ -1,0 +1,138 @@
+"""What every reader of a format hands on."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from dagjudge.model.values import describe
+from dagjudge.readers import peers
+from dagjudge.readers.case import CaseError
+from dagjudge.readers.columns import FIELDS
+from dagjudge.readers.files.trace_files import NOT_OTLP, is_traces, whole_traces
+from dagjudge.readers.limits import MAX_CASE_SIZE, TOO_LARGE
+from dagjudge.readers.names import fold
+
+Record = tuple[int, Any]
+"""Where a row starts, and the row or the ValueError that says why it cannot be read."""
+
+
+class FileProblem(CaseError):
+    """A problem of a whole file, raised where the file's name is not known."""
+
+    def __init__(self, cause: str, line: int | None = None) -> None:
+        super().__init__(cause)
+        self.line = line
+
+
+@dataclass(frozen=True)
+class Contents:
+    """The rows of a source, and what it says about all of them."""
+
+    records: Iterable[Record]
+    settings: Mapping[str, Any] | None = None
+    """The keys beside `cases`, in a file laid out as a Pydantic Evals dataset."""
+    unit: str = "line"
+    """What a record's number counts."""
+    is_live: bool = False
+    """The next record may not exist yet, so nothing may look ahead."""
+
+
+@dataclass(frozen=True)
+class Document:
+    """A whole JSON or YAML value, in which a list of rows is a `Rows`."""
+
+    line: int
+    value: Any
+
+
+@dataclass(frozen=True)
+class Rows:
+    records: list[Record]
+
+
+def holds_rows(key: Any, value: Any) -> bool:
+    """Whether this member of a document is its list of cases."""
+    if not isinstance(value, list):
+        return isinstance(value, Rows)
+    usual = key in ("test_cases", "goldens", "examples", "data", "rows")
+    return key == "cases" or (usual and any(isinstance(item, Mapping) for item in value))
+
+
+def is_dataset(value: Any) -> bool:
+    """Whether the value is a map around a list of cases, and not itself a case."""
+    return (
+        isinstance(value, Mapping)
+        and sum(holds_rows(key, item) for key, item in value.items()) == 1
+        and all(FIELDS.get(fold(str(key))) in (None, "id", "metadata", "metrics") for key in value)
+    )
+
+
+def contents_of(documents: list[Document]) -> Contents:
+    """The rows of documents, each a list of cases, a dataset, traces or one case."""
+    match documents:
+        case [Document(value=Rows(batches))] if batches and is_traces(batches[0][1]):
+            documents = [Document(line, batch) for line, batch in batches]
+    if any(is_traces(document.value) for document in documents):
+        return Contents(_traces(documents))
+    if len(documents) == 1 and (rows := _peer_rows(documents[0])) is not None:
+        return Contents(rows, unit="case")
+    records: list[Record] = []
+    settings = None
+    for document in documents:
+        value = document.value
+        if isinstance(value, Rows):
+            records += value.records
+        elif is_dataset(value):
+            if len(documents) > 1:
+                raise FileProblem("a dataset must be alone in its file", document.line)
+            settings = {key: item for key, item in value.items() if not isinstance(item, Rows)}
+            records = next(item.records for item in value.values() if isinstance(item, Rows))
+        elif len(documents) == 1 and not isinstance(value, Mapping):
+            cause = value if isinstance(value, ValueError) else _not_cases(value)
+            raise FileProblem(str(cause), document.line)
+        elif len(documents) == 1 and _is_by_column(value):
+            raise FileProblem(
+                "it seems to hold a list for each column. Write a list with a map for each case "
+                '(in pandas, `orient="records"`); if it is one case, put it in a list'
+            )
+        else:
+            records.append((document.line, value))
+    return Contents(records, settings)
+
+
+def _not_cases(value: Any) -> str:
+    return f"expected a list of cases, but found {describe(value)}"
+
+
+def _is_by_column(value: Mapping[Any, Any]) -> bool:
+    cells = list(value.values())
+    if {"columns", "data"} <= value.keys():
+        return True
+    if len(cells) < 2:
+        return False
+    if all(isinstance(cell, dict) and "0" in cell for cell in cells):
+        return True
+    texts = any(FIELDS.get(fold(str(key))) in ("input", "output") for key in value)
+    return texts and all(isinstance(c, list) and len(c) == len(cells[0]) for c in cells)
+
+
+def _traces(documents: list[Document]) -> list[Record]:
+    for document in documents:
+        # A lost batch could hold spans of any trace, so none of them can be trusted.
+        if isinstance(document.value, ValueError):
+            raise FileProblem(str(document.value), document.line)
+        if not is_traces(document.value):
+            raise FileProblem(NOT_OTLP, document.line)
+    try:
+        return [(0, row) for row in whole_traces(document.value for document in documents)]
+    except ValueError as error:
+        raise FileProblem(str(error)) from None
+
+
+def _peer_rows(document: Document) -> list[Record] | None:
+    try:
+        rows = peers.rows_in(document.value)
+    except ValueError as error:
+        raise FileProblem(str(error)) from None
+    sized = (ValueError(TOO_LARGE) if len(str(row)) > MAX_CASE_SIZE else row for row in rows or ())
+    return None if rows is None else list(enumerate(sized, 1))

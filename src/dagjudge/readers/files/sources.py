@@ -1,0 +1,260 @@
+"""Where cases come from: a file, standard input, a DataFrame or any iterable."""
+
+import gzip
+import io
+import os
+import re
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TextIO
+
+from dagjudge.errors import listed, nearest
+from dagjudge.model.values import describe
+from dagjudge.readers.case import Case, CaseError
+from dagjudge.readers.files.json_files import count_lines, read_json
+from dagjudge.readers.files.lines import Lines
+from dagjudge.readers.files.records import Contents, FileProblem, Record
+from dagjudge.readers.files.tables import TableReader, column_names
+
+_FORMATS = {
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "json",
+    ".yaml": "yaml",
+    ".yml": "yaml",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".xlsx": "xlsx",
+    ".parquet": "parquet",
+}
+_YAML_START = re.compile(r"---|%YAML|-\s|# |[\w$]+:(\s|$)")
+
+
+@dataclass(frozen=True)
+class CaseSource:
+    """Rows, and how a message points at one of them."""
+
+    name: str
+    label: str
+    unit: str
+    """What a record's number counts: lines, rows or items."""
+    records: Iterable[Record]
+    """An Iterator if the rows can be read only once."""
+    total: int | None
+    settings: Mapping[str, Any] | None = None
+    folder: Path | None = None
+    is_live: bool = False
+
+    def place(self, number: int | None) -> str:
+        return f"{self.label}, {self.unit} {number}" if number else self.label
+
+
+@dataclass(frozen=True)
+class _Repeatable:
+    start: Callable[[], Iterator[Record]]
+
+    def __iter__(self) -> Iterator[Record]:
+        return self.start()
+
+
+def open_source(source: Any, encoding: str | None, table: TableReader) -> CaseSource:
+    if isinstance(source, str) and source == "-":
+        return _text_source(_Text("standard input", None, None, encoding, table))
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        return replace(_file_source(path, encoding, table), folder=path.absolute().parent)
+    if hasattr(source, "itertuples"):
+        with _located("the DataFrame"):
+            names = column_names(map(str, source.columns))
+        rows = _Repeatable(lambda: _frame_rows(source, names))
+        return CaseSource("DataFrame", "the DataFrame", "row", rows, len(source))
+    if isinstance(source, Mapping | Case | bytes) or not isinstance(source, Iterable):
+        raise CaseError(
+            "Cases are a path, a DataFrame or a list with a dict or Case for each, "
+            f"not {describe(source)}."
+        )
+    if isinstance(source, Sized):
+        items = _Repeatable(lambda: enumerate(source, 1))
+        return CaseSource("cases", "the cases", "item", items, len(source))
+    return CaseSource("cases", "the cases", "item", enumerate(source, 1), None)
+
+
+def _frame_rows(frame: Any, names: list[str]) -> Iterator[Record]:
+    index = frame.index.name
+    keeps_index = index is not None and str(index) not in names
+    rows = zip(frame.itertuples(name=None), frame.isna().to_numpy(), strict=True)
+    for number, ((label, *cells), gaps) in enumerate(rows, 1):
+        row = {str(index): _native(label)} if keeps_index else {}
+        for name, cell, gap in zip(names, cells, gaps, strict=True):
+            row[name] = None if gap else _native(cell)
+        yield number, row
+
+
+def _native(value: Any) -> Any:
+    return value.tolist() if type(value).__module__ == "numpy" else value
+
+
+def _file_source(path: Path, encoding: str | None, table: TableReader) -> CaseSource:
+    suffix = (path.with_suffix("") if _is_packed(path) else path).suffix
+    kind = _FORMATS.get(suffix.lower())
+    with _located(str(path)):
+        if not path.exists():
+            near = nearest(path.name, (each.name for each in path.parent.glob("*")))
+            hint = f". Did you mean `{path.with_name(near)}`?" if near else ""
+            raise FileProblem(f"no such file{hint}")
+        if path.is_dir():
+            raise FileProblem("this is a folder, not a file of cases")
+        if suffix == ".eval":
+            raise FileProblem("turn this log into JSON first, with `inspect log convert --to json`")
+        if kind is None and suffix.lower() not in ("", ".txt"):
+            raise FileProblem(f"`{suffix}` is not read. Use {listed(_FORMATS, 'or')}")
+        if kind in ("xlsx", "parquet") and _is_packed(path):
+            raise FileProblem("only a text file is read through gzip. Unpack this one")
+        if kind == "parquet":
+            from dagjudge.readers.files.parquet import count_rows
+
+            rows = _Repeatable(lambda: _parquet_rows(path))
+            return CaseSource(path.name, str(path), "row", rows, count_rows(path))
+        if kind == "xlsx":
+            from dagjudge.readers.files.workbooks import read_workbook
+
+            records = list(read_workbook(path, table).records)
+            return CaseSource(path.name, str(path), "row", records, len(records))
+    return _text_source(_Text(str(path), path, kind, encoding, table))
+
+
+def _is_packed(path: Path | None) -> bool:
+    return path is not None and path.suffix.lower() == ".gz"
+
+
+def _parquet_rows(path: Path) -> Iterator[Record]:
+    from dagjudge.readers.files.parquet import read_parquet
+
+    with _located(str(path)):
+        yield from read_parquet(path)
+
+
+@contextmanager
+def _located(label: str) -> Iterator[None]:
+    """Puts the source's name on a problem of the whole of it."""
+    try:
+        yield
+    except FileProblem as problem:
+        place = f"{label}, line {problem.line}" if problem.line else label
+        raise CaseError(sentence(f"{place}: {problem}")) from None
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise CaseError(f"{label}: cannot be read: {cause}.") from None
+
+
+def sentence(text: str) -> str:
+    text = text.rstrip()
+    return text if text.endswith((".", "?")) else f"{text}."
+
+
+@dataclass(frozen=True)
+class _Text:
+    """A text file or, without a path, standard input."""
+
+    label: str
+    path: Path | None
+    kind: str | None
+    encoding: str | None
+    table: TableReader
+
+    @property
+    def is_stream(self) -> bool:
+        return self.path is None or not self.path.is_file()
+
+    @contextmanager
+    def lines(self) -> Iterator[Lines]:
+        with _located(self.label), self._open() as stream:
+            lines = Lines(stream, _is_packed(self.path))
+            try:
+                first = next(lines.peek(), "")
+                if "\0" in first:
+                    raise self._undecodable("it holds zero bytes, as UTF-16 does", 1)
+                if first.startswith("```"):
+                    raise FileProblem("remove the Markdown fence (```) around the cases", 1)
+                yield lines
+            except UnicodeDecodeError as error:
+                line = lines.newlines + error.object[: error.start].count(b"\n") + 1
+                cause = f"byte 0x{error.object[error.start]:02x} does not fit"
+                raise self._undecodable(cause, line) from None
+            except UnicodeError as error:
+                raise self._undecodable(str(error), 1) from None
+
+    def _open(self) -> AbstractContextManager[TextIO]:
+        encoding = self.encoding or "utf-8"
+        try:
+            "".encode(encoding)
+        except LookupError:
+            raise FileProblem(f"`--encoding {encoding}` names no known encoding") from None
+        if self.path and _is_packed(self.path):
+            return gzip.open(self.path, "rt", encoding=encoding)
+        if self.path:
+            return self.path.open(encoding=encoding)
+        if isinstance(sys.stdin, io.TextIOWrapper):
+            sys.stdin.reconfigure(encoding=encoding, errors="strict", newline=None)
+        return nullcontext(sys.stdin)
+
+    def _undecodable(self, cause: str, line: int) -> FileProblem:
+        return FileProblem(
+            f"the text is not {self.encoding or 'UTF-8'}: {cause}. Save it as UTF-8, or name its "
+            "encoding, as in `--encoding cp1252`, `--encoding cp949` or `--encoding utf-16`",
+            line,
+        )
+
+    def format(self, lines: Lines) -> str:
+        """By the suffix or, without one, by the first line."""
+        if self.kind:
+            return self.kind
+        first = next((line.strip() for line in lines.peek() if line.strip()), "")
+        if first.startswith(("{", "[")):
+            return "jsonl"
+        if _YAML_START.match(first):
+            return "yaml"
+        cells = (cell.strip('" ') for cell in re.split(r"[,;\t]", first))
+        return "csv" if any(map(self.table.is_known, cells)) else "jsonl"
+
+    def contents(self, lines: Lines) -> Contents:
+        kind = self.format(lines)
+        if kind == "yaml":
+            from dagjudge.readers.files.yaml_files import read_yaml
+
+            return read_yaml(lines.whole())
+        if kind in ("csv", "tsv"):
+            return Contents(self.table.read_delimited(lines, "," if kind == "csv" else "\t"))
+        return read_json(lines, expect_lines=kind == "jsonl", is_stream=self.is_stream)
+
+    def records(self) -> Iterator[Record]:
+        with self.lines() as lines:
+            yield from self.contents(lines).records
+
+
+def _text_source(text: _Text) -> CaseSource:
+    name = text.path.name if text.path else text.label
+    with ExitStack() as stack:
+        lines = stack.enter_context(text.lines())
+        contents = text.contents(lines)
+        records = contents.records
+        if isinstance(records, list):
+            return CaseSource(
+                name, text.label, contents.unit, records, len(records), contents.settings
+            )
+        if text.is_stream:
+            once = _then_close(records, stack.pop_all())
+            return CaseSource(name, text.label, "line", once, None, is_live=contents.is_live)
+        # Counting reads the whole file, so a wrong encoding is refused before any case runs.
+        by_line = text.format(lines) in ("json", "jsonl")
+        total = count_lines(lines) if by_line else sum(1 for _ in records)
+    return CaseSource(name, text.label, "line", _Repeatable(text.records), total)
+
+
+def _then_close(records: Iterable[Record], stack: ExitStack) -> Iterator[Record]:
+    with stack:
+        yield from records

@@ -1,0 +1,119 @@
+"""What the formats turn their messages into: OpenAI's chat message, with these parts as content."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dagjudge.model.media import Media, MediaKind, TextWithMedia
+
+_KINDS: tuple[MediaKind, ...] = ("image", "audio", "video", "file")
+_URL = re.compile(r"data:|[a-z][a-z0-9+.-]*://", re.IGNORECASE)
+
+
+class Fragment(dict[str, Any]):
+    """An item for the reader that becomes a message with `is_fragment`."""
+
+
+class Part:
+    """A piece of a message's content other than its text, which is a `str`."""
+
+
+@dataclass
+class Reasoning(Part):
+    text: str
+
+
+@dataclass
+class Call(Part):
+    """`more` has other keys of a tool call, such as `output`. Without `arguments` it has none."""
+
+    name: Any
+    arguments: Any
+    id: Any = None
+    more: Mapping[str, Any] | None = None
+
+
+@dataclass
+class Result(Part):
+    """What a tool returned. In an assistant's message it is a turn only with `is_turn`."""
+
+    content: Any
+    id: Any = None
+    name: Any = None
+    failed: bool = False
+    is_turn: bool = False
+
+
+@dataclass
+class Attachment(Part):
+    """`marker` stands for the media in the text, in square brackets."""
+
+    marker: str
+    media: Media
+
+
+class NextResponse(Part):
+    """Divides a message that holds several responses of the model."""
+
+
+def attachment(
+    kind: str | None, source: Any, media_type: str | None = None, marker: str | None = None
+) -> list[str | Part]:
+    """The part for media given as bytes, base64 or a URL. What else is given is not recorded."""
+    said = media_type or kind or ""
+    declared: MediaKind = "file"
+    declared = next((each for each in _KINDS if said.startswith(each)), declared)
+    media = Media(declared, media_type)
+    with suppress(ValueError):  # Tracers cut long data short.
+        if isinstance(source, str) and _URL.match(source):
+            media = Media.of_url(source, declared)
+        elif isinstance(source, str) and source:
+            media = Media.of_base64(source, media_type)
+        else:
+            media = Media.recognise(source) or media
+            if isinstance(source, bytes):
+                media = Media.of_bytes(source, media_type)
+    if media.kind == "file":
+        media = replace(media, kind=declared)
+    return [Attachment(marker or media.kind, media)]
+
+
+def with_media(text: str, media: Sequence[Media]) -> str:
+    """The text, holding this media beside any that it holds already."""
+    return TextWithMedia(text, (*getattr(text, "media", ()), *media)) if media else text
+
+
+def stored_media(turn: dict[str, Any]) -> list[Media]:
+    """Takes the media out of `attachments`. A log's own entries under that key stay."""
+    entries = turn.get("attachments")
+    if not entries or not isinstance(entries, list):
+        return []
+    found = [_stored(entry) for entry in entries]
+    turn["attachments"] = [entry for entry, media in zip(entries, found, strict=True) if not media]
+    if not turn["attachments"]:
+        del turn["attachments"]
+    return [media for media in found if media]
+
+
+def _stored(entry: Any) -> Media | None:
+    if isinstance(entry, Mapping) and entry.get("$media") in _KINDS:
+        return Media(entry["$media"], entry.get("media_type"), url=entry.get("url"))
+    return Media.recognise(entry)
+
+
+def first(data: Mapping[str, Any], *keys: str) -> Any:
+    """The value of the first of these keys that has one."""
+    return next((value for key in keys if (value := data.get(key)) is not None), None)
+
+
+def call_with(name: Any, data: Mapping[str, Any], key: str, call_id: Any, **more: Any) -> Call:
+    """A call whose arguments the format puts under `key`.
+
+    If they are not there, the call gets the other keys, so that it finds or refuses them.
+    """
+    if key not in data:
+        envelope = ("type", "id", "name", "toolName", "toolUseId", "toolCallId", "call_id")
+        more = {k: value for k, value in data.items() if k not in envelope} | more
+    return Call(name, data.get(key), call_id, more)

@@ -1,0 +1,250 @@
+"""From the items of any format to messages, and from messages to the fields of turns."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+from unicodedata import normalize
+
+from dagjudge.model.values import describe
+from dagjudge.readers.lists import as_data, as_list
+from dagjudge.readers.messages.content import read_content, read_tool_content, text_of
+from dagjudge.readers.messages.formats import UNWRAPPERS
+from dagjudge.readers.messages.message import ROLES, Message
+from dagjudge.readers.messages.parts import (
+    Call,
+    Fragment,
+    NextResponse,
+    Part,
+    Reasoning,
+    Result,
+    stored_media,
+    with_media,
+)
+from dagjudge.readers.messages.results import with_results
+from dagjudge.readers.messages.unread import (
+    CALL_WORD,
+    name_of,
+    refuse_unread_calls,
+    refuse_unread_text,
+)
+from dagjudge.readers.names import fold, misspells, refuse_slips, renamed, spellings
+from dagjudge.readers.tool_calls import call_fields
+
+# `tool_calls` are requests that later messages answer; `tools_called` are complete as they stand.
+_KEYS = spellings(
+    {
+        "role": "",
+        "content": "",
+        "retrieval_context": "retrieved_contexts contexts",
+        "tools_called": "",
+        "tool_calls": "function_call",
+        "tool_call_id": "",
+    }
+)
+_READ = {*_KEYS.values(), "hidden_reasoning", "reasoning_content", "additional_kwargs"}
+_TEXT_KEYS = ("refusal", "text", "message", "value", "body", "utterance", "msg")
+_ROLES = (
+    {role: role for role in ROLES}
+    | {"human": "user", "function": "tool", "ipython": "tool"}
+    | dict.fromkeys(("ai", "model", "bot"), "assistant")
+)
+
+
+def read_turns(items: Iterable[Any], keep: type | tuple[()] = ()) -> list[Any]:
+    """A message for each turn, whose calls hold their results. Objects of `keep` pass through."""
+    return with_results(read_messages(items, keep))
+
+
+def read_messages(items: Iterable[Any], keep: type | tuple[()] = ()) -> list[Any]:
+    """The items as messages. Raises ValueError for what no format knows."""
+    messages: list[Any] = []
+    latest = None
+    for index, item in enumerate(items):
+        try:
+            read: list[Any] = [item] if isinstance(item, keep) else list(_messages(item))
+        except ValueError as error:
+            raise ValueError(f"{error} (item {index + 1})") from None
+        except (AttributeError, KeyError, TypeError):
+            # A format's reader takes the inside of what it recognises to be as its spec says.
+            raise ValueError(f"item {index + 1} is malformed: {describe(item)}") from None
+        for message in read:
+            if _are_one_response(latest, message):
+                join(latest, message)
+            else:
+                messages.append(message)
+                latest = latest if getattr(message, "is_hosted", False) else message
+    return messages
+
+
+def is_conversation(value: Any) -> bool:
+    """Whether the value is meant as messages, or a request or response with some, read or not."""
+    try:
+        items = [item for each in as_list(value) or () for item in _unwrapped(each)]
+    except (ValueError, AttributeError, KeyError, TypeError):
+        return isinstance(as_data(value), Mapping | list)  # A format knew its outside.
+    roles = (item.get("role") or item.get("type") for item in items if isinstance(item, Mapping))
+    return any(isinstance(role, str) and role.casefold() in _ROLES for role in roles)
+
+
+def _are_one_response(earlier: Any, later: Any) -> bool:
+    return (
+        isinstance(earlier, Message)
+        and isinstance(later, Message)
+        and (earlier.is_fragment or later.is_fragment)
+        and earlier.get("role") == later.get("role") == "assistant"
+    )
+
+
+def join(message: Any, later: Message) -> None:
+    """Adds a later piece of the same response to a message."""
+    for key, value in later.items():
+        if key in ("content", "hidden_reasoning"):
+            message[key] = text_of(filter(None, (message.get(key), value)))
+        elif key in ("tool_calls", "tools_called", "retrieval_context"):
+            message[key] = [*(as_list(message.get(key)) or ()), *(as_list(value) or ())]
+        else:
+            message.setdefault(key, value)
+    if "tool_calls" in message and "tools_called" in message:
+        message["tool_calls"][:0] = map(call_fields, message.pop("tools_called"))
+    message.is_fragment = later.is_fragment
+
+
+def _unwrapped(item: Any) -> Iterator[Any]:
+    """The messages in an item, which may be a whole request or response."""
+    data = as_data(item)
+    is_plain = type(data) is dict and len(data) == 2 and data.get("role") in ROLES
+    for unwrap in () if is_plain and "content" in data else UNWRAPPERS:
+        if (inner := unwrap(data)) is not None:
+            for each in inner:
+                yield from _unwrapped(each)
+            return
+    yield data
+
+
+def _messages(item: Any) -> Iterator[Message]:
+    for data in _unwrapped(item):
+        if not isinstance(data, Mapping):
+            raise ValueError(f"a turn must be a map, not {describe(data)}")
+        turn = _fields(data)
+        parts = _take_parts(turn)
+        has_content = any(fold(str(key)) == "content" for key in data)
+        _refuse_unread(turn, parts, has_content)
+        for step in _responses(parts):
+            for message in _split(turn, step):
+                message.is_fragment = isinstance(data, Fragment)
+                yield message
+            turn = {"role": turn.get("role")}
+
+
+def _fields(data: Mapping[Any, Any]) -> dict[str, Any]:
+    turn = renamed(data, _KEYS)
+    if "role" not in turn and str(turn.get("type")).casefold() in _ROLES:  # Ragas and LangChain
+        turn["role"] = turn.pop("type")
+    if "role" in turn:
+        turn["role"] = _role(turn["role"])
+    elif "type" in turn or "content" not in turn:
+        raise ValueError(f"no known format has the item {name_of(turn)}")
+    slips = {key: None for key in turn if key not in ("tool_calls", "tool_call_id")}
+    refuse_slips(slips, ("role", "content", "retrieval_context", "tools_called"))
+    if "tool_calls" in turn and "tools_called" in turn:
+        raise ValueError("a turn has both `tool_calls` and `tools_called`")
+    if "tool_calls" in turn:
+        turn["tool_calls"] = [call_fields(call) for call in as_list(turn["tool_calls"]) or ()]
+    return turn
+
+
+def _role(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    role = normalize("NFKC", value).strip().strip(".:").casefold()
+    if role in _ROLES:
+        return _ROLES[role]
+    if meant := misspells(role, ROLES):
+        raise ValueError(f"`{value}` is not a known role. Did you mean `{meant}`?")
+    if CALL_WORD.fullmatch(fold(role)) or role.endswith("_call"):
+        raise ValueError(f"a call with the role `{value}` is not read: give it in `tool_calls`")
+    return value
+
+
+def _take_parts(turn: dict[str, Any]) -> list[str | Part]:
+    """Takes the content out of the turn, under whichever key it is."""
+    is_tool = turn.get("role") == "tool"
+    if "parts" in turn:
+        parts = read_content(turn["parts"])
+        # Vercel's older messages have their text both as `content` and among the parts.
+        if not turn.get("content") or not all(isinstance(p, str | NextResponse) for p in parts):
+            del turn["parts"]
+            own = read_content(turn.pop("content", None) or [])
+            return parts if any(isinstance(part, str) for part in parts) else own + parts
+    key = "content"
+    if turn.get("content", "") in ("", []):
+        others = ("output", "result", *_TEXT_KEYS) if is_tool else _TEXT_KEYS
+        spelt = {fold(key): key for key, value in turn.items() if value != ""}
+        key = next((spelt[name] for name in others if name in spelt), "content")
+    if key not in turn:
+        return []
+    content = turn.pop(key)
+    turn.pop("content", None)
+    return read_tool_content(content) if is_tool else read_content(content)
+
+
+def _refuse_unread(turn: dict[str, Any], parts: list[str | Part], has_content: bool) -> None:
+    extra = {key: value for key, value in turn.items() if key not in _READ}
+    if not extra and not turn.get("additional_kwargs"):
+        return
+    calls = [*turn.get("tool_calls", ()), *(as_list(turn.get("tools_called")) or ())]
+    known = [*map(call_fields, calls), *(_fields_of(p) for p in parts if isinstance(p, Call))]
+    is_tool = turn.get("role") == "tool"
+    if not is_tool:
+        refuse_unread_calls(extra | {"additional_kwargs": turn.get("additional_kwargs")}, known)
+    # A result, or a message with calls, is believed if it says that its content is empty.
+    if not any(parts) and not (has_content and (known or is_tool)):
+        refuse_unread_text({key: value for key, value in extra.items() if key != "attachments"})
+
+
+def _responses(parts: list[str | Part]) -> list[list[str | Part]]:
+    steps: list[list[str | Part]] = [[]]
+    for part in parts:
+        if isinstance(part, NextResponse):
+            steps.append([])
+        else:
+            steps[-1].append(part)
+    return [step for step in steps if step] or [[]]
+
+
+def _split(turn: dict[str, Any], parts: list[str | Part]) -> list[Message]:
+    """The message itself, and one for each tool's result in it."""
+    message = Message(turn)
+    message["content"] = with_media(text_of(parts), stored_media(message))
+    if thoughts := [part.text for part in parts if isinstance(part, Reasoning) and part.text]:
+        message["hidden_reasoning"] = "\n".join(thoughts)
+    if calls := [part for part in parts if isinstance(part, Call)]:
+        _add_calls(message, calls)
+    by_assistant = turn.get("role") == "assistant"
+    results = [_result(part, by_assistant) for part in parts if isinstance(part, Result)]
+    if results and len(results) == len(parts) and not message.get("tool_calls"):
+        return results
+    return [message, *results] if by_assistant else [*results, message]
+
+
+def _add_calls(message: Message, parts: list[Call]) -> None:
+    """LangChain repeats the calls of the content in `tool_calls`, with the same ids."""
+    given = [*message.get("tool_calls", ()), *map(call_fields, message.pop("tools_called", ()))]
+    ids = {call["id"] for call in given if "id" in call}
+    message["tool_calls"] = given + [
+        _fields_of(p) for p in parts if p.id is None or p.id not in ids
+    ]
+
+
+def _fields_of(call: Call) -> dict[str, Any]:
+    own = {"name": call.name, "arguments": call.arguments, "id": call.id}
+    return call_fields({**own, **(call.more or {})})
+
+
+def _result(result: Result, by_assistant: bool) -> Message:
+    content = "" if result.content is None else text_of(read_tool_content(result.content))
+    if not isinstance(result.name, str | None):
+        raise ValueError(f"the name of a tool must be text, not {describe(result.name)}")
+    fields = {"tool_call_id": result.id, "name": result.name, "is_error": result.failed}
+    message = Message(role="tool", content=content, **{k: v for k, v in fields.items() if v})
+    message.is_hosted = by_assistant and not result.is_turn
+    return message

@@ -1,0 +1,122 @@
+"""Messages inside `input`, `output` and `expected_output`: their calls and their media."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
+
+from dagjudge.readers.conversation import Turn
+from dagjudge.readers.limits import parse_json
+from dagjudge.readers.lists import as_data, as_list
+from dagjudge.readers.messages.content import read_part
+from dagjudge.readers.messages.formats.sharegpt import tagged_parts
+from dagjudge.readers.messages.parts import Attachment, Call
+from dagjudge.readers.messages.reader import is_conversation, read_turns
+from dagjudge.readers.messages.unread import find_call, request_in
+from dagjudge.readers.names import fold
+from dagjudge.readers.tool_calls import ARGUMENT_KEYS
+
+_CUT_CALL = re.compile(r'"(tool[_-]?(calls?|use)|function_?call|arguments)"', re.IGNORECASE)
+_FENCE = re.compile(r"\A```\w*")
+_MAY_BE_RESPONSE = re.compile(
+    r'(?:[cC]alls?|[uU]se|role|type|[nN]ame|tool|function|action|choices)"'
+)
+_BARE_CALL_KEYS = {"name", "toolname", "tool", "id", "toolcallid", "callid", "type", "index"}
+_BARE_CALL_KEYS |= ARGUMENT_KEYS | {"function", "toolcalltype"}
+_HOLDERS = ("content", "parts", "messages", "contents", "input")
+
+
+def response_turns(value: Any) -> list[Turn] | None:
+    """The turns of the model's response that a value is, or None if it is only text or data."""
+    items = as_response(value)
+    turns = None if items is None else as_turns(read_turns(items))
+    return turns if any(turn.role == "assistant" for turn in turns or ()) else None
+
+
+def as_turns(messages: list[Any]) -> list[Turn]:
+    """Messages that have been read as turns. Raises a ValueError of one line."""
+    try:
+        return [Turn.model_validate(message) for message in messages]
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = problem["msg"].removeprefix("Value error, ")
+        raise ValueError(f"`{'.'.join(map(str, problem['loc']))}`: {cause}") from None
+
+
+def as_response(value: Any) -> list[Any] | None:
+    """The items of the model's response that a value is, or None if it is only text or data.
+
+    Raises ValueError if it holds a call in a shape that is not read.
+    """
+    if isinstance(value, str):
+        return _text_as_response(value)
+    if isinstance(value, list | tuple):
+        items = [as_data(item) for item in value]
+    elif isinstance(data := as_data(value), Mapping):
+        items = [data]
+    else:
+        return None
+    if is_conversation(items):
+        return items
+    if items and all(map(_is_bare_call, items)):
+        return [{"role": "assistant", "tool_calls": items}]
+    with suppress(ValueError, AttributeError, KeyError, TypeError):
+        parts = [part for item in items for part in read_part(item)]
+        if any(isinstance(part, Call) for part in parts):
+            return [{"role": "assistant", "content": parts}]
+    match items:
+        case [{"tool_calls": calls} | {"toolCalls": calls} as message] if as_list(calls):
+            return [{"content": None, **message, "role": "assistant"}]
+    if at := find_call(items):
+        raise ValueError(f"a call in `{at}` is not read")
+    return None
+
+
+def _text_as_response(text: str) -> list[Any] | None:
+    bare = _FENCE.sub("", text.strip()).removesuffix("```").strip()
+    if bare.startswith(("{", "[")) and (_MAY_BE_RESPONSE.search(bare) or _CUT_CALL.search(bare)):
+        try:
+            value = parse_json(bare)
+        except ValueError:
+            if _CUT_CALL.search(bare):
+                raise ValueError("it seems to hold a call, but is not valid JSON") from None
+        else:
+            return as_response(value)
+    parts = tagged_parts(text) if "<" in text or "[TOOL_CALLS]" in text else []
+    has_call = any(isinstance(part, Call) for part in parts)
+    return [{"role": "assistant", "content": parts}] if has_call else None
+
+
+def _is_bare_call(item: Any) -> bool:
+    if not isinstance(item, Mapping):
+        return False
+    if not all(fold(str(key)) in _BARE_CALL_KEYS for key in item if item[key] is not None):
+        return False
+    inner = item.get("function")
+    if isinstance(inner, Mapping):
+        return "name" in inner and inner.keys() <= {"name", "arguments"}
+    return bool(request_in(item)) or "toolCallId" in item
+
+
+def with_media_values(value: Any, depth: int = 6) -> Any:
+    """Parts or messages with a `Media` for each attachment. Without any, the value itself."""
+    if depth and isinstance(value, list):
+        items = [_media(item) or with_media_values(item, depth - 1) for item in value]
+        return value if all(new is old for new, old in zip(items, value, strict=True)) else items
+    if depth and isinstance(value, dict):
+        held = {key: with_media_values(value[key], depth - 1) for key in _HOLDERS if key in value}
+        return value if all(held[key] is value[key] for key in held) else value | held
+    return value
+
+
+def _media(item: Any) -> Any:
+    """A map that only looks like a part, such as `{"type": "file", "size": 3}`, stays data."""
+    if not isinstance(item, dict) or "role" in item:
+        return None
+    with suppress(ValueError, AttributeError, KeyError, TypeError):
+        match read_part(item):
+            case [Attachment(media=media)] if media.data or media.url or "file_id" in str(item):
+                return media
+    return None

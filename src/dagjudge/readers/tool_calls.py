@@ -1,0 +1,161 @@
+"""A tool call, from the shapes in which applications log one."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from dagjudge.model.values import brief, describe
+from dagjudge.readers.limits import parse_json
+from dagjudge.readers.lists import as_data, as_list
+from dagjudge.readers.names import fold, is_bookkeeping, refuse_slips, renamed, spellings
+
+UNRECORDED = {"arguments_recorded": False}
+"""The key of a call whose arguments the log left out. Its `arguments` are None."""
+
+ARGUMENT_KEYS = {
+    *("arguments", "inputparameters", "args", "kwargs", "parameters", "input", "inputs", "params"),
+    *("toolinput", "toolargs", "toolarguments", "toolparams", "toolparameters"),
+    *("functionargs", "functionarguments", "argumentsjson", "actioninput"),
+}
+_KEYS = spellings(
+    {
+        "name": "tool_name tool",
+        "arguments": "input_parameters args kwargs parameters input",
+        "output": "result",
+        "failed": "is_error",
+        "id": "call_id tool_call_id",
+    }
+)
+_FIELDS = ("name", "arguments", "output", "failed")
+_OUTPUT_KEYS = {"tooloutput", "toolresult", "toolresponse", "response", "observation", "outputs"}
+_WRAPPERS = ("function", "custom", "function_call", "functionCall", "toolUse")
+_FAILED = {
+    *("error", "errored", "failed", "failure", "fail", "exception", "timeout", "timedout"),
+    *("cancelled", "canceled", "aborted", "denied", "rejected", "blocked", "incomplete"),
+}
+_NOT_FAILED = {
+    *("ok", "success", "succeeded", "successful", "completed", "complete", "done", "finished"),
+    *("executed", "called", "approved", "passed", "pending", "inprogress", "running", "started"),
+    *("calling", "searching", "generating", "interpreting", "unset", ""),
+}
+
+
+def call_fields(value: Any) -> dict[str, Any]:
+    """A call under our keys, still with its `id`."""
+    if isinstance(value, str):
+        return {"name": value}
+    data = as_data(value)
+    if not isinstance(data, Mapping):
+        raise ValueError(f"a tool call must be a map, not {describe(value)}")
+    if data.get("call_id"):  # Then `id` is that of the item, which no result refers to.
+        data = {key: item for key, item in data.items() if key != "id"}
+    call = renamed(data, _KEYS)
+    for wrapper in _WRAPPERS:
+        if isinstance(inner := as_data(call.get(wrapper)), Mapping):
+            del call[wrapper]
+            call |= renamed(inner, _KEYS)
+    if "name" not in call:
+        call = _named(call)
+    if "arguments" not in call:
+        _take(call, "arguments", ARGUMENT_KEYS)
+    return call
+
+
+def _named(call: dict[str, Any]) -> dict[str, Any]:
+    for key in ("function", "function_name"):
+        if isinstance(call.get(key), str):
+            return {"name": call.pop(key), **call}
+    match list(call.items()):
+        case [(name, given)] if fold(name) not in ARGUMENT_KEYS | {"output"}:
+            # BFCL writes `{NAME: ARGUMENTS}`. A map that is itself a call was only wrapped.
+            arguments = as_arguments(given)
+            if isinstance(arguments, dict) and not any(map(_is_key_of_a_call, arguments)):
+                return {"name": name, "arguments": arguments}
+    return call
+
+
+def _is_key_of_a_call(key: Any) -> bool:
+    return key in _WRAPPERS or fold(str(key)) in ARGUMENT_KEYS
+
+
+def _take(call: dict[str, Any], field: str, keys: set[str]) -> None:
+    if key := next((key for key in call if fold(key) in keys), None):
+        call[field] = call.pop(key)
+
+
+def as_arguments(value: Any) -> Any:
+    """A map where there is one. Text that holds none is kept: the model really sent it."""
+    if isinstance(value, str):
+        if value.strip() in ("", "null"):
+            return {}
+        with suppress(ValueError):
+            if isinstance(parsed := parse_json(value), dict):
+                return parsed
+    return dict(value) if isinstance(value, Mapping) else value
+
+
+def reports_failure(data: Mapping[str, Any]) -> bool:
+    """Whether a call or its result says that it failed. Raises ValueError for an unknown status."""
+    if any(data.get(key) for key in ("error", "is_error", "isError", "exception", "parse_error")):
+        return True
+    if data.get("success") is False or data.get("ok") is False:
+        return True
+    status = data.get("status", "")
+    if isinstance(status, str) and fold(status) in _FAILED | _NOT_FAILED:
+        return fold(status) in _FAILED
+    if type(status) is int and 200 <= status < 600:
+        return status >= 400
+    raise ValueError(f"the `status` {brief(status)} is not known. Give `ok` or `error`")
+
+
+def _has_unread_arguments(call: Mapping[str, Any]) -> bool:
+    """Whether a call without arguments has keys that may be them. `{}` would equal any other."""
+    known = {*_FIELDS, *_OUTPUT_KEYS}
+    others = [key for key in call if fold(key) not in known and not is_bookkeeping(key)]
+    for key in others:
+        if call[key] and isinstance(as_arguments(call[key]), dict | list):
+            raise ValueError(f"`{key}` of a call is not read. Give the arguments as `arguments`")
+    return any(call[key] not in ("", {}, []) for key in others)
+
+
+class ToolCall(BaseModel):
+    """One call of a tool.
+
+    `arguments` is a map, or the text as sent if that is no JSON object, or None if the log did
+    not record them. `output` is what the tool returned, and `failed` says whether it failed.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
+
+    name: str = Field(min_length=1)
+    arguments: Annotated[Any, BeforeValidator(as_arguments)] = Field(default_factory=dict)
+    output: Any = None
+    failed: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_any_shape(cls, value: Any) -> Any:
+        call = call_fields(value)
+        for envelope in ("id", "type", "index"):
+            call.pop(envelope, None)
+        refuse_slips(call, _FIELDS)
+        if "output" not in call:
+            _take(call, "output", _OUTPUT_KEYS)
+        if "name" in call and "arguments" not in call and _has_unread_arguments(call):
+            call |= UNRECORDED
+        if call.get("arguments_recorded") is False:
+            call["arguments"] = None
+        if "failed" not in call:
+            call["failed"] = reports_failure(call)
+        return call
+
+    @classmethod
+    def restore(cls, stored: Mapping[str, Any]) -> "ToolCall":
+        """The call that a run file holds, without the checks that a log gets."""
+        fields: dict[str, Any] = {"arguments": None, **stored}
+        return cls.model_construct(**fields)
+
+
+ToolCalls = Annotated[list[ToolCall] | None, BeforeValidator(as_list)]

@@ -1,0 +1,149 @@
+"""The model requests and tool calls of a trace, each once however many spans record it."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from dagjudge.readers.cells import looks_structured, structure
+from dagjudge.readers.spans import Span, are_own, parent_positions
+from dagjudge.readers.traces.conventions import operation_of
+from dagjudge.readers.traces.conventions.own import HOW_TO_NAME, names_its_tools
+from dagjudge.readers.traces.operation import Operation, parsed
+
+_NAME_PREFIXES = ("execute_tool ", "tools/call ")
+
+
+@dataclass(eq=False)
+class Step:
+    """A span and what it did. `tool` and `model` are the nearest such steps above it."""
+
+    position: int
+    span: Span
+    operation: Operation
+    parent: "Step | None" = None
+    tool: "Step | None" = None
+    model: "Step | None" = None
+    failed: bool = False
+
+    @property
+    def name(self) -> str:
+        """Of the tool."""
+        own = self.span.name.removesuffix(".tool")
+        for prefix in _NAME_PREFIXES:
+            own = own.removeprefix(prefix)
+        return str(self.operation.tool or own)
+
+
+def steps_of(spans: Sequence[Span]) -> list[Step]:
+    """A step for each span. One that only repeats another has the kind "other"."""
+    steps = [Step(index, span, operation_of(span)) for index, span in enumerate(spans)]
+    parents = parent_positions(spans)
+    for step in sorted(steps, key=lambda step: step.span.depth):
+        step.failed = step.span.status == "error" or "error.type" in step.span.attributes
+        if (place := parents[step.position]) is not None:
+            step.parent = parent = steps[place]
+            kind = parent.operation.kind
+            step.tool = parent if kind == "tool" else parent.tool
+            step.model = parent if kind == "model" else None if kind == "tool" else parent.model
+        if step.operation.kind == "tool":
+            step.operation.input = _arguments(step.operation.input)
+            if step.tool and _is_same_call(step.tool, step):
+                _merge(step.tool, step)
+    _merge_by_id(steps)
+    _keep_innermost_requests(steps)
+    return steps
+
+
+def shows_a_convention(steps: Sequence[Step]) -> bool:
+    """Whether the trace would show a call or a request if there had been one."""
+    return any(step.operation.kind for step in steps) or are_own([s.span for s in steps[:1]])
+
+
+def knows_its_tools(steps: Sequence[Step]) -> bool:
+    return shows_a_convention(steps) or any(names_its_tools(step.span) for step in steps)
+
+
+def unknown(what: str) -> str:
+    return f"The trace follows no known convention, so its {what} are unknown. {HOW_TO_NAME}"
+
+
+def model_requests(spans: Sequence[Span]) -> list[Span]:
+    """The spans that are requests to a model. Raises ValueError if the trace cannot tell."""
+    steps = steps_of(spans)
+    if steps and not shows_a_convention(steps):
+        raise ValueError(unknown("model requests"))
+    return [step.span for step in steps if step.operation.kind == "model"]
+
+
+def _arguments(recorded: Any) -> Any:
+    """The arguments without the wrapping that a decorator or LangChain gave them."""
+    value = parsed(recorded)
+    if isinstance(value, str) and looks_structured(value):
+        with suppress(ValueError):
+            value = structure(value)
+    match value:
+        case {"input_str": text}:
+            return value.get("inputs") or _arguments(text)
+        case {"args": [*positional], "kwargs": Mapping() as named} if len(value) == 2:
+            return None if positional else named  # Their names were not recorded.
+        case Mapping():
+            return value
+    return recorded
+
+
+def _is_same_call(outer: Step, inner: Step) -> bool:
+    """An MCP server's span lies below its client's, and a library's below its framework's."""
+    first, second = outer.operation, inner.operation
+    if first.call_id and second.call_id and first.call_id == second.call_id:
+        return True
+    is_mcp = "mcp.method.name" in inner.span.attributes
+    if not (outer.name == inner.name or (is_mcp and outer.name.endswith(inner.name))):
+        return False
+    if first.call_id and second.call_id and not is_mcp:
+        return False
+    return first.input is None or second.input is None or first.input == second.input
+
+
+def _merge(kept: Step, repeat: Step) -> None:
+    for field in ("call_id", "input", "output"):
+        if getattr(kept.operation, field) is None:
+            setattr(kept.operation, field, getattr(repeat.operation, field))
+    kept.failed |= repeat.failed
+    repeat.operation = Operation("other")
+
+
+def _merge_by_id(steps: Sequence[Step]) -> None:
+    """Spans of one call that are not nested. After a model's request, an id may be used again."""
+    seen: dict[tuple[str, str], Step] = {}
+    for step in steps:
+        if step.operation.kind == "model":
+            seen.clear()
+        elif step.operation.kind == "tool" and (key := _identifier(step)):
+            kept = seen.setdefault((step.name, key), step)
+            if kept is not step and kept.failed == step.failed and _is_same_input(kept, step):
+                _merge(kept, step)
+
+
+def _identifier(step: Step) -> str | None:
+    held = step.span.attributes
+    if "jsonrpc.request.id" in held and "mcp.session.id" in held:
+        return f"{held['mcp.session.id']} {held['jsonrpc.request.id']}"
+    return str(step.operation.call_id) if step.operation.call_id else None
+
+
+def _is_same_input(one: Step, other: Step) -> bool:
+    inputs = (one.operation.input, other.operation.input)
+    return None in inputs or inputs[0] == inputs[1]
+
+
+def _keep_innermost_requests(steps: Sequence[Step]) -> None:
+    """A framework's span around a client's is one request. The client's takes what it lacks."""
+    requests = [step for step in steps if step.operation.kind == "model"]
+    last_within = {step.model: step for step in requests if step.model}
+    for step in sorted(requests, key=lambda step: step.span.depth):
+        if inner := last_within.get(step):
+            for field in ("input", "output", "system", "not_tools"):
+                if getattr(inner.operation, field) is None:
+                    setattr(inner.operation, field, getattr(step.operation, field))
+            step.operation = Operation("other")

@@ -1,0 +1,206 @@
+"""The fields of a case that a trace holds."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from dagjudge.model.values import as_text
+from dagjudge.readers.conversation import Turn
+from dagjudge.readers.messages.message import Message
+from dagjudge.readers.messages.parts import first
+from dagjudge.readers.messages.reader import read_messages
+from dagjudge.readers.messages.values import as_turns
+from dagjudge.readers.spans import Span
+from dagjudge.readers.tool_calls import ToolCall
+from dagjudge.readers.traces import texts
+from dagjudge.readers.traces.conventions.own import HOW_TO_NAME
+from dagjudge.readers.traces.steps import Step, knows_its_tools, steps_of, unknown
+from dagjudge.readers.traces.transcript import Transcript
+
+_FIELDS = ("input", "output", "turns", "retrieval_context", "tools_called")
+_NAMES_A_TOOL = re.compile(r"(^|[._])(tool|function_?call)([._]?call)?[._]?(name|args|arguments)$")
+_STOPPED_FOR_A_CALL = re.compile(r"tool[_-](calls?|use)|function_call")
+
+
+@dataclass
+class Trace:
+    """A field that the trace does not give is None, and `why_absent` has a sentence for it."""
+
+    input: Any = None
+    output: Any = None
+    retrieval_context: list[str] | None = None
+    turns: list[Turn] | None = None
+    tools_called: list[ToolCall] | None = None
+    why_absent: dict[str, str] = field(default_factory=dict)
+    is_known: bool = True
+    """It says something about calls, if only that they cannot be read."""
+    ran_tools: bool = False
+
+    @contextmanager
+    def reading(self, step: Step | None, *fields: str) -> Iterator[None]:
+        """What is not understood in the block leaves these fields absent."""
+        try:
+            yield
+        except ValueError as error:
+            what = f"The span `{step.span.name}`" if step else "Its trace"
+            for name in fields:
+                self.why_absent.setdefault(name, f"{what} was not understood: {error}.")
+
+
+def read_trace(spans: Sequence[Span]) -> Trace:
+    """What the spans say. What cannot be read makes only the fields that need it absent."""
+    trace = Trace()
+    with trace.reading(None, *_FIELDS):
+        steps = steps_of(spans)
+        requests = [step for step in steps if step.operation.kind == "model"]
+        _read_ends(trace, steps, [step for step in requests if not step.tool])
+        _read_passages(trace, steps)
+        _read_conversation(trace, steps, requests)
+    for name in _FIELDS:
+        if name in trace.why_absent:
+            setattr(trace, name, None)
+        elif getattr(trace, name) is None:
+            trace.why_absent[name] = "Its trace does not record it."
+    return trace
+
+
+def _outermost(steps: Sequence[Step], requests: Sequence[Step], end: str) -> Step | None:
+    """The span nearest the root that recorded its input or output, and stands for the whole run."""
+    if requests:
+        chain, step = [], requests[0 if end == "input" else -1].parent
+        while step:
+            chain.append(step)
+            step = step.parent
+        candidates = chain[::-1]
+    else:
+        outer = [s for s in steps if not s.tool and s.operation.kind in (None, "other")]
+        candidates = sorted(outer if end == "input" else outer[::-1], key=lambda s: s.span.depth)
+    return next((step for step in candidates if getattr(step.operation, end) is not None), None)
+
+
+def _read_ends(trace: Trace, steps: Sequence[Step], requests: Sequence[Step]) -> None:
+    for step in filter(None, (_outermost(steps, requests, "input"), *requests[:1])):
+        with trace.reading(step, "input"):
+            asked = texts.question(step.operation.input)
+            # The user's words in a request say more than the arguments of some function.
+            trace.input = asked if isinstance(asked, str) or trace.input is None else trace.input
+        if isinstance(trace.input, str):
+            break
+    outer = _outermost(steps, requests, "output")
+    if requests:
+        with trace.reading(requests[-1], *(() if outer else ("output",))):
+            trace.output = texts.last_reply(texts.said(requests[-1].operation.output))
+    if outer:
+        with trace.reading(outer, "output"):
+            trace.output = texts.answer(outer.operation.output, trace.output)
+
+
+def _read_passages(trace: Trace, steps: Sequence[Step]) -> None:
+    retrievals = [step for step in steps if step.operation.kind == "retrieval"]
+    # A retriever around others, or a reranker after them, decides what the model got.
+    outer = [s for s in retrievals if not (s.parent and s.parent.operation.kind == "retrieval")]
+    found = [texts.passages(s.operation.output) for s in list(filter(_reranks, outer)) or outer]
+    if found and None not in found:
+        trace.retrieval_context = [text for each in found for text in each or ()]
+
+
+def _reranks(step: Step) -> bool:
+    return "RERANKER" in str(
+        first(step.span.attributes, "openinference.span.kind", "mlflow.spanType")
+    )
+
+
+def _read_conversation(trace: Trace, steps: Sequence[Step], requests: Sequence[Step]) -> None:
+    transcript = Transcript({name for step in steps for name in step.operation.not_tools or ()})
+    has_messages = any(step.operation.output is not None for step in requests)
+    agent = (
+        None if has_messages else _outermost(steps, [r for r in requests if not r.tool], "output")
+    )
+    has_input = has_reply = False
+    for step in requests:
+        if not step.tool:
+            with trace.reading(step, "turns"):
+                messages = _given(step) or ([] if has_input else _opening(steps))
+                transcript.add_input(messages, step.position if has_input else -1)
+                has_input |= bool(messages)
+        with trace.reading(step, "turns", "tools_called"):
+            said = texts.said(step.operation.output)
+            transcript.add_output(said or [], step.position, is_heard=not step.tool)
+            has_reply = has_reply if step.tool else said is not None
+    if not has_input:
+        with trace.reading(agent, "turns"):
+            transcript.add_input(_opening(steps), -1)
+    if agent:
+        with trace.reading(agent, "turns", "tools_called"):
+            transcript.add_input(_agents_reply(agent, trace.output), len(steps))
+            has_reply = True
+    tools = [step for step in steps if step.operation.kind == "tool"]
+    transcript.add_tools(tools)
+    trace.ran_tools = bool(tools)
+    _take_turns(trace, transcript, has_reply)
+    if why := _unread_calls(steps, transcript):
+        trace.why_absent.setdefault("tools_called", why)
+    elif not trace.tools_called and not knows_its_tools(steps):
+        trace.why_absent.setdefault("tools_called", unknown("calls"))
+        trace.is_known = False
+    if "tools_called" in trace.why_absent:  # Or a rule on the turns' calls would find none.
+        trace.why_absent.setdefault("turns", trace.why_absent["tools_called"])
+
+
+def _given(step: Step) -> list[Message] | None:
+    messages, system = texts.asked(step.operation.input), step.operation.system
+    if messages and system and messages[0].get("role") != "system":
+        return read_messages([{"role": "system", "content": system}]) + messages
+    return messages
+
+
+def _opening(steps: Sequence[Step]) -> list[Message]:
+    """The start of the conversation, where no request recorded it."""
+    outer = _outermost(steps, (), "input")
+    return (outer and texts.asked(outer.operation.input)) or []
+
+
+def _agents_reply(agent: Step, output: Any) -> list[Message]:
+    if texts.holds_messages(agent.operation.output):
+        return texts.said(agent.operation.output) or []
+    return texts.said(output) or []
+
+
+def _take_turns(trace: Trace, transcript: Transcript, has_reply: bool) -> None:
+    messages = list(transcript.messages())
+    replies = [message for message in messages if message.get("role") == "assistant"]
+    if replies and trace.output and not (replies[-1]["content"] or replies[-1]["tool_calls"]):
+        replies[-1]["content"] = as_text(trace.output)  # It was given as a structured answer.
+    if replies and trace.retrieval_context is not None:
+        replies[-1].setdefault("retrieval_context", trace.retrieval_context)
+    turns = as_turns(messages)
+    made = {
+        id(fields): call
+        for message, turn in zip(messages, turns, strict=True)
+        for fields, call in zip(
+            message.get("tool_calls") or (), turn.tools_called or (), strict=True
+        )
+    }
+    trace.tools_called = [made[id(call.fields)] for call in transcript.calls]
+    if has_reply and replies:
+        trace.turns = turns
+
+
+def _unread_calls(steps: Sequence[Step], transcript: Transcript) -> str | None:
+    """A sign that the trace made calls other than those that were read."""
+    names = {str(call.fields.get("name")) for call in transcript.calls}
+    for step in steps:
+        held = step.span.attributes
+        if step.operation.kind is None and not step.tool:
+            keys = [key for key in held if _NAMES_A_TOOL.search(key)]
+            if keys and names.isdisjoint(str(held[key]) for key in keys):
+                return f"The attribute `{keys[0]}` shows a call that is not read. {HOW_TO_NAME}"
+        reason = first(held, "gen_ai.response.finish_reasons", "ai.response.finishReason")
+        is_answer = bool(step.operation.not_tools) or step.operation.output is not None
+        if not names and not is_answer and _STOPPED_FOR_A_CALL.search(str(reason)):
+            return f"The span `{step.span.name}` ended in a call that the trace does not record."
+    if transcript.has_stray_result and not names:
+        return "Its trace holds the result of a call that it does not record."
+    return None

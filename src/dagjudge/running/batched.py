@@ -1,0 +1,121 @@
+"""The rounds before a run in batches: walk, send what no reply answers, and walk again.
+
+The walks of the rounds are thrown away. The run itself then finds every reply on file, and so
+gives what a direct run would, with the same record of tokens and cost.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from hashlib import blake2b
+from pathlib import Path
+
+from dagjudge.engine.stops import settle
+from dagjudge.errors import DagjudgeError
+from dagjudge.files import write_bytes
+from dagjudge.judges.limits import Budget
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.result import Failure
+from dagjudge.model.run import Run
+from dagjudge.readers.case import Case
+from dagjudge.running.options import ScorerOptions
+from dagjudge.running.scorer import Scorer
+from dagjudge.running.store.records import line_of, row_digest
+from dagjudge.running.store.run_file import FORMAT, VERSION, RunWriter, StoredCases, read_records
+from dagjudge.running.task import Task
+
+MAX_ROUNDS = 100
+
+
+def identity_of(run: Run, scorer: Scorer) -> str:
+    """The same when a command is given again, and another for a run that goes on beside it."""
+    metrics = {name: [record.digest, record.arguments] for name, record in scorer.records().items()}
+    return json.dumps([run.dataset, run.task, run.variant, metrics], default=str)
+
+
+class TaskOutputs:
+    """Every round must see the same outputs, also after a kill, so the task runs only once."""
+
+    def __init__(self, task: Task, folder: Path, run: Run) -> None:
+        variant = blake2b(json.dumps([run.task, run.variant], default=str).encode(), digest_size=4)
+        self._task, self._path = task, folder / f"outputs-{variant.hexdigest()}.jsonl"
+        self._known: dict[tuple[int, str], Case | Failure] = {}
+        stored, lines = (
+            StoredCases(self._path),
+            [line_of({"type": "run", "format": FORMAT, "version": VERSION})],
+        )
+        for record, line, offset in read_records(self._path) if self._path.exists() else ():
+            if record["type"] == "attachment":
+                stored.attachments[record["digest"]] = offset
+            elif record["type"] == "case" and (case := stored.parse(line, record).case):
+                self._known[record["index"], record["digest"]] = case
+            lines += [line] * (record["type"] != "run")
+        write_bytes(self._path, b"".join(lines))  # Without a line that a kill tore.
+        self._writer = RunWriter(self._path, stored.attachments)
+
+    async def run(self, index: int, row: Case) -> Case | Failure:
+        if (key := (index, row_digest(row))) not in self._known:
+            case = self._known[key] = await self._task.run(row)
+            if isinstance(case, Case):
+                self._writer.write_case(CaseResult(index, row.id or "", case, {}), key[1])
+        return self._known[key]
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def discard(self) -> None:
+        """A later run must call the application as it is then."""
+        self._path.unlink(missing_ok=True)
+
+
+async def answer_in_rounds(
+    scorer: Scorer,
+    rows: Callable[[], Iterator[tuple[int, Case, int]]],
+    outputs: TaskOutputs | None,
+) -> None:
+    """`rows` gives each case that is still to be judged, with its index and attempt."""
+    assert scorer.batches
+    scorer.batches.read()
+    trial = _trial_scorer(scorer)
+
+    async def work(waiting: Iterator[tuple[int, Case, int]]) -> None:
+        for index, row, attempt in waiting:
+            chosen = trial.chosen_for(row)
+            _leave_cache_alone(trial)
+            if isinstance(case := await outputs.run(index, row) if outputs else row, Case):
+                await trial.judge(case, chosen, index, attempt)
+
+    try:
+        for _ in range(MAX_ROUNDS):
+            waiting = rows()
+            await settle(work(waiting) for _ in range(trial.registry.requests_at_once))
+            if not scorer.batches.is_waiting:
+                return
+            await scorer.batches.send(scorer.registry.budget)
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    raise DagjudgeError(f"The rules still ask for more after {MAX_ROUNDS} rounds of batches.")
+
+
+def _trial_scorer(scorer: Scorer) -> Scorer:
+    registry, batches = scorer.registry, scorer.batches
+    assert batches
+    direct = [m.name for m in registry.judges.values() if not getattr(m.judge, "is_batched", False)]
+    if registry.judges and len(direct) == len(registry.judges):
+        raise DagjudgeError(f"Batches need an `openai:MODEL` judge, and this is {direct[0]}.")
+    if direct and not registry.cache:
+        raise DagjudgeError(f"{direct[0]} would be asked again in every round. Turn the cache on.")
+    trial = Scorer(scorer.lineup, **scorer.options | ScorerOptions(on_step=None, on_call=None))
+    trial.selection = scorer.selection
+    detour = partial(batches.judge, is_new=True)
+    trial.registry = replace(registry, detour=detour, budget=Budget(), shared=copy(registry.shared))
+    trial.prepare(trial.selection.common)
+    return trial
+
+
+def _leave_cache_alone(trial: Scorer) -> None:
+    """Or the run would find the batches' replies in the cache, and count no cost for them."""
+    for managed in trial.registry.judges.values():
+        managed.keeps_replies = not getattr(managed.judge, "is_batched", False)

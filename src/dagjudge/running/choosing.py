@@ -1,0 +1,81 @@
+"""Which of a dataset's rows a run takes, and how often."""
+
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
+from itertools import islice
+
+from dagjudge.compiler.library import compile_source
+from dagjudge.config import Config
+from dagjudge.engine.definition import Definition
+from dagjudge.engine.walk.walker import Walk, finish
+from dagjudge.errors import DagjudgeError
+from dagjudge.language.parser import parse_expression
+from dagjudge.language.source import Source
+from dagjudge.model.run import Run
+from dagjudge.readers.case import Case
+from dagjudge.readers.dataset import BadRow
+from dagjudge.running.run_options import Options
+from dagjudge.running.store.run_file import open_run
+
+Row = Case | BadRow
+
+
+class Choice:
+    def __init__(self, options: Options, config: Config) -> None:
+        self.limit, self.sample = options.get("limit"), options.get("sample")
+        self.repeat = options.get("repeat") or 1
+        where, earlier = options.get("where"), options.get("failed_in")
+        self._where = None if where is None else _condition(where, config)
+        self._ids: set[str] | None = None
+        if earlier is not None:
+            run = earlier if isinstance(earlier, Run) else open_run(earlier)
+            self._ids = {case.id for case in run.cases if case.outcome == "failed"}
+        self.is_filtered = any(part is not None for part in (self.sample, where, earlier))
+
+    def total(self, rows: int | None) -> int | None:
+        if self.is_filtered or not rows:
+            return None
+        return min(rows, self.limit or rows) * self.repeat
+
+    def of(self, rows: Iterable[Row]) -> Iterator[Row]:
+        chosen = filter(None, map(self._kept, rows)) if self.is_filtered else rows
+        first = islice(chosen, self.limit)
+        return first if self.repeat == 1 else (row for row in first for _ in range(self.repeat))
+
+    def _kept(self, row: Row) -> Row | None:
+        name = row.id or ""
+        if self._ids is not None and name not in self._ids:
+            return None
+        if self.sample is not None and _position(name) >= self.sample:
+            return None
+        if not self._where or isinstance(row, BadRow):
+            return row
+        result = finish(Walk(self._where, {}, row, NotImplemented).measure(1))
+        if result.error:
+            # To leave it out would hide a misspelt key.
+            advice = "To leave out cases that lack a value, begin with `exists(…) and`."
+            return BadRow(
+                name, f"`where` has no answer for `{name}`. {result.error.cause} {advice}"
+            )
+        return row if result.passed else None
+
+
+def _position(id: str) -> float:
+    """From 0 to 1, and the same in every run, so that a larger sample holds a smaller one."""
+    digest = blake2b(id.encode(errors="backslashreplace"), digest_size=6).digest()
+    return int.from_bytes(digest) / 2**48
+
+
+def _condition(text: str, config: Config) -> Definition:
+    written, reporter = parse_expression(text)
+    definition, diagnostics = None, reporter.diagnostics
+    if written:
+        source = Source("where", f"metric where {{ check holds: true and ({text}\n) }}")
+        module, diagnostics = compile_source(source, config.marked_functions())
+        definition = module.metrics.get("where")
+    if not definition:
+        problem = " ".join(f"{d.message} {d.hint}" for d in diagnostics[:1]).strip()
+        raise DagjudgeError(f"In `where`, `{text}`: {problem or 'This is not one expression.'}")
+    if definition.waits:
+        raise DagjudgeError("`where` cannot call an async function.")
+    return definition

@@ -1,0 +1,313 @@
+"""One evaluation of a dataset. Whatever can be refused is refused before a judge is asked."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
+from itertools import count, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dagjudge.engine.types import FIELDS
+from dagjudge.engine.walk.walker import finish
+from dagjudge.errors import DagjudgeError
+from dagjudge.judges.limits import BudgetSpent
+from dagjudge.judges.protocol import JudgeUnavailable
+from dagjudge.judges.registry import DEFAULT_CONCURRENCY
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.result import Failure, Result
+from dagjudge.model.values import as_text
+from dagjudge.readers.case import Case
+from dagjudge.readers.dataset import LOOKAHEAD, BadRow, read_cases
+from dagjudge.running.choosing import Choice, Row
+from dagjudge.running.journal import Journal, new_run
+from dagjudge.running.preflight import check_fields, missing_field, warn_of_long_conversations
+from dagjudge.running.provenance import git_commit
+from dagjudge.running.run_options import Options
+from dagjudge.running.scheduling import Window
+from dagjudge.running.scorer import Scorer, waits
+from dagjudge.running.selection import Chosen
+from dagjudge.running.store.records import row_digest
+from dagjudge.running.store.run_file import UNFINISHED
+from dagjudge.running.streams import LiveRows
+from dagjudge.running.task import Task
+
+if TYPE_CHECKING:
+    from dagjudge.running.batched import TaskOutputs
+
+_YIELD_EVERY = 200
+"""Cases that wait for nothing never yield, which Ctrl-C and the caller's other work need."""
+_STREAM_LOOKAHEAD = 10 * LOOKAHEAD
+"""A stream's rows are held in memory while they are searched for a field."""
+
+
+class Evaluation:
+    """`run` is filled in as `go` proceeds. It keeps no cases: `deliver` gets those, in order."""
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        cases: Any,
+        options: Options,
+        warn: Callable[[str], None],
+        variant: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.scorer, self.options, self._warn = scorer, options, warn
+        scorer.registry.budget.gives_up = True
+        self._choice = Choice(options, scorer.config)
+        self.dataset = dataset = read_cases(
+            cases,
+            mapping=options.get("mapping"),
+            list_separator=options.get("list_separator"),
+            encoding=options.get("encoding"),
+            warn=warn,
+        )
+        if dataset.unmapped:
+            raise DagjudgeError("\n".join(f"{dataset.name}: {line}" for line in dataset.unmapped))
+        scorer.selection.set_dataset_calls(dataset.metrics)
+        scorer.prepare(scorer.selection.common)
+        self.task, self.has_begun = None, False
+        self.is_kept = True
+        """Off where only the totals are wanted, which need no diagram of any metric."""
+        self._outputs: TaskOutputs | None = None
+        if function := options.get("task"):
+            slots = options.get("concurrency") or DEFAULT_CONCURRENCY
+            retries, timeout = options.get("retries") or 0, options.get("task_timeout")
+            self.task = Task(function, variant or {}, retries, timeout, slots, warn)
+        self.run = new_run(
+            scorer,
+            dataset=dataset.name,
+            task=self.task.full_name if self.task else None,
+            report_evaluators=dataset.report_evaluators,
+            tags={str(name): as_text(tag) for name, tag in (options.get("tags") or {}).items()},
+            variant=dict(variant or {}),
+            repeat=self._choice.repeat,
+        )
+        self.total = self._choice.total(dataset.total)
+        self._source: Iterator[Row] = self._choice.of(dataset)
+        is_live = isinstance(cases, str) and cases == "-"
+        self._live = LiveRows(self._source) if is_live else None
+        self._source = iter(self._live) if self._live else self._source
+        self._held: deque[Row] = deque()
+        self._check_fields()
+        warn_of_long_conversations(self.ahead(None), scorer.met.values(), warn)
+        while scorer.registry.notes:
+            warn(scorer.registry.notes.popitem()[0])
+        self._unseen = {field for field in self._fields_read() if field != "id"}
+        self.journal = self._journal(Path(out), cases) if (out := options.get("out")) else None
+
+    def ahead(self, most: int | None, *, patient: bool = False) -> Iterator[Row]:
+        """The first rows, which the run will still get. A live stream ends at its first pause."""
+        if self.dataset.is_repeatable:
+            yield from islice(self._choice.of(self.dataset), most)
+            return
+        most = _STREAM_LOOKAHEAD if most is None else most
+        yield from islice(list(self._held), most)
+        more = self._live.until_pause() if self._live and not patient else self._source
+        for row in islice(more, max(most - len(self._held), 0)):
+            self._held.append(row)
+            yield row
+
+    def rows(self) -> Iterator[Row]:
+        while self._held:
+            yield self._held.popleft()
+        yield from self._source
+
+    async def go(self, deliver: Callable[[CaseResult], None]) -> None:
+        def tally(result: CaseResult) -> None:
+            self.run.summary.add(result)
+            if self._unseen and result.case:
+                self._unseen = {name for name in self._unseen if getattr(result.case, name) is None}
+            deliver(result)
+
+        with ExitStack() as stack:
+            self._open(stack)
+            if self.task:
+                # Loading would hold up the tasks under way, and count towards their duration.
+                await asyncio.to_thread(self.scorer.registry.load)
+            try:
+                await self._answer_batches(stack)
+            except JudgeUnavailable as stop:
+                self.run.stopped = str(stop)
+                return
+            if self.journal:
+                self.journal.open()
+            self.has_begun = True
+            self.run.stopped = UNFINISHED
+            self._is_whole = True
+            try:
+                async with asyncio.TaskGroup() as group:
+                    # More cases than requests, so that a free slot never waits for a case to start.
+                    self._window = Window(2 * self.scorer.registry.requests_at_once, group, tally)
+                    stack.callback(self._window.flush)
+                    await self._feed()
+            except ExceptionGroup as errors:
+                raise errors.exceptions[0] from None
+            if not self._is_whole:
+                self.run.stopped = self._why_stopped()
+            elif self._window.has_lost:
+                self.run.stopped = "A case was cancelled by the code that it ran."
+            else:
+                self.run.stopped = None
+                if self.scorer.batches:
+                    stack.close()
+                    self.scorer.batches.discard()
+                    if self._outputs:
+                        self._outputs.discard()
+
+    def _why_stopped(self) -> str:
+        budget = self.scorer.registry.budget
+        if (
+            not isinstance(budget.stopped, BudgetSpent)
+            or budget.requests <= self.run.summary.requests
+        ):
+            return str(budget.stopped)
+        cost = f", at a cost of {budget.cost:.4f}" if budget.cost else ""
+        sent = f"With those that no finished case here holds, {budget.requests:,} were sent{cost}."
+        return f"{budget.stopped} {sent}"
+
+    def why_nothing_was_scored(self) -> str | None:
+        """Where that is so, and the cause is one that the user can mend."""
+        summary = self.run.summary
+        if not summary.cases and self._choice.is_filtered:
+            return f"No case of {self.dataset.name} was chosen."
+        if summary.errors or not summary.cases or any(m.scored for m in summary.metrics.values()):
+            return None
+        replaced = self.dataset.column_of("output")
+        problems = [
+            missing_field(
+                field, self.dataset, readers, replaced if field == "expected_output" else None
+            )
+            for field in sorted(self._unseen)
+            if (readers := [r for r in self.scorer.met.values() if field in r.definition.reads])
+        ]
+        return "\n".join(["Nothing was scored.", *problems]) if problems else None
+
+    def _open(self, stack: ExitStack) -> None:
+        stack.callback(self.note_metrics)
+        stack.callback(self.scorer.close)
+        if self.journal:
+            stack.callback(self.journal.close)
+        if self.task:
+            stack.callback(self.task.close)
+            self.task.read = self._fields_read()
+
+    async def _answer_batches(self, stack: ExitStack) -> None:
+        if not (batches := self.scorer.batches):
+            return
+        from dagjudge.running.batched import TaskOutputs, answer_in_rounds, identity_of
+
+        def unfinished() -> Iterator[tuple[int, Case, int]]:
+            earlier = self.journal.earlier if self.journal else {}
+            for index, row in enumerate(self.ahead(sys.maxsize, patient=True)):
+                if isinstance(row, Case) and not (index in earlier and earlier[index].is_kept):
+                    yield index, row, self._attempt(index)
+
+        stack.enter_context(batches.claim(identity_of(self.run, self.scorer)))
+        if self.task:
+            self._outputs = stack.enter_context(
+                closing(TaskOutputs(self.task, batches.folder, self.run))
+            )
+        await answer_in_rounds(self.scorer, unfinished, self._outputs)
+
+    def _attempt(self, index: int) -> int:
+        """With a task it is the application that varies, and equal outputs share their answers."""
+        return 1 if self.task else index % self.run.repeat + 1
+
+    def note_metrics(self) -> None:
+        self.run.judges = self.scorer.judge_names()
+        if self.is_kept:
+            self.run.metrics = self.scorer.records()
+
+    async def _feed(self) -> None:
+        window, budget, rows = self._window, self.scorer.registry.budget, self.rows()
+        for index in count():
+            await window.room()
+            if self._live and not self._held:
+                await self._live.ready()
+            if (row := next(rows, None)) is None:
+                return
+            if self.journal and (earlier := self.journal.finished(index)) is not None:
+                window.put(earlier)
+            elif budget.stopped:
+                self._is_whole = False
+                if not (self.journal and self.journal.earlier):
+                    return
+            elif isinstance(row, BadRow):
+                window.put(self._kept(CaseResult(index, row.id, None, {}, row.message), row))
+            else:
+                chosen = self.scorer.chosen_for(row)
+                if self.task or any(map(waits, chosen.values())):
+                    window.start(partial(self._judge, index, row, chosen))
+                elif (result := finish(self._judge(index, row, chosen))) is not None:
+                    window.put(result)
+            if index % _YIELD_EVERY == 0:
+                await asyncio.sleep(0)
+
+    async def _judge(self, index: int, row: Case, chosen: Chosen) -> CaseResult | None:
+        if self._outputs:
+            case = await self._outputs.run(index, row)
+        else:
+            case = await self.task.run(row) if self.task else row
+        if isinstance(case, Failure):
+            result = CaseResult(
+                index, row.id or "", row, dict.fromkeys(chosen, Result.of_failure(case))
+            )
+        else:
+            result = await self.scorer.judge(case, chosen, index, self._attempt(index))
+        if (stop := self.scorer.registry.budget.stopped) and not result.is_complete:
+            # The case is not in error. It was not judged, and a resumed run will judge it.
+            self._is_whole = False
+            if self._live:
+                self._live.stop()
+            if not isinstance(stop, BudgetSpent):
+                self._window.abandon()
+            return None
+        return self._kept(result, row)
+
+    def _kept(self, result: CaseResult, row: Row) -> CaseResult:
+        if self.run.repeat > 1:
+            result = replace(result, attempt=result.index % self.run.repeat + 1)
+        if self.journal:
+            self.journal.add(result, row_digest(row))
+        return result
+
+    def _fields_read(self) -> set[str]:
+        return {field for rule in self.scorer.met.values() for field in rule.definition.reads}
+
+    def _check_fields(self) -> None:
+        # A task may return any field.
+        supplied = FIELDS.keys() - {"input"} if self.task else ()
+        check_fields(self.ahead(None), self.dataset, self.scorer.met.values(), supplied, self._warn)
+        if not self.scorer.selection.common:
+            own = (row for row in self.ahead(LOOKAHEAD) if isinstance(row, Case) and row.metrics)
+            if not [self.scorer.chosen_for(row) for row in own]:
+                raise DagjudgeError("There is no metric to run. Name one with `-m NAME`.")
+
+    def _journal(self, path: Path, cases: Any) -> Journal:
+        if isinstance(cases, str | os.PathLike) and Path(cases).resolve() == path.resolve():
+            raise DagjudgeError(f"{path} holds the cases. Choose another file for the run.")
+        self.run.commit = git_commit(self.scorer.config.folder)
+        journal = Journal(path, self.run, self.scorer, self._warn, self.options.get("task"))
+        try:
+            refuse_existing(path, self.options)
+            if path.exists() and self.options.get("resume"):
+                journal.check_rows(self.ahead(journal.read_earlier(), patient=True))
+        except BaseException:
+            journal.close()
+            raise
+        return journal
+
+
+def refuse_existing(path: Path, options: Options) -> None:
+    if path.exists() and not options.get("resume") and not options.get("overwrite"):
+        ways = (
+            "`--resume` to go on, or `--overwrite` (in Python, `resume=True` or `overwrite=True`)"
+        )
+        raise DagjudgeError(f"{path} exists. Add {ways}.")

@@ -1,0 +1,285 @@
+"""Scores a share of a function's calls on a thread of its own, so that no call ever waits."""
+
+from __future__ import annotations
+
+import asyncio
+import atexit
+import inspect
+import logging
+import os
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
+from itertools import count
+from pathlib import Path
+from random import SystemRandom
+from time import perf_counter
+from typing import Any, Protocol, TypeVar, cast
+
+from pydantic import BaseModel
+
+from dagjudge.blocking import block, is_fault, wake
+from dagjudge.engine.expressions.calls import is_async
+from dagjudge.errors import DagjudgeError
+from dagjudge.model.case_result import CaseResult
+from dagjudge.readers.case import Case
+from dagjudge.running.inputs import as_case
+from dagjudge.running.scorer import Scorer
+from dagjudge.running.sinks import RunFileSink, Sink, current_span, event_sink
+
+Watched = TypeVar("Watched", bound=Callable[..., Any])
+
+_SECONDS_AT_EXIT = 5
+_log = logging.getLogger("dagjudge")
+# Not the module's own generator: drawing from it would change what a seeded application draws.
+_random = SystemRandom()
+
+
+class Decorator(Protocol):
+    def __call__(self, function: Watched, /) -> Watched: ...
+
+
+@dataclass
+class WatchCounts:
+    """Each sampled call that returned is `waiting`, `scored` or `dropped`."""
+
+    waiting: int = 0
+    scored: int = 0
+    dropped: int = 0
+    """The queue was full, or the Scorer was closed."""
+    errors: int = 0
+    """Of the scored, those with an error, or whose result could not be delivered."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Call:
+    make_case: Callable[..., Any]
+    output: Any
+    arguments: tuple[list[Any], dict[str, Any]]
+    duration: float
+    span: Any
+    sinks: list[Sink]
+
+
+class Watcher:
+    def __init__(self, scorer: Scorer) -> None:
+        self.scorer = scorer
+        self._files: dict[Path, RunFileSink] = {}
+        self.is_closed = False
+        self._numbers = count()
+        self._start_afresh()
+        atexit.register(self._close_at_exit)
+
+    def _start_afresh(self) -> None:
+        """Also in a forked worker, which has none of its parent's threads."""
+        self._process, self._lock, self.counts = os.getpid(), threading.Lock(), WatchCounts()
+        self._queue: deque[_Call] = deque()
+        self._thread: threading.Thread | None = None
+        self._idle: list[asyncio.Future[None]] = []
+        self._courier = ThreadPoolExecutor(1, thread_name_prefix="dagjudge-results")
+        self._main: asyncio.Task[Any] | None = None
+
+    def decorator(
+        self,
+        sample: float,
+        make_case: Callable[..., Any] | None,
+        on_result: Callable[[CaseResult], Any] | None,
+        out: str | os.PathLike[str] | None,
+        otel: bool | None,
+        queue_size: int,
+    ) -> Decorator:
+        sinks: list[Sink] = [lambda result, _: on_result(result)] if on_result else []
+        if out:
+            if (path := Path(out).resolve()) not in self._files:
+                self._files[path] = RunFileSink(path, self.scorer)
+            sinks.append(self._files[path])
+        if has_events := not sinks if otel is None else otel:
+            sinks.append(event_sink())
+
+        def decorate(function: Watched) -> Watched:
+            if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+                raise DagjudgeError("A stream cannot be watched. Watch a function that joins it.")
+            make = make_case or _default_case(function)
+            owners = int(next(iter(inspect.signature(function).parameters), "") in ("self", "cls"))
+
+            def begin(args: Any, kwargs: Any) -> Callable[[Any], None]:
+                """The function may change its arguments, and its caller the result."""
+                if _random.random() >= sample:
+                    return _ignore
+                arguments = [*args[:owners], *_snapshot(args[owners:])], _snapshot(kwargs)
+                span, started = has_events and current_span(), perf_counter()
+                return lambda output: self._put(
+                    _Call(
+                        make, _snapshot(output), arguments, perf_counter() - started, span, sinks
+                    ),
+                    queue_size,
+                )
+
+            @wraps(function)
+            def watched(*args: Any, **kwargs: Any) -> Any:
+                end = begin(args, kwargs)
+                end(output := function(*args, **kwargs))
+                return output
+
+            @wraps(function)
+            async def awatched(*args: Any, **kwargs: Any) -> Any:
+                end = begin(args, kwargs)
+                end(output := await function(*args, **kwargs))
+                return output
+
+            return cast(Watched, awatched if is_async(function) else watched)
+
+        return decorate
+
+    def close(self, timeout: float | None) -> None:
+        atexit.unregister(self._close_at_exit)
+        if self._process != os.getpid():
+            return
+        with self._lock:
+            self.is_closed = True
+            while self._idle:
+                wake(self._idle.pop())
+        if self._thread:
+            self._thread.join(timeout)
+            if self._thread.is_alive() and self._main:
+                with suppress(RuntimeError):  # Its loop has just closed.
+                    self._main.get_loop().call_soon_threadsafe(self._main.cancel)
+                self._thread.join(_SECONDS_AT_EXIT)
+        with self._lock:
+            self.counts.dropped += self.counts.waiting
+            self.counts.waiting = 0
+            self._queue.clear()
+        if self.counts.dropped:
+            _log.warning("%d watched calls were dropped, and not scored.", self.counts.dropped)
+        self._courier.shutdown()
+        while self._files:
+            self._files.popitem()[1].close()
+
+    def _close_at_exit(self) -> None:
+        self.close(_SECONDS_AT_EXIT)
+
+    def _put(self, call: _Call, queue_size: int) -> None:
+        if self._process != os.getpid():
+            self._start_afresh()
+        with self._lock:
+            if self.is_closed or len(self._queue) >= queue_size:
+                self.counts.dropped += 1
+                return
+            self._queue.append(call)
+            self.counts.waiting += 1
+            if self._idle:
+                wake(self._idle.pop())
+            elif not self._thread:
+                thread = threading.Thread(target=self._serve, name="dagjudge-watch", daemon=True)
+                with suppress(RuntimeError):  # No thread is to be had. The next call tries again.
+                    thread.start()
+                    self._thread = thread
+
+    def _serve(self) -> None:
+        async def serve() -> None:
+            self._main = asyncio.current_task()
+            workers = range(self.scorer.registry.requests_at_once)
+            await asyncio.gather(*(self._work() for _ in workers))
+
+        with suppress(asyncio.CancelledError):
+            block(serve())
+
+    async def _work(self) -> None:
+        while True:
+            with self._lock:
+                if not (call := self._queue.popleft() if self._queue else None):
+                    if self.is_closed:
+                        return
+                    self._idle.append(idle := asyncio.get_running_loop().create_future())
+            if not call:
+                await idle
+                continue
+            is_sound = await self._deliver(await self._score(call), call)
+            with self._lock:
+                self.counts.waiting -= 1
+                self.counts.scored += 1
+                self.counts.errors += not is_sound
+
+    async def _score(self, call: _Call) -> CaseResult:
+        index, (args, kwargs) = next(self._numbers), call.arguments
+        try:
+            if inspect.isawaitable(call.output):
+                raise DagjudgeError("Its result must be awaited. Watch the async function itself.")
+            case = as_case(call.make_case(call.output, *args, **kwargs), {})
+            if case.duration is None:
+                case = case.model_copy(update={"duration": call.duration})
+            return await self.scorer.judge(case, self.scorer.chosen_for(case), index)
+        except BaseException as error:
+            if not is_fault(error):
+                raise
+            problem = f"The call gave no case: {type(error).__name__}: {error}"
+            return CaseResult(index, str(index + 1), None, {}, problem)
+
+    async def _aside(self, sink: Sink, result: CaseResult, span: Any) -> Any:
+        """On one more thread, so that a slow destination uses up no other case's deadline."""
+        try:
+            delivering = self._courier.submit(sink, result, span)
+        except RuntimeError:  # The process is exiting, and starts no more work on threads.
+            return sink(result, span)
+        return await asyncio.wrap_future(delivering)
+
+    async def _deliver(self, result: CaseResult, call: _Call) -> bool:
+        is_sound = result.is_complete
+        for sink in call.sinks:
+            try:
+                if inspect.isawaitable(delivery := await self._aside(sink, result, call.span)):
+                    await delivery
+            except BaseException as error:
+                if not is_fault(error):
+                    raise
+                _log.exception("The result of a watched call could not be delivered.")
+                is_sound = False
+        return is_sound
+
+
+def _ignore(_output: Any) -> None:
+    pass
+
+
+def _snapshot(value: Any) -> Any:
+    try:
+        return _copy_of(value)
+    except Exception:  # It holds itself, cannot be copied, or another thread is changing it.
+        return value
+
+
+def _copy_of(value: Any) -> Any:
+    """Data is copied. Any other object, such as a client or a request, is not."""
+    if isinstance(value, dict):
+        own = copy(value)
+        own.update({key: _copy_of(item) for key, item in value.items()})
+        return own
+    if type(value) in (list, tuple):
+        return type(value)(map(_copy_of, value))
+    if isinstance(value, list | set | deque):
+        return copy(value)
+    if isinstance(value, BaseModel) or is_dataclass(type(value)):
+        attributes = getattr(own := copy(value), "__dict__", {})
+        attributes.update({name: _copy_of(item) for name, item in attributes.items()})
+        return own
+    return value
+
+
+def _default_case(function: Callable[..., Any]) -> Callable[..., Any]:
+    signature = inspect.signature(function)
+
+    def make_case(output: Any, /, *args: Any, **kwargs: Any) -> Any:
+        given = dict(signature.bind(*args, **kwargs).arguments)
+        for own in ("self", "cls"):
+            given.pop(own, None)
+        question = next(iter(given.values())) if len(given) == 1 else given or None
+        if isinstance(output, Case):
+            return output if output.input is not None else output.replace(input=question)
+        return {"input": question, "output": output}
+
+    return make_case

@@ -1,1 +1,0 @@
-"""Scoring cases: the Scorer, and planning what it would cost."""

@@ -1,0 +1,1 @@
+"""Programs built on the engine: the studio, the servers, and the writers of rules."""

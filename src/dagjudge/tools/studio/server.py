@@ -1,0 +1,143 @@
+"""Serves the page and its requests, to this machine's browser and to nobody else.
+
+Any site that the user visits can send requests to loopback, and other users of the machine can
+too. So a request must name this host, come from this origin and carry this start's token.
+"""
+
+import asyncio
+import inspect
+import json
+import os
+import secrets
+import traceback
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager, suppress
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from pydantic import ValidationError, validate_call
+
+from dagjudge.errors import DagjudgeError
+from dagjudge.tools.studio.rule_file import Conflict
+
+MAX_REQUEST_BYTES = 20_000_000
+_STATIC = Path(__file__).with_name("static")
+_FILES = {"/": "index.html", "/studio.js": "studio.js", "/studio.css": "studio.css"}
+_HEADERS = {
+    "Cache-Control": "no-store",
+    # CodeMirror writes its own style sheet into the page.
+    "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
+    "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+@asynccontextmanager
+async def serving(*parts: object, port: int = 0) -> AsyncIterator[str]:
+    """Gives the page's address. Each public method of the parts is a request, `/api/NAME`.
+
+    A method takes JSON arguments and gives JSON data. One that yields sends a line for each item,
+    and is cancelled when the page stops listening.
+    """
+    token = secrets.token_urlsafe(24)
+    app = web.Application(middlewares=[_guard(token)], client_max_size=MAX_REQUEST_BYTES)
+    app.on_response_prepare.append(_add_headers)
+    app.add_routes(web.get(path, _file) for path in _FILES)
+    for part in parts:
+        names = (name for name in vars(type(part)) if not name.startswith("_"))
+        app.add_routes(web.post(f"/api/{name}", _handler(getattr(part, name))) for name in names)
+    runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1, access_log=None)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, "127.0.0.1", port).start()
+        except OSError as error:
+            cause = os.strerror(error.errno or 0)
+            raise DagjudgeError(f"Cannot listen on port {port}: {cause}.") from None
+        # A browser sends no part of an address after `#`, so the token reaches no log.
+        yield f"http://127.0.0.1:{runner.addresses[0][1]}/#{token}"
+    finally:
+        await runner.cleanup()
+
+
+def _guard(token: str) -> Any:
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        _, port = request.get_extra_info("sockname", ("", 0))
+        host, origin = request.headers.get("Host"), request.headers.get("Origin")
+        is_own = host in (f"127.0.0.1:{port}", f"localhost:{port}")
+        if not is_own or origin not in (None, f"http://{host}"):
+            return _refusal(HTTPStatus.FORBIDDEN, "The studio answers only its own page.")
+        given = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        has_token = secrets.compare_digest(given.encode(errors="replace"), token.encode())
+        if request.method != "GET" and not has_token:
+            message = "Open the address that `dagjudge studio` printed. Your text is kept."
+            return _refusal(HTTPStatus.FORBIDDEN, message)
+        try:
+            return await handler(request)
+        except web.HTTPException as error:
+            return _refusal(HTTPStatus(error.status), f"{error.reason}.")
+        except Exception as error:
+            return _refusal(*_explained(error))
+
+    return guard
+
+
+async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+
+
+async def _file(request: web.Request) -> web.StreamResponse:
+    path = _STATIC / _FILES[request.path]
+    media = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}[path.suffix]
+    return web.Response(body=path.read_bytes(), content_type=media, charset="utf-8")
+
+
+def _handler(method: Callable[..., Any]) -> Handler:
+    checked = validate_call(method)
+
+    async def handle(request: web.Request) -> web.StreamResponse:
+        arguments = None
+        with suppress(ValueError, RecursionError):
+            arguments = json.loads(await request.read())
+        if not isinstance(arguments, dict):
+            raise DagjudgeError("A request is a JSON object.")
+        if inspect.isasyncgenfunction(method):
+            return await _stream(request, checked(**arguments))
+        if inspect.iscoroutinefunction(method):
+            return web.json_response(await checked(**arguments))
+        return web.json_response(await asyncio.to_thread(checked, **arguments))
+
+    return handle
+
+
+async def _stream(request: web.Request, items: Any) -> web.StreamResponse:
+    response = web.StreamResponse(headers={"Content-Type": "application/jsonl"})
+    await response.prepare(request)
+    with suppress(ConnectionError):
+        try:
+            async with aclosing(items):
+                async for item in items:
+                    await response.write(json.dumps(item).encode() + b"\n")
+        except ConnectionError:
+            raise
+        except Exception as error:
+            await response.write(json.dumps({"error": _explained(error)[1]}).encode() + b"\n")
+    return response
+
+
+def _explained(error: Exception) -> tuple[HTTPStatus, str]:
+    if isinstance(error, Conflict):
+        return HTTPStatus.CONFLICT, str(error)
+    if isinstance(error, DagjudgeError | ValidationError):
+        return HTTPStatus.BAD_REQUEST, str(error)
+    traceback.print_exception(error)
+    return HTTPStatus.INTERNAL_SERVER_ERROR, "The studio failed. See its terminal."
+
+
+def _refusal(status: HTTPStatus, message: str) -> web.Response:
+    return web.json_response({"error": message}, status=status)

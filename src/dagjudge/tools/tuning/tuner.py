@@ -1,0 +1,239 @@
+"""The steps of tuning: score, blame, search on one part of the labels, and test on the other."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Unpack
+
+from dagjudge.analysis.labels.file import Labels
+from dagjudge.analysis.labels.matching import LabelSet
+from dagjudge.analysis.significance import LEVEL
+from dagjudge.api import Rules, config_of, main_metrics, module_of, open_rules, rule_of
+from dagjudge.blocking import block
+from dagjudge.compiler.library import compile_source
+from dagjudge.engine.definition import BoundMetric
+from dagjudge.errors import DagjudgeError, listed
+from dagjudge.judges.protocol import Judge, JudgeUnavailable
+from dagjudge.language.source import Source
+from dagjudge.model.result import Result
+from dagjudge.model.values import brief, composed, counted
+from dagjudge.readers.rows import given_case
+from dagjudge.running.options import ScorerOptions
+from dagjudge.running.scorer import Scorer
+from dagjudge.tools.tuning import wording
+from dagjudge.tools.tuning.blame import Blame, find_blame
+from dagjudge.tools.tuning.candidates import Bench, Candidate
+from dagjudge.tools.tuning.fitting import fit_numbers, least_loss
+from dagjudge.tools.tuning.holdout import FEWEST_GROUPS, Errors, gain_p, skill_p
+from dagjudge.tools.tuning.labelling import Part, divided, labelled_cases
+from dagjudge.tools.tuning.proposal import Proposal
+from dagjudge.tools.tuning.recording import Recording
+
+_WRITER = "(writer)"
+_NODES_TRIED = 2
+_NOT_FOR_TUNING = {"threshold", "deadline", "merge", "batch", "batch_dir", "on_step", "on_call"}
+
+
+class TuneOptions(ScorerOptions, total=False):
+    metric: str | None
+    group: str | None
+    positive: Any
+    writer: Judge | str | None
+    mapping: Mapping[str, str] | None
+    list_separator: str | None
+    encoding: str | None
+
+
+def tune(
+    rules: Rules | str | os.PathLike[str],
+    cases: Any,
+    labels: Labels,
+    **options: Unpack[TuneOptions],
+) -> Proposal:
+    """Look for a version of a metric that agrees better with labels. It writes no file.
+
+    It chooses on half of the labels, and proposes a change only if the other half confirms it.
+
+    Args:
+        rules: A rule file, or its compiled rules.
+        cases: Any source of cases with their outputs, or a run. Only the labelled ones are judged.
+        labels: A labels file, or its rows.
+        metric: The one to tune, if the file has several.
+        group: The path that says which cases belong together, and so stay in the same half.
+        positive: The label that means a pass, if not yes.
+        writer: The judge that rewords questions, if not the default judge.
+        mapping, list_separator, encoding: How to read the cases, as for `evaluate`.
+        judge, judges, base_url, timeout, concurrency, cache, offline: As for `Scorer`.
+        max_requests, max_cost: The budget, which includes judging the labelled cases once.
+    """
+    return block(atune(rules, cases, labels, **options))
+
+
+async def atune(
+    rules: Rules | str | os.PathLike[str],
+    cases: Any,
+    labels: Labels,
+    **options: Unpack[TuneOptions],
+) -> Proposal:
+    """`tune`, in the caller's event loop."""
+    rest: dict[str, Any] = dict(options)
+    for name in rest.keys() & _NOT_FOR_TUNING:
+        raise TypeError(f"`tune` has no option `{name}`.")
+    metric, group, positive, writer = (
+        rest.pop(n, None) for n in ("metric", "group", "positive", "writer")
+    )
+    reading = {name: rest.pop(name, None) for name in ("mapping", "list_separator", "encoding")}
+    rules, label_set = rules if isinstance(rules, Rules) else open_rules(rules), LabelSet.of(labels)
+    chosen = rules[_chosen(rules, metric, label_set)]
+    if writer:
+        rest["judges"] = {**(rest.get("judges") or {}), _WRITER: writer}
+    scorer, rule = Scorer(chosen, **rest), rule_of(chosen)
+    scorer.registry.budget.gives_up = True
+    if writer:
+        scorer.registry(_WRITER)  # An unknown name is refused before anything is spent.
+    bench = Bench(rule, _functions(rules, rule), Recording(scorer.registry))
+    labelled = list(labelled_cases(cases, label_set, reading, bench.note))
+    async with scorer:
+        try:
+            seen, held = await divided(bench, labelled, label_set, group, positive)
+        except JudgeUnavailable as error:
+            raise JudgeUnavailable(f"Not every labelled case could be judged. {error}") from None
+        bench.cases, bench.held_back = seen.cases, len(held.cases)
+        bench.requests_a_case = max(
+            1, sum(len(r.calls) for r in seen.results) / (len(seen.cases) or 1)
+        )
+        start = bench.candidate(rule, seen.results, {})
+        proposal = await _proposal(bench, start, held, scorer, _WRITER if writer else None)
+    return replace(proposal, requests=scorer.registry.budget.requests)
+
+
+def _chosen(rules: Rules, metric: str | None, labels: LabelSet) -> str:
+    if module_of(rules) is None:
+        raise DagjudgeError(
+            "`tune` edits a rule file of your own. Write a metric that has "
+            "`use NAME: std.METRIC`, or copy the one that `dagjudge show METRIC` prints."
+        )
+    if metric is not None:
+        return composed(metric)
+    names = labels.metrics(rules) or [rule.name for rule in main_metrics(rules)]
+    if len(names) != 1:
+        choice = f": {listed(names or rules, 'or')}" if rules else ""
+        raise DagjudgeError(f"Name the metric to tune with `metric` or `-m`{choice}.")
+    return names[0]
+
+
+def _functions(rules: Rules, rule: BoundMetric) -> dict[str, Any]:
+    """The users' Python functions that the file was compiled with."""
+    module = module_of(rules)
+    assert module
+    parts = (part for own in module.metrics.values() if own for part in (own, *own.used()))
+    used = {f.name: f.implementation for part in parts for f in part.functions if not f.built_in}
+    return config_of(rule.definition.source).marked_functions() | used
+
+
+async def _proposal(
+    bench: Bench, start: Candidate, held: Part, scorer: Scorer, writer: str | None
+) -> Proposal:
+    if not bench.compiled(start.source):
+        raise DagjudgeError("The rule file no longer compiles. Was a file that it imports changed?")
+    blame = await find_blame(bench, start)
+    nothing = Proposal(
+        metric=bench.rule.name,
+        verdict="Nothing to propose: no change mends enough of the mistakes.",
+        original=start.source,
+        text=start.source.text,
+        changes=(),
+        blame=blame,
+        before=Errors.of(*held),
+        after=None,
+        chosen_on=len(bench.cases),
+        p_value=None,
+        requests=0,
+        notes=bench.notes,
+    )
+    if (groups := len({one.group for one in held.cases})) < FEWEST_GROUPS:
+        why = f"only {groups} can be held back, and a test needs at least {FEWEST_GROUPS}"
+        return replace(
+            nothing, verdict=f"Nothing to propose: of the labelled cases or groups, {why}."
+        )
+    fitted = await fit_numbers(bench, start)
+    best = await _reworked(bench, start, fitted, blame, scorer, writer)
+    if not best.changes:
+        return nothing
+    cases = [one.case for one in held.cases]
+    try:
+        results = await bench.results(best.rule, cases, ask=True)
+    except JudgeUnavailable as error:
+        bench.note(f"The best rule could not be tested, so only numbers were changed. {error}")
+        best, results = fitted, await bench.results(fitted.rule, cases, ask=False)
+    return await _tested(bench, best, results, held, nothing) if best.changes else nothing
+
+
+async def _reworked(
+    bench: Bench,
+    start: Candidate,
+    fitted: Candidate,
+    blame: list[Blame],
+    scorer: Scorer,
+    writer: str | None,
+) -> Candidate:
+    """With new questions and examples, if that beats `fitted`, in which only numbers changed.
+
+    It starts from the rule as written, since fitted numbers may only hide a bad question.
+    """
+    best = start
+    if blame and blame[0].kind == "use":
+        bench.note(f"What `{blame[0].node}` uses is not changed. Tune that metric itself.")
+
+    def worth(candidate: Candidate) -> float:
+        return least_loss(bench, candidate)
+
+    def can_pay() -> bool:
+        return min(fitted.mistakes, best.mistakes) > bench.price_of_a_change
+
+    try:
+        for node in [one for one in blame if one.kind in wording.KINDS][:_NODES_TRIED]:
+            if can_pay():
+                found = [one async for one in wording.reworded(bench, best, node, scorer, writer)]
+                best = min([best, *found], key=worth)
+            if can_pay():
+                found = [one async for one in wording.with_examples(bench, best, node)]
+                best = min([best, *found], key=worth)
+    except JudgeUnavailable as error:
+        bench.note(f"The search ended early. {error}")
+    if best is start:
+        return fitted
+    return min([fitted, await fit_numbers(bench, best)], key=bench.loss)
+
+
+async def _tested(
+    bench: Bench, best: Candidate, results: list[Result], held: Part, nothing: Proposal
+) -> Proposal:
+    """The gain is real if there are fewer mistakes, and not only by luck or by leaning one way."""
+    after, gain = Errors.of(held.cases, results), gain_p(held.cases, held.results, results)
+    tested = replace(nothing, after=after, p_value=max(gain, skill_p(held.cases, results)))
+    counts = (
+        f"gets {after.wrong:,} of {counted(after.cases, 'held-back case')} wrong, "
+        f"against {nothing.before.wrong:,} before"
+    )
+    if gain >= LEVEL:
+        more = ", which could be chance. More labels may show a gain" * (gain < 1)
+        return replace(tested, verdict=f"Nothing to propose: the best rule tried {counts}{more}.")
+    if (tested.p_value or 0) >= LEVEL:
+        why = "but it may only lean to the commoner label: it is not clearly better than chance"
+        return replace(tested, verdict=f"Nothing to propose: the best rule tried {counts}, {why}.")
+    if broken := await _failing_tests(bench, best.source) - await _failing_tests(
+        bench, nothing.original
+    ):
+        bench.note(f"These tests in the file would fail: {', '.join(map(brief, sorted(broken)))}.")
+    return replace(
+        tested,
+        verdict=f"The gain is real: the proposed rule {counts} (p = {tested.p_value:.2g}).",
+        text=best.source.text,
+        changes=list(best.changes.values()),
+    )
+
+
+async def _failing_tests(bench: Bench, source: Source) -> set[str]:
+    module, _ = compile_source(source, bench.functions)
+    return {test.title for test in module.tests if (await test.run(given_case)).problems}

@@ -1,0 +1,179 @@
+"""Changes what the judge is told: adds worked examples to a node, or rewords its question."""
+
+from collections.abc import AsyncIterator, Iterator
+from typing import Any, NamedTuple
+
+from dagjudge.analysis import fields
+from dagjudge.judges.protocol import Instruction, JudgeError, JudgeUnavailable
+from dagjudge.language import syntax
+from dagjudge.model.result import Step, Unit
+from dagjudge.model.values import as_text, brief, counted, printable
+from dagjudge.running.scorer import Scorer
+from dagjudge.tools.editing.edits import At, add_example, example_values, literal, set_head
+from dagjudge.tools.tuning.blame import Blame
+from dagjudge.tools.tuning.candidates import Bench, Candidate, LabelledCase
+
+KINDS = ("binary", "nonbinary", "qag", "geval")
+_MOST_EXAMPLES = 4
+_LONGEST_EXAMPLE = 2_000
+_MISTAKES_SHOWN, _SUCCESSES_SHOWN = 10, 4
+_LONGEST_SHOWN = 700
+_WORDINGS = 3
+_LONGEST_QUESTION = 600
+_REWORD = (
+    "A judge is asked `question` about many cases. It answered the cases in `mistakes` wrongly, "
+    "and those in `successes` rightly. A `note` is by the person who labelled the case, and says "
+    "what they care about. Find the general point that the question misses or leaves unclear. "
+    f"Then write {_WORDINGS} different new versions of the question that make this point. Each "
+    "must take the same answers as the old one, with the same meaning, and stay in its language. "
+    "Each must be at most three sentences long, and must not mention any single case."
+)
+
+
+class _Mistake(NamedTuple):
+    position: int
+    labelled: LabelledCase
+    step: Step
+    unit: Unit | None
+    """The one that was answered wrongly, if that is known."""
+    right: Any
+    """The right answer of the unit or the node, if that is known."""
+
+
+def _mistakes(bench: Bench, candidate: Candidate, blame: Blame) -> list[_Mistake]:
+    """The most useful first: those with a note, and then those that the judge was surest of."""
+    found = []
+    for position, wanted in blame.wanted.items():
+        one, result = bench.cases[position], candidate.results[position]
+        step = next((step for step in result.steps if step.node == blame.node), None)
+        if step and step.status == "answered" and not one.is_met_by(result):
+            found.append(_Mistake(position, one, step, *_right_answer(step, one, wanted)))
+    return sorted(found, key=lambda m: (not m.labelled.note, -(m.step.confidence or 0)))
+
+
+def _right_answer(step: Step, one: LabelledCase, wanted: list[Any]) -> tuple[Unit | None, Any]:
+    label = fields.unpacked(one.answers.get(step.node))
+    if isinstance(label, list):
+        pairs = zip(step.units, fields.read_labels(label, step.node), strict=False)
+        return next(
+            ((u, right) for u, right in pairs if right not in (None, u.answer)), (None, None)
+        )
+    if step.kind == "geval":
+        # That a grade was too low does not say which grade is right.
+        return None, int(grade) if (grade := fields.spelling(label) or "").isdecimal() else None
+    if step.kind == "nonbinary":
+        named = [answer for answer in wanted if fields.meaning(answer) == fields.meaning(label)]
+        choices = wanted if label is None else named or [label]
+        return None, choices[0] if len(choices) == 1 else None
+    if label is None and len(wanted) != 1:
+        return None, None
+    right = bool(wanted[0]) if label is None else fields.meaning(label) == "yes"
+    if step.kind == "binary":
+        return None, right
+    wrong = [unit for unit in step.units if unit.answer != right]
+    return (wrong[0], right) if len(wrong) == 1 else (None, None)
+
+
+async def with_examples(bench: Bench, base: Candidate, blame: Blame) -> AsyncIterator[Candidate]:
+    """The rule with the most useful of the node's mistakes as `example` lines."""
+    kind: Any = base.rule.definition.nodes[blame.node].kind
+    judge = bench.recording.registry(next(kind.judges()).name or base.rule.definition.judge)
+    if not judge.uses_examples:
+        bench.note(f"No examples were tried, since {judge.name} does not use them.")
+        return
+    if unnamed := [name for name in kind.asking.names if not name.isidentifier()]:
+        bench.note(f"No examples were tried. They need a name: `sees NAME = {unnamed[0]}`.")
+        return
+    source, shown, at = base.source, set[int](), At(bench.rule.name, blame.node)
+    for mistake in _alternating(_mistakes(bench, base, blame)):
+        values = example_values(base.source, at, mistake.step, mistake.unit)
+        is_too_long = len(as_text(values)) > _LONGEST_EXAMPLE
+        if len(shown) == _MOST_EXAMPLES or is_too_long or mistake.step.images:
+            continue
+        why = mistake.labelled.note or "This is the answer that the label asks for."
+        edited = add_example(source, at, mistake.right, why, values)
+        if bench.compiled(edited):
+            source, shown = edited, shown | {mistake.position}
+    if not shown:
+        bench.note(f"No mistake of `{blame.node}` is short and clear enough for an example.")
+    elif _can_try(bench):
+        ids = ", ".join(brief(bench.cases[n].case.id, 40) for n in sorted(shown))
+        sentence = f"Add {counted(len(shown), 'example')} to `{blame.node}`, from the cases {ids}."
+        change = {f"examples {blame.node}": sentence}
+        if found := await bench.trial(source, base, change, ask=True, shown=frozenset(shown)):
+            yield found
+
+
+def _alternating(mistakes: list[_Mistake]) -> Iterator[_Mistake]:
+    """One for each right answer in turn, so that the examples do not all lean one way."""
+    queues: dict[Any, list[_Mistake]] = {}
+    for mistake in mistakes:
+        if mistake.right is not None:
+            queues.setdefault(mistake.right, []).append(mistake)
+    for place in range(len(mistakes)):
+        yield from (queue[place] for queue in queues.values() if place < len(queue))
+
+
+async def reworded(
+    bench: Bench, base: Candidate, blame: Blame, scorer: Scorer, writer: str | None
+) -> AsyncIterator[Candidate]:
+    """The rule with each of the questions that the judge `writer` offers for the node."""
+    head, judge = base.rule.definition.nodes[blame.node].written.head, scorer.registry(writer)
+    if not judge.can_write:
+        bench.note(f"No question was reworded, since {judge.name} cannot write. Name a `--writer`.")
+        return
+    if not isinstance(head, syntax.Text) or head.constant is None:
+        bench.note(f"The question of `{blame.node}` was not reworded, since it is computed.")
+        return
+    if not (mistakes := _mistakes(bench, base, blame)) or not _can_try(bench):
+        return
+    successes = [
+        _shown(step)
+        for one, result in zip(bench.cases, base.results, strict=True)
+        for step in result.steps
+        if one.is_met_by(result) and step.node == blame.node and step.status == "answered"
+    ]
+    evidence = {
+        "question": head.constant,
+        "mistakes": [_shown(m.step) | _correction(m) for m in mistakes[:_MISTAKES_SHOWN]],
+        "successes": successes[:_SUCCESSES_SHOWN],
+    }
+    try:
+        instruction = Instruction(text=_REWORD, evidence=evidence, as_list=True, node="tune")
+        written = await scorer.write(instruction, writer)
+    except JudgeUnavailable:
+        raise
+    except JudgeError as error:
+        bench.note(f"The question of `{blame.node}` was not reworded: {error}")
+        return
+    for question in list(dict.fromkeys(" ".join(text.split()) for text in written))[:_WORDINGS]:
+        if question != head.constant and 0 < len(question) <= _LONGEST_QUESTION and _can_try(bench):
+            source = set_head(
+                base.source, At(bench.rule.name, blame.node), literal(printable(question))
+            )
+            change = {f"question {blame.node}": f"Reword the question of `{blame.node}`."}
+            if found := await bench.trial(source, base, change, ask=True):
+                yield found
+
+
+def _shown(step: Step) -> dict[str, Any]:
+    evidence = step.evidence or next((unit.evidence for unit in step.units if unit.evidence), {})
+    seen = {name: brief(value, _LONGEST_SHOWN) for name, value in evidence.items()}
+    return {"seen": seen, "answer": step.answer, "reason": brief(step.reason, _LONGEST_SHOWN)}
+
+
+def _correction(mistake: _Mistake) -> dict[str, Any]:
+    truth = mistake.labelled.truth
+    parts = {
+        "the case should": f"be {truth}" if isinstance(truth, str) else ("fail", "pass")[truth],
+        "unit": mistake.unit and brief(mistake.unit.unit, _LONGEST_SHOWN),
+        "right answer": mistake.right,
+        "note": mistake.labelled.note or None,
+    }
+    return {name: value for name, value in parts.items() if value is not None}
+
+
+def _can_try(bench: Bench) -> bool:
+    if not (can := bench.affords(len(bench.cases))):
+        bench.note("Not every example or wording was tried, for lack of budget.")
+    return can
