@@ -10,8 +10,7 @@ from .api import (
     std,
 )
 from .errors import DagjudgeError
-from .functions.explained import Explained
-from .functions.marking import function
+from .functions.interface import Explained, function
 from .integrations.assertions import assert_passes
 from .language.diagnostics import RuleError
 from .model.result import Result

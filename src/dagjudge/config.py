@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Literal
 
 from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.files import read_text
-from dagjudge.functions.marking import marked_in
+from dagjudge.functions.interface import marked_in
 
 _POSITIVE = {"gt": 0}
 

@@ -3,8 +3,9 @@ from datetime import date
 
 import pytest
 
-from dagjudge.functions import general, lists
-from dagjudge.functions.explained import Explained
+from dagjudge.functions import general
+from dagjudge.functions.general import enumerate_, sorted_, zip_
+from dagjudge.functions.interface import Explained
 from dagjudge.readers.case import Case
 
 
@@ -70,10 +71,10 @@ def test_is_instance_knows_ancestors():
 def test_worked_values():
     assert [general.count(each) for each in ("e\u0301", "", [[], []], {"a": 1})] == [1, 0, 2, 1]
     assert general.text({"a": ["한", 2]}) == '{"a": ["한", 2]}'
-    assert lists.flatten([[1, [2]], "ab", (), (3,)]) == [1, [2], "ab", 3]
-    assert lists.unique([{"a": 1}, "é", {"a": 1.0}, "e\u0301"]) == [{"a": 1}, "é"]
-    assert lists.join(["a", 2.0]) == "a\n2"
-    assert lists.join([], ", ") == ""
+    assert general.flatten([[1, [2]], "ab", (), (3,)]) == [1, [2], "ab", 3]
+    assert general.unique([{"a": 1}, "é", {"a": 1.0}, "e\u0301"]) == [{"a": 1}, "é"]
+    assert general.join(["a", 2.0]) == "a\n2"
+    assert general.join([], ", ") == ""
     assert general.keys({"b": 1, "a": 2}) == ["b", "a"]
     assert general.pick(Case(input="q", output=""), ["output"]) == {"output": ""}
 
@@ -86,7 +87,7 @@ def test_worked_values():
         (general.contains, [["3", "4"], 4], "Convert one"),
         (general.contains, [[True], "TRUE"], "Convert one"),
         (general.contains, [42, 4], "not the number 42"),
-        (lists.join, [["a", None]], "Item 2 is null"),
+        (general.join, [["a", None]], "Item 2 is null"),
         (general.pick, [Case(input="q"), ["output"]], "`output` is missing"),
         (general.pick, [Case(input="q"), ["inpt"]], "Did you mean `input`"),
         (general.pick, [{"a": 1}, [1]], "must be text"),
@@ -120,3 +121,35 @@ def test_get_tells_null_from_absent():
     for value in ('{"a": 1}', [1]):
         with pytest.raises(ValueError, match="not the text"):
             general.get(value, "a")
+
+
+def test_pairs():
+    assert enumerate_(["a", "b"], 1) == [[1, "a"], [2, "b"]]
+    assert zip_([1, 2], ["a", "b"]) == [[1, "a"], [2, "b"]]
+    with pytest.raises(ValueError, match="has 1 item, but the second has 2"):
+        zip_([1], [1, 2])
+
+
+def test_sorted():
+    assert sorted_([3, 0.5, 2]) == [0.5, 2, 3]
+    assert sorted_(["b", "a", "10"]) == ["10", "a", "b"]
+    assert sorted_(["21", "12"]) == ["12", "21"]
+    assert sorted_([[2, "a"], [1, "b"], [1, "a"]]) == [[1, "a"], [1, "b"], [2, "a"]]
+    rows = [{"n": 1, "id": "a"}, {"n": 2, "id": "b"}, {"n": 1, "id": "c"}]
+    assert [row["id"] for row in sorted_(rows, "n", descending=True)] == ["b", "a", "c"]
+
+
+@pytest.mark.parametrize(
+    ("values", "by", "message"),
+    [
+        ([1, "a"], None, "mixes"),
+        (["9", "10"], None, '"10" comes before "9"'),
+        ([{"a": 1}], None, "`by"),
+        ([1, None], None, "no order for null"),
+        ([1, float("nan")], None, "no order"),
+        ([{"a": 1}], "b", "no `b`"),
+    ],
+)
+def test_what_has_no_order_is_an_error(values, by, message):
+    with pytest.raises(ValueError, match=message):
+        sorted_(values, by)

@@ -1,8 +1,10 @@
 import math
+from datetime import date, datetime
 
 import pytest
 
 from dagjudge.functions import BUILTINS
+from dagjudge.functions.numbers import days, hours, time
 
 
 @pytest.mark.parametrize(
@@ -79,3 +81,25 @@ def test_a_tiny_number_is_never_read_as_0():
 def test_terms_that_cancel_give_0_and_small_ones_do_not():
     assert BUILTINS["sum"]([0.1, 0.2, -0.3]) == BUILTINS["mean"]([0.1, 0.2, -0.3]) == 0
     assert BUILTINS["sum"]([3e-20, -1e-20]) == pytest.approx(2e-20, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "1970-01-02",
+        "19700102",
+        " 1970-01-02 00:00",
+        "1970-01-02t00:00:00.000z",
+        "1970-01-02T09:00:00+09:00",
+        date(1970, 1, 2),
+        datetime(1970, 1, 2),
+    ],
+)
+def test_spellings_of_one_time(value):
+    assert time(value) == days(1) == hours(24) == 86_400
+
+
+@pytest.mark.parametrize("value", ["05/04/2024", "2024-02-30", "2024-05-15+09:00", "", 2024, None])
+def test_anything_else_is_an_error(value):
+    with pytest.raises(ValueError, match="ISO 8601"):
+        time(value)

@@ -1,7 +1,7 @@
 import pytest
 
 from dagjudge.functions import patterns
-from dagjudge.functions.explained import Explained
+from dagjudge.functions.interface import Explained
 from dagjudge.functions.patterns import find_all, matches
 
 

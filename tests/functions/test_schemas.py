@@ -3,7 +3,7 @@ import math
 import pytest
 
 from dagjudge.functions import patterns
-from dagjudge.functions.explained import Explained
+from dagjudge.functions.interface import Explained
 from dagjudge.functions.schemas import matches_schema
 
 DRAFT_7 = "http://json-schema.org/draft-07/schema#"

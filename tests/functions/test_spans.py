@@ -1,8 +1,8 @@
 import pytest
 
-from dagjudge.functions.explained import Explained
-from dagjudge.functions.spans import model_requests, span_matches
-from dagjudge.readers.case import Case
+from dagjudge.functions.interface import Explained
+from dagjudge.functions.spans import model_requests, span_matches, times_made
+from dagjudge.readers.case import Case, ToolCall
 
 CHAT = {"name": "chat", "duration": 1, "attributes": {"gen_ai.operation.name": "chat"}}
 TOOL = {
@@ -84,3 +84,18 @@ def test_bad_spans():
         span_matches({"name": "open"}, {"max_duration": 1})
     with pytest.raises(ValueError, match="must be a map"):
         model_requests(["chat"])
+
+
+def test_only_a_call_that_brings_nothing_new_is_a_repeat():
+    calls = [
+        {"name": "find", "arguments": {"id": id}, "output": output}
+        for id, output in [(1, "a"), (2, "a"), (1, "b"), (1.0, "a"), (1, "a")]
+    ]
+    assert times_made(calls) == [1, 1, 1, 2, 3]
+
+
+def test_arguments_that_were_not_recorded_are_not_equal():
+    unknown = ToolCall(name="find").model_copy(update={"arguments": None})
+    assert times_made([unknown]) == [1]
+    with pytest.raises(ValueError, match="not recorded"):
+        times_made([unknown, unknown])

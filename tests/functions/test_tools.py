@@ -1,6 +1,6 @@
 import pytest
 
-from dagjudge.functions.explained import Explained
+from dagjudge.functions.interface import Explained
 from dagjudge.functions.tools import arguments_match, tool_recall, tools_match, trajectory_match
 from dagjudge.readers.case import ToolCall
 

@@ -8,7 +8,7 @@ import typing
 from dataclasses import dataclass
 from typing import Any
 
-from dagjudge.functions.explained import Explained
+from dagjudge.functions.interface import Explained
 
 _WORDS = {
     "truth": "yes or no",

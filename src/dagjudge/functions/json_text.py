@@ -1,13 +1,20 @@
-"""Reading JSON from text."""
+"""JSON read from text, and compared field by field."""
 
 import json
 import math
+from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
-from dagjudge.functions.explained import Explained
+from dagjudge.functions.data import as_map, identity
+from dagjudge.functions.interface import Explained
+from dagjudge.functions.text import comparable
+from dagjudge.model.values import brief, counted, describe
 
 MAX_DEPTH = 100
 """Far more than real data has, and little enough for all that reads the value by recursion."""
+
+_SHOWN = 10
+_ABSENT = object()
 
 
 class _Unreadable(ValueError):
@@ -64,3 +71,68 @@ def _float(digits: str) -> float:
 def _int(digits: str) -> int:
     _float(digits)
     return int(digits)
+
+
+def field_accuracy(value: Any, expected: Any, allow_extra: bool = False) -> Explained[float]:
+    """The share of the fields, at any depth, in which a value equals the expected map or list."""
+    fields = _compared(value, expected, allow_extra)
+    faults = [f"`{path}` {fault}" for path, fault in fields if fault]
+    right = len(fields) - len(faults)
+    reason = f"Right in {right:,} of {counted(len(fields), 'field')}"
+    if faults:
+        more = [f"and {len(faults) - _SHOWN:,} more"] if len(faults) > _SHOWN else []
+        reason += ": " + "; ".join(faults[:_SHOWN] + more)
+    return Explained(right / len(fields), f"{reason}.")
+
+
+def differing_paths(value: Any, expected: Any, allow_extra: bool = False) -> list[str]:
+    """The paths, such as `$.items[0].price`, of the fields in which two values differ."""
+    return [path for path, fault in _compared(value, expected, allow_extra) if fault]
+
+
+def _compared(value: Any, expected: Any, allow_extra: bool) -> list[tuple[str, str | None]]:
+    for name, each in (("value", value), ("expected", expected)):
+        if isinstance(each, str):
+            raise ValueError(f"`{name}` is text. Read it with `parse_json(…)` first.")
+    if _parts(expected) is None:
+        raise ValueError(f"`expected` must be a map or a list, not {describe(expected)}.")
+    try:
+        return list(_fields("$", value, expected, allow_extra))
+    except RecursionError:
+        raise ValueError("The value is nested too deeply to compare.") from None
+
+
+def _fields(
+    path: str, value: Any, expected: Any, allow_extra: bool
+) -> Iterator[tuple[str, str | None]]:
+    """Each field's path, with what is wrong there."""
+    given, wanted = _parts(value), _parts(expected)
+    alike = None not in (given, wanted) and (as_map(value) is None) == (as_map(expected) is None)
+    given = (given or {}) if alike or expected is _ABSENT else {}
+    if allow_extra and alike and as_map(expected) is not None:
+        given = {step: item for step, item in given.items() if step in (wanted or {})}
+    if steps := {**(wanted or {}), **given}:
+        for step in steps:
+            pair = given.get(step, _ABSENT), (wanted or {}).get(step, _ABSENT)
+            yield from _fields(path + step, *pair, allow_extra)
+    elif value is _ABSENT:
+        yield path, "is missing"
+    elif expected is _ABSENT:
+        yield path, "is not expected"
+    elif alike or identity(value) == identity(expected):
+        yield path, None
+    else:
+        yield path, f"is {brief(value)}, not {brief(expected)}"
+
+
+def _parts(value: Any) -> Mapping[str, Any] | None:
+    """The items of a list or map, by the step of a path that leads to each."""
+    if isinstance(value, list | tuple):
+        return {f"[{index}]": item for index, item in enumerate(value)}
+    if (fields := as_map(value)) is None:
+        return None
+    return {_step(comparable(str(key))): item for key, item in fields.items()}
+
+
+def _step(key: str) -> str:
+    return f".{key}" if key.isidentifier() else f"[{json.dumps(key, ensure_ascii=False)}]"

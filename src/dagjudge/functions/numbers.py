@@ -1,8 +1,12 @@
-"""Arithmetic and logic on numbers and on lists of them. Yes counts as 1 and no as 0."""
+"""Arithmetic and logic on numbers, on lists of them, and on times.
+
+Yes counts as 1 and no as 0. A time is a number of seconds, and nothing here reads a clock.
+"""
 
 import math
 import re
 from collections.abc import Sequence
+from datetime import UTC, date, datetime
 from decimal import ROUND_HALF_UP, Context, Decimal
 from numbers import Real
 from typing import Any
@@ -12,6 +16,9 @@ from dagjudge.model.values import DECIMALS, brief, describe
 MAX_RANGE = 1_000_000
 
 _NUMBER = re.compile(r"[+-]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
+
+# `fromisoformat` takes any character after the date, and would read a zone there as an hour.
+_DATE = re.compile(r"\d{4}(?:-\d\d-\d\d|\d{4}|-?W\d\d-?\d)(?:[T ]|$)")
 
 
 def mean(values: Sequence[float]) -> float:
@@ -130,3 +137,29 @@ def _answers(values: Sequence[Any]) -> list[bool]:
         if not (isinstance(value, Real) and round(float(value), DECIMALS) in (0, 1)):
             raise ValueError(f"Item {place} is {describe(value)}, not yes, no, 1 or 0.")
     return [bool(round(value)) for value in values]
+
+
+def time(value: Any) -> float:
+    """The seconds from 1970 to an ISO 8601 date or time, which is in UTC unless it has a zone."""
+    spelling = value.isoformat() if isinstance(value, date) else value
+    if isinstance(spelling, str) and _DATE.match(spelling := spelling.strip().upper()):
+        try:
+            moment = datetime.fromisoformat(spelling)
+        except ValueError:
+            pass
+        else:
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    raise ValueError(
+        'Expected an ISO 8601 date or time such as "2024-05-15" or "2024-05-15T15:00:00+09:00", '
+        f"not {describe(value)}."
+    )
+
+
+def hours(number: float) -> float:
+    """The seconds in this many hours."""
+    return number * 3600
+
+
+def days(number: float) -> float:
+    """The seconds in this many days of 24 hours."""
+    return number * hours(24)

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any, Literal
 
 from dagjudge.errors import lacks_extra
-from dagjudge.functions.explained import Explained
+from dagjudge.functions.interface import Explained
 from dagjudge.functions.text import comparable
 from dagjudge.model.values import describe
 

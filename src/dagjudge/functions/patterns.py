@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from dagjudge.functions.explained import Explained
+from dagjudge.functions.interface import Explained
 from dagjudge.functions.text import comparable, original_ranges
 from dagjudge.model.values import brief
 

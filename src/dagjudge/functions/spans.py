@@ -1,13 +1,14 @@
-"""Questions about a trace. Queries have the keys of Pydantic Evals' `SpanQuery`."""
+"""Questions about an agent's steps. Span queries have the keys of Pydantic Evals' `SpanQuery`."""
 
 import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
 from dagjudge.errors import listed, suggest
 from dagjudge.functions.data import identity, read_as
-from dagjudge.functions.explained import Explained
+from dagjudge.functions.interface import Explained
 from dagjudge.functions.json_text import parse_json
 from dagjudge.functions.patterns import compiled, timed
 from dagjudge.functions.text import comparable
@@ -186,3 +187,17 @@ def _relatives(span: Any, relation: str, stop: Test | None) -> Iterator[Any]:
             yield (descendant := waiting.pop())
             if not stop(descendant):
                 waiting.extend(descendant.children)
+
+
+def times_made(calls: Sequence[Any]) -> list[int]:
+    """For each call, how often it has been made so far with equal arguments and result."""
+    made = read_as("tools_called", calls, "calls")
+    names = Counter(call.name for call in made)
+    seen: Counter[Hashable] = Counter()
+    counts = []
+    for call in made:
+        if call.arguments is None and names[call.name] > 1:
+            raise ValueError(f"The arguments of `{call.name}` were not recorded.")
+        seen[key := identity([call.name, call.arguments, call.output])] += 1
+        counts.append(seen[key])
+    return counts

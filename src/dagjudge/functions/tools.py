@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from dagjudge.errors import listed
 from dagjudge.functions.data import difference, identity, read_as
-from dagjudge.functions.explained import Explained
+from dagjudge.functions.interface import Explained
 from dagjudge.functions.text import comparable
 from dagjudge.model.values import brief, counted
 

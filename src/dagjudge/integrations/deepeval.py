@@ -11,8 +11,7 @@ from deepeval.test_case import ConversationalTestCase, LLMTestCase, ToolCall, Tu
 from dagjudge.api import Metric, rule_of
 from dagjudge.blocking import block
 from dagjudge.errors import DagjudgeError
-from dagjudge.functions.explained import Explained
-from dagjudge.functions.marking import function
+from dagjudge.functions.interface import Explained, function
 from dagjudge.integrations._peers import OF_A_CONVERSATION, version_of
 from dagjudge.integrations.assertions import account_of, raise_if_error
 from dagjudge.judges.protocol import Judge

@@ -18,8 +18,7 @@ from pydantic_evals.otel.span_tree import SpanNode, SpanTree
 
 from dagjudge.api import Metric, rule_of
 from dagjudge.errors import DagjudgeError
-from dagjudge.functions.explained import Explained
-from dagjudge.functions.marking import function
+from dagjudge.functions.interface import Explained, function
 from dagjudge.integrations._peers import version_of
 from dagjudge.integrations.assertions import raise_if_error
 from dagjudge.judges.protocol import Judge

@@ -20,7 +20,7 @@ from dagjudge.engine.scope import Note, Scope
 from dagjudge.engine.stops import Failed, Skipped, values_of
 from dagjudge.engine.types import Type
 from dagjudge.errors import listed
-from dagjudge.functions.explained import Explained
+from dagjudge.functions.interface import Explained
 from dagjudge.model.values import copied, describe, scalar
 
 

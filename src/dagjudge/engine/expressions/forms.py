@@ -7,7 +7,7 @@ from dagjudge.engine.expressions.core import Expression
 from dagjudge.engine.origins import Built, Deferred, Located, parts_of
 from dagjudge.engine.scope import Scope
 from dagjudge.engine.stops import Failed
-from dagjudge.functions.images import read_image
+from dagjudge.functions.general import read_image
 from dagjudge.model.values import describe
 
 FORMS = {

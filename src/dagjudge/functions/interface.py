@@ -1,11 +1,22 @@
-"""Marks the functions of a module that rules may call."""
+"""What a function is written with: a reason for its value, and the mark that lets rules call it."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
+
+Value = TypeVar("Value", covariant=True)
 
 Marked = TypeVar("Marked", bound=Callable[..., Any])
 _MARK = "__dagjudge_function__"
+
+
+@dataclass(frozen=True, slots=True)
+class Explained(Generic[Value]):
+    """What a function returns where a reader would ask why. The reason joins the result's."""
+
+    value: Value
+    reason: str
 
 
 def function(implementation: Marked) -> Marked:
