@@ -8,7 +8,7 @@ import pytest
 import dagjudge
 from dagjudge.functions.tools import arguments_match, tool_recall
 from dagjudge.readers.case import Case, CaseError
-from dagjudge.readers.files import lines
+from dagjudge.readers.files import records
 
 MESSAGES = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello."}]
 
@@ -185,7 +185,7 @@ def test_gzip_that_is_broken_or_too_large(read, monkeypatch):
     for broken in (packed[:-12], b"plain", packed[:12] + bytes(40)):
         with pytest.raises(CaseError, match=r"a\.jsonl\.gz: cannot be read"):
             read("a.jsonl.gz", broken)
-    monkeypatch.setattr(lines, "MAX_UNPACKED_SIZE", 100)
+    monkeypatch.setattr(records, "MAX_UNPACKED_SIZE", 100)
     with pytest.raises(CaseError, match="unpacks to more than 100"):
         read("a.jsonl.gz", packed)
 

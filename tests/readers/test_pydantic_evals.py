@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from dagjudge.readers.pydantic_evals import result_name
+from dagjudge.readers.peers.pydantic_evals import result_name
 
 
 def calls(metrics):

@@ -10,8 +10,8 @@ from dagjudge.functions.spans import model_requests
 from dagjudge.model.values import plain
 from dagjudge.readers.case import Case, CaseError
 from dagjudge.readers.dataset import BadRow, read_cases
-from dagjudge.readers.files import trace_files
 from dagjudge.readers.spans import from_maps
+from dagjudge.readers.traces import assembly
 
 USER = {"role": "user", "content": "Refund it."}
 CALL = {"id": "c1", "type": "function", "function": {"name": "refund", "arguments": '{"n": 9}'}}
@@ -328,7 +328,7 @@ def test_a_broken_batch_spoils_the_traces_that_it_may_belong_to(monkeypatch):
 
 
 def test_only_so_many_traces_wait_for_their_root(monkeypatch):
-    monkeypatch.setattr(trace_files, "MAX_OPEN_TRACES", 2)
+    monkeypatch.setattr(assembly, "MAX_OPEN_TRACES", 2)
     stdin = io.StringIO("".join(batch(f"t{n}", "b", "a") for n in range(5)))
     monkeypatch.setattr(sys, "stdin", stdin)
     assert next(iter(read_cases("-"))).id == "t0"

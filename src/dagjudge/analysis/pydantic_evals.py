@@ -11,7 +11,7 @@ from dagjudge.errors import DagjudgeError, listed, suggest
 from dagjudge.model.run import Run
 from dagjudge.model.values import as_text
 from dagjudge.readers.case import MetricCall
-from dagjudge.readers.pydantic_evals import result_name
+from dagjudge.readers.peers.pydantic_evals import result_name
 
 _MATRIX = "ConfusionMatrixEvaluator"
 _CURVES: dict[str, Callable[..., list[Finding]]] = {

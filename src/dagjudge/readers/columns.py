@@ -9,6 +9,7 @@ from dagjudge.errors import listed, nearest, suggest
 from dagjudge.readers.case import Case, CaseError
 from dagjudge.readers.cells import looks_structured, structure
 from dagjudge.readers.names import fold, spellings
+from dagjudge.readers.traces.conventions import TARGETS
 
 FIELDS = spellings(
     dict.fromkeys(Case.model_fields, "")
@@ -51,8 +52,6 @@ class ColumnMap:
 def check_mapping(mapping: Mapping[str, str]) -> None:
     for field, column in mapping.items():
         if field.startswith("span."):
-            from dagjudge.readers.traces.conventions.own import TARGETS
-
             if field not in TARGETS:
                 cause = f"`--map {field}={column}`: a span has no `{field}`."
                 raise CaseError(f"{cause} Use {listed(TARGETS, 'or')}.")

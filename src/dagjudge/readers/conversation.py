@@ -15,7 +15,7 @@ from pydantic import (
 
 from dagjudge.errors import listed
 from dagjudge.readers.lists import Texts, as_list
-from dagjudge.readers.messages.message import ROLES, Message
+from dagjudge.readers.messages.parts import ROLES, Message
 from dagjudge.readers.tool_calls import ToolCall, ToolCalls
 
 __all__ = ["ToolCall", "Turn", "Turns"]

@@ -11,16 +11,16 @@ from pydantic import ValidationError
 
 from dagjudge.errors import suggest
 from dagjudge.model.values import describe
-from dagjudge.readers import pydantic_evals
 from dagjudge.readers.case import Case, CaseError, MetricCall, explain, with_folder
 from dagjudge.readers.columns import FIELDS, check_mapping, has_column, paths
 from dagjudge.readers.files.records import Record
 from dagjudge.readers.files.sources import CaseSource, open_source, sentence
 from dagjudge.readers.files.tables import TableReader
-from dagjudge.readers.files.trace_files import TraceProblem
 from dagjudge.readers.lists import as_list
 from dagjudge.readers.names import fold, misspells
+from dagjudge.readers.peers import pydantic_evals
 from dagjudge.readers.rows import RowReader
+from dagjudge.readers.traces.assembly import TraceProblem
 
 LOOKAHEAD = 1000
 """How many rows of a stream are searched for a mapped column. A file is searched to its end."""

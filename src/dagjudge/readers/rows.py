@@ -9,13 +9,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from dagjudge.readers import peers
 from dagjudge.readers.case import Case, CaseError, as_spans, explain, make_case
 from dagjudge.readers.cells import looks_structured, pieces, structure, with_decimal_point
 from dagjudge.readers.columns import MISSING, ColumnMap, check_mapping, lay_out, reach
 from dagjudge.readers.lists import as_list
+from dagjudge.readers.messages.frameworks import mcp_calls
 from dagjudge.readers.names import fold
+from dagjudge.readers.peers import layouts
 from dagjudge.readers.spans import Span, as_own
+from dagjudge.readers.traces.conventions import renamed
 
 _AS_TYPED = frozenset({"id", "input", "output", "expected_output"})
 _TEXT_LISTS = ("context", "retrieval_context")
@@ -47,7 +49,7 @@ class RowReader:
         self._separator = list_separator
         self._warn = warn
         self.layout = lru_cache(maxsize=1024)(self._lay_out)
-        self._converter = lru_cache(maxsize=1024)(peers.converter_for)
+        self._converter = lru_cache(maxsize=1024)(layouts.converter_for)
 
     def _lay_out(self, columns: tuple[Any, ...]) -> tuple[ColumnMap, bool]:
         """The layout, and whether the columns are Ragas's."""
@@ -121,8 +123,6 @@ class RowReader:
                         f"its keys, add `--map expected_output={column}.KEY`."
                     )
         if calls := row.get("mcp_tools_called") or row.get("mcpToolsCalled"):  # DeepEval
-            from dagjudge.readers.messages.formats.deepeval import mcp_calls
-
             calls = structure(calls) if isinstance(calls, str) else calls
             fields["tools_called"] = [
                 *(as_list(fields.get("tools_called")) or ()),
@@ -131,8 +131,6 @@ class RowReader:
 
     def with_own_attributes(self, trace: Any) -> list[Span]:
         """The spans of a trace, with the attributes that `--map span.…` names made readable."""
-        from dagjudge.readers.traces.conventions.own import renamed
-
         spans = as_spans(trace) or []
         named = self.attributes.values()
         self.attributes_seen.update(n for n in named if any(n in s.attributes for s in spans))

@@ -5,20 +5,20 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from dagjudge.readers import peers
-from dagjudge.readers.files.lines import Lines
 from dagjudge.readers.files.records import (
     Contents,
     Document,
     FileProblem,
+    Lines,
     Record,
     Rows,
     contents_of,
     holds_rows,
     is_dataset,
 )
-from dagjudge.readers.files.trace_files import is_traces, live_traces
 from dagjudge.readers.limits import MAX_CASE_SIZE, TOO_DEEP, TOO_LARGE, parse_json, repeated_key
+from dagjudge.readers.peers import layouts
+from dagjudge.readers.traces.assembly import is_traces, live_traces
 
 _SPACE = re.compile(r"[ \t\n\r]*")
 _SCANNER = json.JSONDecoder(strict=False)
@@ -35,7 +35,7 @@ def read_json(lines: Lines, *, expect_lines: bool, is_stream: bool) -> Contents:
         whole = not expect_lines or first == "{" or first.startswith("[")
     else:
         around_rows = not expect_lines or isinstance(value, list) or is_dataset(value)
-        around_rows = around_rows or peers.is_document(value)
+        around_rows = around_rows or layouts.is_document(value)
         whole = is_traces(value) or (around_rows and next(filled, None) is None)
     return contents_of(_Reader(lines.whole()).documents()) if whole else Contents(_rows(lines))
 
@@ -99,7 +99,7 @@ class _Reader:
         if is_dataset(shape):
             return self._dataset(shape)
         self._at = end
-        return (_value if is_traces(shape) or peers.is_document(shape) else _row)(
+        return (_value if is_traces(shape) or layouts.is_document(shape) else _row)(
             self._text[start:end]
         )
 

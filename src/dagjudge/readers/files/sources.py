@@ -16,9 +16,8 @@ from dagjudge.errors import listed, nearest
 from dagjudge.model.values import describe
 from dagjudge.readers.case import Case, CaseError
 from dagjudge.readers.files.json_files import count_lines, read_json
-from dagjudge.readers.files.lines import Lines
-from dagjudge.readers.files.records import Contents, FileProblem, Record
-from dagjudge.readers.files.tables import TableReader, column_names
+from dagjudge.readers.files.records import Contents, FileProblem, Lines, Record
+from dagjudge.readers.files.tables import TableReader, column_names, count_rows, read_parquet
 
 _FORMATS = {
     ".jsonl": "jsonl",
@@ -115,8 +114,6 @@ def _file_source(path: Path, encoding: str | None, table: TableReader) -> CaseSo
         if kind in ("xlsx", "parquet") and _is_packed(path):
             raise FileProblem("only a text file is read through gzip. Unpack this one")
         if kind == "parquet":
-            from dagjudge.readers.files.parquet import count_rows
-
             rows = _Repeatable(lambda: _parquet_rows(path))
             return CaseSource(path.name, str(path), "row", rows, count_rows(path))
         if kind == "xlsx":
@@ -132,8 +129,6 @@ def _is_packed(path: Path | None) -> bool:
 
 
 def _parquet_rows(path: Path) -> Iterator[Record]:
-    from dagjudge.readers.files.parquet import read_parquet
-
     with _located(str(path)):
         yield from read_parquet(path)
 

@@ -1,17 +1,19 @@
-"""CSV and TSV, and what they share with a spreadsheet: a header, then rows of text cells."""
+"""CSV, TSV and Parquet, and what they share with a spreadsheet: a header, then rows of cells."""
 
 import csv
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
+from pathlib import Path
+from typing import Any
 
 from dagjudge.model.values import brief, counted
-from dagjudge.readers import peers
-from dagjudge.readers.files.lines import Lines
-from dagjudge.readers.files.records import FileProblem, Record
+from dagjudge.readers.files.records import FileProblem, Lines, Record
 from dagjudge.readers.limits import MAX_CASE_SIZE, TOO_LARGE
+from dagjudge.readers.peers import layouts
 
 Cells = tuple[int, list[str] | ValueError]
 """Where a row starts, and its cells."""
@@ -73,7 +75,7 @@ class TableReader:
         for index, (_, cells) in enumerate(rows):
             filled = [] if isinstance(cells, ValueError) else [c for c in cells if c.strip()]
             known = sum(map(self.is_known, filled))
-            if not known and len(filled) > widest and peers.converter_for(filled):
+            if not known and len(filled) > widest and layouts.converter_for(filled):
                 known = 1  # Another tool's columns are known only together.
             if known > most and (len(filled) > widest or (known > 1 and not most)):
                 best, most = index, known
@@ -200,3 +202,46 @@ def _split(lines: Iterable[str], delimiter: str, padded: bool = False) -> Iterat
             again.extendleft(reversed(taken[1:]))
             line += 1
             taken.clear()
+
+
+# Parquet files are read a batch of rows at a time.
+
+_BATCH = 256
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    try:
+        from pyarrow import ArrowException, parquet
+    except ImportError:
+        raise FileProblem('Parquet needs an extra: `pip install ".[parquet]"`') from None
+    try:
+        with path.open("rb") as stream:
+            yield parquet.ParquetFile(stream)
+    except (ArrowException, KeyError, ValueError) as error:
+        raise FileProblem(f"cannot be read as Parquet: {str(error).splitlines()[0]}") from None
+
+
+def count_rows(path: Path) -> int:
+    with _opened(path) as file:
+        column_names(file.schema_arrow.names)
+        return int(file.metadata.num_rows)
+
+
+def read_parquet(path: Path) -> Iterator[Record]:
+    number = 0
+    with _opened(path) as file:
+        for batch in file.iter_batches(_BATCH):
+            for index, row in enumerate(batch.to_pylist(maps_as_pydicts="strict")):
+                number += 1
+                if batch.nbytes > MAX_CASE_SIZE and batch.slice(index, 1).nbytes > MAX_CASE_SIZE:
+                    yield number, ValueError(TOO_LARGE)
+                else:
+                    yield number, {name: _without_gaps(cell) for name, cell in row.items()}
+
+
+def _without_gaps(value: Any) -> Any:
+    """A struct has the keys of every row, with null for those that this row never had."""
+    if isinstance(value, dict):
+        return {key: _without_gaps(item) for key, item in value.items() if item is not None}
+    return list(map(_without_gaps, value)) if isinstance(value, list) else value

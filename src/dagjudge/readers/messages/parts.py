@@ -1,4 +1,4 @@
-"""What the formats turn their messages into: OpenAI's chat message, with these parts as content."""
+"""What every format is turned into: OpenAI's chat message, with these parts as its content."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,6 +7,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dagjudge.model.media import Media, MediaKind, TextWithMedia
+
+ROLES = ("user", "assistant", "system", "developer", "tool")
+
+
+class Message(dict[str, Any]):
+    """Its `content` is text, and its calls still have their ids."""
+
+    is_fragment = False
+    """It is one item of a model's response, and joins the assistant's messages beside it."""
+    is_hosted = False
+    """It is the result of a tool that the provider ran within a response, and makes no turn."""
+
 
 _KINDS: tuple[MediaKind, ...] = ("image", "audio", "video", "file")
 _URL = re.compile(r"data:|[a-z][a-z0-9+.-]*://", re.IGNORECASE)

@@ -10,11 +10,10 @@ from pydantic import ValidationError
 from dagjudge.readers.conversation import Turn
 from dagjudge.readers.limits import parse_json
 from dagjudge.readers.lists import as_data, as_list
-from dagjudge.readers.messages.content import read_part
-from dagjudge.readers.messages.formats.sharegpt import tagged_parts
+from dagjudge.readers.messages.content import find_call, read_part, request_in
+from dagjudge.readers.messages.frameworks import tagged_parts
 from dagjudge.readers.messages.parts import Attachment, Call
 from dagjudge.readers.messages.reader import is_conversation, read_turns
-from dagjudge.readers.messages.unread import find_call, request_in
 from dagjudge.readers.names import fold
 from dagjudge.readers.tool_calls import ARGUMENT_KEYS
 

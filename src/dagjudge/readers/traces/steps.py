@@ -7,9 +7,13 @@ from typing import Any
 
 from dagjudge.readers.cells import looks_structured, structure
 from dagjudge.readers.spans import Span, are_own, parent_positions
-from dagjudge.readers.traces.conventions import operation_of
-from dagjudge.readers.traces.conventions.own import HOW_TO_NAME, names_its_tools
-from dagjudge.readers.traces.operation import Operation, parsed
+from dagjudge.readers.traces.conventions import (
+    HOW_TO_NAME,
+    Operation,
+    names_its_tools,
+    operation_of,
+    parsed,
+)
 
 _NAME_PREFIXES = ("execute_tool ", "tools/call ")
 

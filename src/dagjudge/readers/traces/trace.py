@@ -1,21 +1,20 @@
 """The fields of a case that a trace holds."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from dagjudge.model.values import as_text
 from dagjudge.readers.conversation import Turn
-from dagjudge.readers.messages.message import Message
-from dagjudge.readers.messages.parts import first
-from dagjudge.readers.messages.reader import read_messages
-from dagjudge.readers.messages.values import as_turns
+from dagjudge.readers.lists import chunk_text
+from dagjudge.readers.messages.parts import Message, first
+from dagjudge.readers.messages.reader import is_conversation, read_messages
+from dagjudge.readers.messages.values import as_response, as_turns
 from dagjudge.readers.spans import Span
-from dagjudge.readers.tool_calls import ToolCall
-from dagjudge.readers.traces import texts
-from dagjudge.readers.traces.conventions.own import HOW_TO_NAME
+from dagjudge.readers.tool_calls import ToolCall, as_arguments
+from dagjudge.readers.traces.conventions import HOW_TO_NAME, parsed
 from dagjudge.readers.traces.steps import Step, knows_its_tools, steps_of, unknown
 from dagjudge.readers.traces.transcript import Transcript
 
@@ -83,7 +82,7 @@ def _outermost(steps: Sequence[Step], requests: Sequence[Step], end: str) -> Ste
 def _read_ends(trace: Trace, steps: Sequence[Step], requests: Sequence[Step]) -> None:
     for step in filter(None, (_outermost(steps, requests, "input"), *requests[:1])):
         with trace.reading(step, "input"):
-            asked = texts.question(step.operation.input)
+            asked = _question(step.operation.input)
             # The user's words in a request say more than the arguments of some function.
             trace.input = asked if isinstance(asked, str) or trace.input is None else trace.input
         if isinstance(trace.input, str):
@@ -91,17 +90,17 @@ def _read_ends(trace: Trace, steps: Sequence[Step], requests: Sequence[Step]) ->
     outer = _outermost(steps, requests, "output")
     if requests:
         with trace.reading(requests[-1], *(() if outer else ("output",))):
-            trace.output = texts.last_reply(texts.said(requests[-1].operation.output))
+            trace.output = last_reply(_response_messages(requests[-1].operation.output))
     if outer:
         with trace.reading(outer, "output"):
-            trace.output = texts.answer(outer.operation.output, trace.output)
+            trace.output = _answer(outer.operation.output, trace.output)
 
 
 def _read_passages(trace: Trace, steps: Sequence[Step]) -> None:
     retrievals = [step for step in steps if step.operation.kind == "retrieval"]
     # A retriever around others, or a reranker after them, decides what the model got.
     outer = [s for s in retrievals if not (s.parent and s.parent.operation.kind == "retrieval")]
-    found = [texts.passages(s.operation.output) for s in list(filter(_reranks, outer)) or outer]
+    found = [_passages(s.operation.output) for s in list(filter(_reranks, outer)) or outer]
     if found and None not in found:
         trace.retrieval_context = [text for each in found for text in each or ()]
 
@@ -126,7 +125,7 @@ def _read_conversation(trace: Trace, steps: Sequence[Step], requests: Sequence[S
                 transcript.add_input(messages, step.position if has_input else -1)
                 has_input |= bool(messages)
         with trace.reading(step, "turns", "tools_called"):
-            said = texts.said(step.operation.output)
+            said = _response_messages(step.operation.output)
             transcript.add_output(said or [], step.position, is_heard=not step.tool)
             has_reply = has_reply if step.tool else said is not None
     if not has_input:
@@ -150,7 +149,7 @@ def _read_conversation(trace: Trace, steps: Sequence[Step], requests: Sequence[S
 
 
 def _given(step: Step) -> list[Message] | None:
-    messages, system = texts.asked(step.operation.input), step.operation.system
+    messages, system = _request_messages(step.operation.input), step.operation.system
     if messages and system and messages[0].get("role") != "system":
         return read_messages([{"role": "system", "content": system}]) + messages
     return messages
@@ -159,13 +158,13 @@ def _given(step: Step) -> list[Message] | None:
 def _opening(steps: Sequence[Step]) -> list[Message]:
     """The start of the conversation, where no request recorded it."""
     outer = _outermost(steps, (), "input")
-    return (outer and texts.asked(outer.operation.input)) or []
+    return (outer and _request_messages(outer.operation.input)) or []
 
 
 def _agents_reply(agent: Step, output: Any) -> list[Message]:
-    if texts.holds_messages(agent.operation.output):
-        return texts.said(agent.operation.output) or []
-    return texts.said(output) or []
+    if _holds_messages(agent.operation.output):
+        return _response_messages(agent.operation.output) or []
+    return _response_messages(output) or []
 
 
 def _take_turns(trace: Trace, transcript: Transcript, has_reply: bool) -> None:
@@ -204,3 +203,92 @@ def _unread_calls(steps: Sequence[Step], transcript: Transcript) -> str | None:
     if transcript.has_stray_result and not names:
         return "Its trace holds the result of a call that it does not record."
     return None
+
+
+_QUESTION_KEYS = ("input", "question", "query", "prompt", "user_input", "message", "inputs")
+_ANSWER_KEYS = ("output", "answer", "response", "result", "completion", "text", "outputs")
+
+
+def _request_messages(recorded: Any) -> list[Message] | None:
+    """The messages that a model was given, or None if they were not recorded."""
+    value = _bare_input(recorded)
+    if isinstance(value, str):
+        value = {"role": "user", "content": value}
+    if not is_conversation(value):
+        return None
+    return read_messages(value if isinstance(value, list) else [value])
+
+
+def _response_messages(recorded: Any) -> list[Message] | None:
+    """The messages of a model's response, or None if they were not recorded."""
+    if recorded is None:
+        return None
+    value = parsed(recorded)
+    text = as_text(value if isinstance(value, str) else recorded)
+    return read_messages(as_response(value) or [{"role": "assistant", "content": text}])
+
+
+def _holds_messages(recorded: Any) -> bool:
+    return as_response(parsed(recorded)) is not None
+
+
+def _bare_input(recorded: Any) -> Any:
+    """The input without what a decorator put around it: text or messages, where it is either."""
+    value = parsed(recorded)
+    while isinstance(value, Mapping) and not is_conversation(value):
+        match value:
+            case {"args": [only], "kwargs": {} as named} if not named:
+                value = only
+            case {"args": [], "kwargs": named}:
+                value = named
+            case _ if (inner := first(value, *_QUESTION_KEYS)) is not None:
+                value = inner
+            case _ if len(value) == 1 and is_conversation(only := next(iter(value.values()))):
+                value = only
+            case _:
+                break
+    match value:
+        case [str(prompt)]:
+            return prompt
+    return value
+
+
+def _question(recorded: Any) -> Any:
+    """What the user last said in an input. One that holds no messages is given as it is."""
+    messages = _request_messages(recorded)
+    if messages is None:
+        return _bare_input(recorded) or None
+    return next((m["content"] for m in reversed(messages) if m.get("role") == "user"), None)
+
+
+def _answer(recorded: Any, reply: Any = None) -> Any:
+    """What an application's output says. `reply` is what its last model request said."""
+    value = parsed(recorded)
+    if isinstance(reply, str) and parsed(reply) == value:
+        return reply  # Text that is JSON stays text.
+    while (items := as_response(value)) is None:
+        if not isinstance(value, Mapping) or (inner := first(value, *_ANSWER_KEYS)) is None:
+            return value
+        value = inner
+    return last_reply(read_messages(items))
+
+
+def last_reply(messages: list[Message] | None) -> Any:
+    """The assistant's final text, or its calls if it has no text."""
+    replies = [each for each in messages or () if each.get("role") == "assistant"]
+    if not replies:
+        return None
+    calls = [
+        {"name": call.get("name"), "arguments": as_arguments(call.get("arguments", {}))}
+        for call in replies[-1].get("tool_calls", ())
+    ]
+    return replies[-1]["content"] or calls or ""
+
+
+def _passages(recorded: Any) -> list[str] | None:
+    """The texts of retrieved documents, or None if any was recorded without its text."""
+    value = parsed(recorded)
+    if isinstance(value, Mapping):
+        value = first(value, "documents", "nodes", "results", "output") or value
+    texts = [chunk_text(item) for item in (value if isinstance(value, list) else [value])]
+    return None if None in texts else [text for text in texts if text is not None]

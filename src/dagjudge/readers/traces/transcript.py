@@ -8,9 +8,8 @@ from typing import Any
 
 from dagjudge.model.values import plain
 from dagjudge.readers.messages.content import read_tool_content, text_of
-from dagjudge.readers.messages.message import Message
-from dagjudge.readers.messages.reader import join
-from dagjudge.readers.messages.results import OpenCalls
+from dagjudge.readers.messages.parts import Message
+from dagjudge.readers.messages.reader import OpenCalls, join
 from dagjudge.readers.tool_calls import UNRECORDED, as_arguments, call_fields
 from dagjudge.readers.traces.steps import Step
 

@@ -1,4 +1,4 @@
-"""OTLP JSON as a row for each trace: from a whole file, or from a stream as each completes."""
+"""Gathers spans into whole traces: from a file, or from a stream as each trace completes."""
 
 import re
 from collections import OrderedDict
@@ -19,7 +19,7 @@ from dagjudge.readers.limits import (
 )
 from dagjudge.readers.names import fold
 from dagjudge.readers.spans import Recorded
-from dagjudge.readers.traces.otlp import identifier, is_otlp, recorded_spans
+from dagjudge.readers.traces.exports import identifier, is_otlp, otlp_spans, trace_row
 
 NOT_OTLP = "this is not OTLP JSON, as the rest is"
 _TRACE_ID = re.compile(r'"trace_?[iI]d":\s*"([^"]+)"')
@@ -45,14 +45,12 @@ def is_traces(value: Any) -> bool:
 def whole_traces(exports: Iterable[Mapping[str, Any]]) -> list[Any]:
     """A collector writes batches, and one trace may lie in several."""
     traces: dict[object, list[Recorded]] = {}
-    for span in recorded_spans(exports):
+    for span in otlp_spans(exports):
         traces.setdefault(span.trace_id, []).append(span)
     return [_row(trace_id, spans) for trace_id, spans in traces.items()]
 
 
 def _row(trace_id: object, spans: list[Recorded]) -> dict[str, Any] | TraceProblem:
-    from dagjudge.readers.traces.exports import trace_row
-
     if sum(len(str(span)) for span in spans) > MAX_CASE_SIZE:
         return TraceProblem(trace_id, TOO_LARGE)
     try:
@@ -147,7 +145,7 @@ def live_traces(
         try:
             if isinstance(batch, ValueError) or not is_traces(batch):
                 raise batch if isinstance(batch, ValueError) else ValueError(NOT_OTLP)
-            spans = recorded_spans([batch])
+            spans = otlp_spans([batch])
         except ValueError as error:
             yield line, error
             spans = []

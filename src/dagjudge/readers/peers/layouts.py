@@ -1,0 +1,203 @@
+"""The files of other tools, as rows that our column names can read."""
+
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from typing import Any
+
+from dagjudge.readers.cells import pieces
+from dagjudge.readers.columns import FIELDS
+from dagjudge.readers.limits import parse_json
+from dagjudge.readers.names import fold, is_bookkeeping
+from dagjudge.readers.peers import promptfoo
+from dagjudge.readers.traces import exports
+
+# DeepEval's datasets and saved runs.
+
+_JOINED = ("context", "retrieval_context")
+_JSON_CELLS = (
+    "token_cost",
+    "input_token_count",
+    "output_token_count",
+    "custom_column_key_values",
+    "expectations",
+)
+_SHARED = {"name", "comments", "context", "additional_metadata", "custom_column_key_values"}
+_MULTI_TURN = _SHARED | {"scenario", "turns", "expected_outcome", "user_description"}
+_SINGLE_TURN = _SHARED | {
+    *("input", "actual_output", "expected_output", "retrieval_context"),
+    *("source_file", "tools_called", "expected_tools"),
+}
+
+
+def _deepeval_rows(document: Any) -> list[Any] | None:
+    """The test cases of a saved run."""
+    match document:
+        case {"testRunData": run}:
+            return _deepeval_rows(run)
+        case {"testCases": [*_]} | {"conversationalTestCases": [*_]}:
+            lists = (document.get(key) or () for key in ("testCases", "conversationalTestCases"))
+            return [row for rows in lists for row in rows]
+    return None
+
+
+def _is_deepeval(columns: Collection[Any]) -> bool:
+    """Whether these are all the columns that DeepEval writes."""
+    names = set(columns)
+    return names >= _SINGLE_TURN or names >= _MULTI_TURN
+
+
+def _deepeval_row(
+    row: Mapping[Any, Any], mapped: Collection[str], warn: Callable[[str], None]
+) -> Mapping[Any, Any]:
+    """The row such that DeepEval's CSV, JSON Lines and JSON give one and the same case."""
+    row = dict(row)
+    for column in _JSON_CELLS:
+        if isinstance(row.get(column), str):
+            with suppress(ValueError):
+                row[column] = parse_json(row[column])
+    if "turns" in row:
+        # The CSV has no `persona`; the other formats repeat the description in it.
+        if row.get("persona") == {"characteristics": row.get("user_description")}:
+            row["persona"] = None
+        return row
+    for column in _JOINED:
+        if isinstance(row[column], str):
+            if "|" in row[column]:
+                warn(
+                    "DeepEval joins the chunks of a context with `|`, so they were split there. "
+                    "A chunk that itself held a `|`, such as a Markdown table, cannot be "
+                    "recovered; DeepEval's JSON format keeps it."
+                )
+            row[column] = pieces(row[column], "|")
+    return row
+
+
+# Inspect's logs in JSON. Its datasets have our column names already.
+
+_ATTACHMENT = "attachment://"
+
+
+def _inspect_ai_rows(document: Any) -> list[Any] | None:
+    match document:
+        case {"eval": {"task": _}, "samples": [*samples]}:
+            return [
+                _inspect_sample(sample) if isinstance(sample, Mapping) else sample
+                for sample in samples
+            ]
+        case {"eval": {"task": _}, "plan": _}:
+            raise ValueError("this log of Inspect's holds no samples")
+    return None
+
+
+def _inspect_sample(sample: Mapping[str, Any]) -> dict[str, Any] | ValueError:
+    kept = ("id", "input", "target", "messages", "metadata", "choices", "scores", "error", "output")
+    try:
+        row = _resolved({key: sample.get(key) for key in kept}, sample.get("attachments") or {})
+        output = _completion(row.pop("output") or {})
+    except (AttributeError, KeyError, TypeError) as error:
+        return ValueError(f"the sample `{sample.get('id')}` is not as Inspect writes it: {error}")
+    # Inspect writes an empty target where there is none.
+    more = {"target": row["target"] or None, "duration": sample.get("total_time")}
+    return {**row, **more, "output": output, "epoch": sample.get("epoch")}
+
+
+def _completion(output: Mapping[str, Any]) -> str | None:
+    """None where the model never answered, as after an error."""
+    if output.get("completion") or not output.get("choices"):
+        return output.get("completion") or None
+    content = output["choices"][0]["message"]["content"]
+    if isinstance(content, str):
+        return content
+    return "\n".join(part["text"] for part in content if part["type"] == "text")
+
+
+def _resolved(value: Any, attachments: Mapping[str, str]) -> Any:
+    """A log keeps long texts and images apart, and refers to them."""
+    if isinstance(value, str) and value.startswith(_ATTACHMENT):
+        return attachments[value.removeprefix(_ATTACHMENT)]
+    if isinstance(value, dict):
+        return {key: _resolved(item, attachments) for key, item in value.items()}
+    return [_resolved(item, attachments) for item in value] if isinstance(value, list) else value
+
+
+# LangSmith's datasets as CSV have a column for each key of the inputs and of the outputs.
+
+_PREFIXES = {"input": "input_", "expected_output": "output_"}
+
+
+def _is_langsmith(columns: Collection[Any]) -> bool:
+    named = {FIELDS.get(fold(str(column))) for column in columns}
+    return named.isdisjoint(_PREFIXES) and all(_keys(columns, p) for p in _PREFIXES.values())
+
+
+def _keys(columns: Collection[Any], prefix: str) -> list[str]:
+    """Columns such as `input_tokens` are about a request, and no part of it."""
+    named = (column for column in columns if str(column).lower().startswith(prefix))
+    return [name for name in named if not is_bookkeeping(name) and "token" not in name.lower()]
+
+
+def _langsmith_row(
+    row: Mapping[Any, Any], mapped: Collection[str], warn: Callable[[str], None]
+) -> Mapping[Any, Any]:
+    """With `--map` on such a column, the user has said what the columns are."""
+    if any(column.lower().startswith(tuple(_PREFIXES.values())) for column in mapped):
+        return row
+    warn(
+        "The `input_…` and `output_…` columns are read as LangSmith's: a map of inputs, and a map "
+        "of expected outputs. To take one column, add `--map expected_output=COLUMN`."
+    )
+    gathered = {
+        field: {key[len(prefix) :]: row[key] for key in _keys(row, prefix) if row[key] is not None}
+        for field, prefix in _PREFIXES.items()
+    }
+    return {field: value or None for field, value in gathered.items()} | dict(row)
+
+
+# A trace of Langfuse's.
+
+
+def _is_langfuse(columns: Collection[Any]) -> bool:
+    is_download = "trace" in columns or {"id", "name", "timestamp"} <= set(columns)
+    return is_download and "observations" in columns
+
+
+def _langfuse_row(
+    row: Mapping[Any, Any], mapped: Collection[str], warn: Callable[[str], None]
+) -> Mapping[Any, Any]:
+    if not exports.is_download(row):
+        return row
+    own = exports.trace_row(exports.langfuse_spans(row)) | exports.about(row)
+    if "trace" not in row:
+        return own | {column: row[column] for column in mapped if column in row}
+    beside = {key: value for key, value in row.items() if key not in ("trace", "observations")}
+    return own | beside | ({"trace": row["trace"]} if "trace" in mapped else {})
+
+
+_ROW_LAYOUTS = (
+    (_is_deepeval, _deepeval_row),
+    (promptfoo.has_columns, promptfoo.converted),
+    (_is_langsmith, _langsmith_row),
+    (_is_langfuse, _langfuse_row),
+)
+_DOCUMENTS = (_deepeval_rows, _inspect_ai_rows, promptfoo.rows_in)
+
+Converter = Callable[[Mapping[Any, Any], Collection[str], Callable[[str], None]], Mapping[Any, Any]]
+"""Rewrites a row, given the columns that `--map` names and a way to warn."""
+
+
+def converter_for(columns: Collection[Any]) -> Converter | None:
+    """What rewrites the rows with these columns, if they are some tool's."""
+    return next((convert for has_columns, convert in _ROW_LAYOUTS if has_columns(columns)), None)
+
+
+def rows_in(document: Any) -> list[Any] | None:
+    """The rows of a file that is one tool's document. Raises ValueError if it cannot give them."""
+    found = (read(document) for read in _DOCUMENTS)
+    return next((rows for rows in found if rows is not None), None)
+
+
+def is_document(value: Any) -> bool:
+    try:
+        return isinstance(value, Mapping) and rows_in(value) is not None
+    except ValueError:
+        return True
