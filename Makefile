@@ -24,8 +24,9 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-frontend:
-	cd frontend && npm install --silent && npm run --silent check && npm run --silent build
+frontend: $(VENV)/.dev
+	cd frontend && npm install --silent && PYTHON=$(abspath $(BIN))/python npm run --silent check
+	cd frontend && npm test --silent && npm run --silent build
 
 # One stamp for each extra that is installed.
 $(VENV)/.%: pyproject.toml

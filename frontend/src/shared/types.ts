@@ -1,36 +1,12 @@
-// The data that Python writes for both pages. Figures come as text, so no script rounds them again.
+// Generated from the Python models by `npm run generate`. Do not edit.
 
+export type Tone = Outcome | ("partial" | "plain");
 export type Outcome = "passed" | "failed" | "error" | "skipped" | "labelled" | "pending";
-export type Tone = Outcome | "partial" | "plain";
-
-// render/html/values.py
-
-export interface Media {
-  kind: string;
-  digest?: string;
-  url?: string;
-}
-export type Entry = [key: string, value: Value];
-export type Value = string | Value[] | { entries: Entry[] } | { code: string } | { media: Media };
-/** Data URLs by digest. */
-export type Images = Record<string, string>;
-
-// render/html/steps.py
-
-/** `start` and `end` count code points. */
-export interface Place {
-  path: string;
-  start?: number;
-  end?: number;
-}
-
-export interface Cause {
-  node: string;
-  policy?: string;
-  places?: Place[];
-  quote?: string;
-  detail?: string;
-}
+export type Value = string | Value[] | MapValue | CodeValue | MediaValue;
+export type Entry = [string, Value];
+export type Box = [number, number, number, number];
+export type Point = [number, number];
+export type Line = [string, string];
 
 export interface Answer {
   tone: Tone;
@@ -38,46 +14,74 @@ export interface Answer {
   value?: Value;
   reason?: string;
   confidence?: string;
-  probabilities?: [label: string, percent: string][];
+  /**
+   * Each label with its percentage.
+   */
+  probabilities?: [string, string][];
   facts?: string[];
   evidence?: Value;
   places?: Place[];
   steps?: Step[];
 }
-
-export interface Unit extends Answer {
-  unit: Value;
+export interface MapValue {
+  entries: Entry[];
 }
-
-export interface Step extends Answer {
+export interface CodeValue {
+  code: string;
+}
+export interface MediaValue {
+  media: Media;
+}
+export interface Media {
+  kind: string;
+  /**
+   * The key of its data URL in `Images`.
+   */
+  digest?: string;
+  url?: string;
+}
+/**
+ * A place in a case. `start` and `end` count code points.
+ */
+export interface Place {
+  path: string;
+  start?: number;
+  end?: number;
+}
+export interface Step {
+  tone: Tone;
+  answer: string;
+  value?: Value;
+  reason?: string;
+  confidence?: string;
+  probabilities?: [string, string][];
+  facts?: string[];
+  evidence?: Value;
+  places?: Place[];
+  steps?: Step[];
   node: string;
   kind: string;
   branch?: string;
   question?: string;
-
   method?: string[];
   units?: Unit[];
 }
-
-export interface Result {
-  outcome: Outcome;
-  headline: string;
+export interface Unit {
+  tone: Tone;
+  answer: string;
+  value?: Value;
   reason?: string;
-  path?: string[];
-  detail?: string;
-  reported?: [node: string, headline: string][];
-  causes?: Cause[];
+  confidence?: string;
+  probabilities?: [string, string][];
+  facts?: string[];
+  evidence?: Value;
+  places?: Place[];
   steps?: Step[];
+  unit: Value;
 }
-
-// render/html/cases.py
-
-export interface Route {
-  nodes: string[];
-  branches: [node: string, branch: string][];
-}
-
-/** What the list needs of a result. `metric` and `route` are numbers in their tables. */
+/**
+ * What the list needs of a result. `metric` and `route` are numbers in their tables.
+ */
 export interface Brief {
   metric: number;
   outcome: Outcome;
@@ -85,44 +89,38 @@ export interface Brief {
   score: number | null;
   bin: number | null;
   route: number;
-  /** The cause of its error, or of a reported node's. */
+  /**
+   * The cause of its error, or of a reported node's.
+   */
   error?: string;
 }
-
-export interface Row {
-  id: string;
-  attempt?: number;
-  preview: string;
-  /** Why the row could not be read. */
-  problem?: string;
-  results: Brief[];
+export interface Cause {
+  node: string;
+  policy?: string;
+  places?: Place[];
+  quote?: string;
+  detail?: string;
 }
-
-/** `results` are in the order of the row's. */
+/**
+ * An opened case. Its `results` are in the order of its row's.
+ */
 export interface Detail {
   fields: Entry[];
   results: Result[];
 }
-
-// render/diagram/layout.py
-
-export type Line = [role: string, text: string];
-export type Point = [x: number, y: number];
-export type Box = [x: number, y: number, width: number, height: number];
-
-export interface Vertex {
-  name: string;
-  kind: string;
-  named: boolean;
-  reported: boolean;
-  box: Box;
-  lines: Line[];
-  footer: Line[];
-  tooltip: string;
-  score: number | null;
-  faded: boolean;
+export interface Result {
+  outcome: Outcome;
+  headline: string;
+  reason?: string;
+  path?: string[];
+  detail?: string;
+  /**
+   * Each reported node with its headline.
+   */
+  reported?: [string, string][];
+  causes?: Cause[];
+  steps?: Step[];
 }
-
 export interface Edge {
   tail: string;
   head: string;
@@ -136,17 +134,61 @@ export interface Edge {
   tip: Point;
   label: Point;
 }
-
+export interface Frame {
+  name: string;
+  box: Box;
+}
+export interface Images {
+  [k: string]: string;
+}
 export interface Layout {
   size: Point;
-  title: { name: string; box: Box; lines: Line[] };
+  title: Title;
   vertices: Vertex[];
   edges: Edge[];
-  frames: { name: string; box: Box }[];
+  frames: Frame[];
 }
-
-/** A node or, with `branch`, one of its branches. */
+export interface Title {
+  name: string;
+  box: Box;
+  lines: Line[];
+}
+/**
+ * A node. A `Box` is x, y, width and height, and a `Line` is its role and its text.
+ */
+export interface Vertex {
+  name: string;
+  kind: string;
+  named: boolean;
+  reported: boolean;
+  box: Box;
+  lines: Line[];
+  footer: Line[];
+  tooltip: string;
+  score: number | null;
+  faded: boolean;
+}
+/**
+ * A node or, with `branch`, one of its branches.
+ */
 export interface Part {
   node: string;
   branch?: string;
+}
+export interface Route {
+  nodes: string[];
+  /**
+   * Each as its node and its label.
+   */
+  branches: [string, string][];
+}
+export interface Row {
+  id: string;
+  attempt?: number;
+  preview: string;
+  /**
+   * Why the row could not be read.
+   */
+  problem?: string;
+  results: Brief[];
 }

@@ -28,7 +28,7 @@ export class Session {
   #renamed = new Map<string, string>();
   #queue: Promise<unknown> = Promise.resolve();
   #waiting = 0;
-  #timer: number | undefined;
+  #timer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(start: Start, saved: Saved) {
     const draft = draftOf(start.file);

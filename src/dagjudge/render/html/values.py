@@ -1,4 +1,4 @@
-"""Any value of a case as a page shows it: `Value` in `frontend/src/shared/types.ts`."""
+"""Any value of a case as a page shows it: `views.Value`."""
 
 import json
 from collections.abc import Mapping
