@@ -24,7 +24,7 @@ from dagjudge.model.values import composed
 if TYPE_CHECKING:
     import networkx as nx
 
-    from dagjudge.judges.protocol import Judge
+    from dagjudge.judges.base import Judge
     from dagjudge.model.run import Run
     from dagjudge.readers.case import Case
     from dagjudge.running.evaluation import Evaluation

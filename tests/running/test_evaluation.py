@@ -72,7 +72,7 @@ def test_a_task_node_on_a_judge_that_cannot_write_is_refused_before_the_run():
     judge = ScriptedJudge({})
     judge.can_write = False
     rule = metric('task t: "Sum up." { sees output }\ncheck c: count(t) > 0')
-    with pytest.raises(DagjudgeError, match=r"`t` in `m` needs a judge that can write.*`judge`"):
+    with pytest.raises(DagjudgeError, match=r"`t` in `m` .* needs a judge that can write.*`judge`"):
         dagjudge.evaluate(rule, [{"output": "a"}], judge=judge)
 
 

@@ -84,8 +84,7 @@ async def _dry_run(plan: "Plan", evaluation: "Evaluation", only: str | None) -> 
             await plan.add(row, evaluation.scorer)
         elif row.id == only:
             for metric, certainty, ask in await plan.add(row, evaluation.scorer):
-                prompts = getattr(ask.judge.judge, "prompts", lambda request: [repr(request)])
-                for prompt in prompts(ask.request):
+                for prompt in ask.judge.prompts(ask.request):
                     say(f"── {metric}: {ask.request.node}, to {ask.judge.name} ({certainty})")
                     say(f"{prompt}\n")
 

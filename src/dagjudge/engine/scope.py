@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from dagjudge.engine.origins import NOWHERE, Located, Origin
 from dagjudge.engine.stops import Failed, Stop, settle, values_of
 from dagjudge.errors import listed
-from dagjudge.judges.protocol import Judge
+from dagjudge.judges.base import Judge
 from dagjudge.model.result import Step, Unit
 from dagjudge.model.values import brief, describe
 

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Coroutine, Iterable, Sequence
 from typing import Any, TypeVar
 
-from dagjudge.model.result import Failure
+from dagjudge.model.result import Failure, FailureKind
 
 Value = TypeVar("Value")
 
@@ -30,8 +30,10 @@ class Exit(Skipped):
 class Failed(Stop):
     """Without `node`, it belongs to the node that is running."""
 
-    def __init__(self, cause: str, detail: str | None = None, node: str = "") -> None:
-        self.cause, self.detail, self.node = cause, detail, node
+    def __init__(
+        self, cause: str, detail: str | None = None, node: str = "", kind: FailureKind = "error"
+    ) -> None:
+        self.cause, self.detail, self.node, self.kind = cause, detail, node, kind
 
     @classmethod
     def of(cls, error: Exception) -> "Failed":
@@ -40,7 +42,7 @@ class Failed(Stop):
 
     @property
     def failure(self) -> Failure:
-        return Failure(self.node, self.cause, self.detail)
+        return Failure(self.node, self.cause, self.detail, self.kind)
 
 
 async def settle(

@@ -11,7 +11,7 @@ from dagjudge.model.values import as_text, brief, printable
 
 if TYPE_CHECKING:
     from dagjudge.api import Metric
-    from dagjudge.judges.protocol import Judge
+    from dagjudge.judges.base import Judge
     from dagjudge.model.result import Result
     from dagjudge.readers.case import Case
 

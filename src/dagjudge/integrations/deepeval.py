@@ -14,7 +14,7 @@ from dagjudge.errors import DagjudgeError
 from dagjudge.functions.interface import Explained, function
 from dagjudge.integrations._peers import OF_A_CONVERSATION, version_of
 from dagjudge.integrations.assertions import account_of, raise_if_error
-from dagjudge.judges.protocol import Judge
+from dagjudge.judges.base import Judge
 from dagjudge.model.result import Result
 from dagjudge.model.values import DECIMALS, as_text, brief
 from dagjudge.readers import conversation

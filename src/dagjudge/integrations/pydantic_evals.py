@@ -21,7 +21,7 @@ from dagjudge.errors import DagjudgeError
 from dagjudge.functions.interface import Explained, function
 from dagjudge.integrations._peers import version_of
 from dagjudge.integrations.assertions import raise_if_error
-from dagjudge.judges.protocol import Judge
+from dagjudge.judges.base import Judge
 from dagjudge.model.result import Result
 from dagjudge.model.values import as_text
 from dagjudge.readers.case import Case

@@ -17,11 +17,10 @@ from dagjudge.config import Config
 from dagjudge.engine.stops import settle
 from dagjudge.errors import DagjudgeError, lacks_extra, listed
 from dagjudge.integrations._geval_steps import write_steps
+from dagjudge.judges.base import Judge
 from dagjudge.judges.cache import Cache
-from dagjudge.judges.checked import name_of
 from dagjudge.judges.limits import Budget
-from dagjudge.judges.protocol import Judge, Reply
-from dagjudge.judges.registry import concurrency_of
+from dagjudge.judges.protocol import Reply
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.values import plain
 from dagjudge.readers.case import CaseError
@@ -187,21 +186,16 @@ class _Job:
 
 def _share(judge: Judge, workers: int) -> Judge:
     """A copy of the judge with one worker's part of its limits."""
-    limits = {
-        name: limit / workers
-        for name in ("requests_per_minute", "tokens_per_minute")
-        if (limit := getattr(judge, name, None))
-    }
-    # The local judge runs on each worker, so there is no endpoint to spare.
-    if getattr(judge, "concurrency", None) and not name_of(judge).startswith("local"):
-        limits["concurrency"] = max(1, concurrency_of(judge) // workers)
     own = copy.copy(judge)
-    for name, limit in limits.items():
-        try:
-            object.__setattr__(own, name, limit)
-        except AttributeError:
-            message = f"`{name}` of {name_of(judge)} is read-only, so workers cannot share it."
-            raise DagjudgeError(message) from None
+    for name in ("requests_per_minute", "tokens_per_minute", "concurrency"):
+        # The local judge runs on each worker, so there is no endpoint to spare.
+        if (limit := getattr(judge, name)) and not judge.is_local:
+            share = max(1, limit // workers) if name == "concurrency" else limit / workers
+            try:
+                object.__setattr__(own, name, share)
+            except AttributeError:
+                message = f"`{name}` of {judge.name} is read-only, so workers cannot share it."
+                raise DagjudgeError(message) from None
     return own
 
 

@@ -3,14 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from dagjudge.judges.base import Judge, JudgeLike
 from dagjudge.judges.protocol import (
     Call,
     Choice,
+    Embedding,
+    Example,
     Instruction,
     InvalidReply,
-    Judge,
     JudgeError,
+    JudgeNeed,
     JudgeUnavailable,
+    Merged,
     Option,
     Question,
     Request,
@@ -27,13 +31,18 @@ if TYPE_CHECKING:
 __all__ = [
     "Call",
     "Choice",
+    "Embedding",
+    "Example",
     "Instruction",
     "InstructorJudge",
     "InvalidReply",
     "Judge",
     "JudgeError",
+    "JudgeLike",
+    "JudgeNeed",
     "JudgeUnavailable",
     "LocalJudge",
+    "Merged",
     "OpenAIJudge",
     "Option",
     "Question",

@@ -1,14 +1,23 @@
-"""When a request may go: concurrency, rate limits, the pause after push-back, and the budget."""
+"""When a request may go: concurrency, rate limits, pauses, the budget, and what runs share."""
 
 import asyncio
 import threading
-from collections import OrderedDict
+import weakref
+from collections import OrderedDict, deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import monotonic
 
 from dagjudge.blocking import resolve, stalled_loops, wake
-from dagjudge.judges.protocol import Call, Embedding, JudgeUnavailable, Merged, Request
+from dagjudge.judges.protocol import (
+    Call,
+    Embedding,
+    JudgeError,
+    JudgeUnavailable,
+    Merged,
+    Reply,
+    Request,
+)
 from dagjudge.model.values import as_text, counted
 
 _CHARACTERS_IN_A_TOKEN = 4
@@ -166,3 +175,64 @@ class Budget:
     def stop(self, cause: JudgeUnavailable) -> None:
         if self.gives_up or isinstance(cause, BudgetSpent):
             self.stopped = self.stopped or cause
+
+
+_MOST_SHARED_REPLIES = 10_000
+_MOST_KEPT = 256
+
+
+class SharedReplies(dict[str, Reply]):
+    """Replies that every case must get alike, such as G-Eval's steps. The oldest make room."""
+
+    def share(self, key: str, reply: Reply) -> Reply:
+        """The reply that stands, which is the first."""
+        if len(self) >= _MOST_SHARED_REPLIES:
+            self.pop(next(iter(self)), None)
+        return self.setdefault(key, reply)
+
+
+@dataclass
+class InFlight:
+    """A request under way. With neither reply nor error when it lands, it was cancelled."""
+
+    done: asyncio.Event = field(default_factory=asyncio.Event)
+    reply: Reply | None = None
+    error: JudgeError | None = None
+
+
+@dataclass
+class Memory:
+    """What all the runs that use one judge share."""
+
+    shared: SharedReplies = field(default_factory=SharedReplies)
+    flights: dict[tuple[asyncio.AbstractEventLoop, str], InFlight] = field(default_factory=dict)
+    limiters: dict[tuple[str, float], RateLimiter] = field(default_factory=dict)
+    pause: Pause = field(default_factory=Pause)
+    slots: dict[int, Slots] = field(default_factory=dict)
+    """By their number, which a user may change between runs."""
+    loaded: set[str] = field(default_factory=set)
+    """The kinds of request for which the judge's `load` has run."""
+    loading: threading.Lock = field(default_factory=threading.Lock)
+
+    def limiter(self, of: str, per_minute: float | None) -> RateLimiter | None:
+        if not per_minute:
+            return None
+        return self.limiters.setdefault((of, per_minute), RateLimiter(per_minute))
+
+
+_memories: dict[int, Memory] = {}
+_kept: deque[object] = deque()
+"""The latest judges with `__slots__`, whose end no weak reference can tell."""
+
+
+def memory_of(judge: object) -> Memory:
+    """The memory that belongs to this object, for as long as the object lives."""
+    if (known := _memories.get(id(judge))) is not None:
+        return known
+    try:
+        weakref.finalize(judge, _memories.pop, id(judge), None)
+    except TypeError:
+        _kept.append(judge)
+        if len(_kept) > _MOST_KEPT:
+            _memories.pop(id(_kept.popleft()), None)
+    return _memories.setdefault(id(judge), Memory())

@@ -2,18 +2,16 @@
 
 import asyncio
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Collection, Sequence
+from dataclasses import fields, replace
 from hashlib import blake2b
 from itertools import islice
 from typing import Any, TypeVar, cast
 
 from dagjudge.errors import DagjudgeError
-from dagjudge.judges.asker import asker
+from dagjudge.judges.base import DelegatingJudge
 from dagjudge.judges.cache import Cache
-from dagjudge.judges.checked import name_of
-from dagjudge.judges.loading import load, need_of
-from dagjudge.judges.memory import InFlight, Memory, SharedReplies
+from dagjudge.judges.limits import InFlight, SharedReplies, memory_of
 from dagjudge.judges.protocol import (
     Call,
     Choice,
@@ -22,45 +20,45 @@ from dagjudge.judges.protocol import (
     JudgeError,
     JudgeUnavailable,
     Merged,
+    NotAsked,
     PartlyAnswered,
     Question,
     Reply,
     Request,
     TooLong,
+    asker,
 )
 from dagjudge.judges.sender import Sender
 
 AnyRequest = TypeVar("AnyRequest", bound=Request)
 
-DEFAULT_BATCH_SIZE = 40
-NOT_CACHED = (
+_NOT_CACHED = (
     "The run is offline, and the cache has no reply to this request from this model "
     "at this address."
 )
 _TURNS_TO_SEND = 2
 
 
-@dataclass
-class ManagedJudge:
-    sender: Sender
-    cache: Cache | None
-    offline: bool
-    shared: SharedReplies
-    """The shared replies of this run, which a run file keeps."""
+class ManagedJudge(DelegatingJudge):
+    """`shared` holds the shared replies of this run, which a run file keeps."""
 
-    def __post_init__(self) -> None:
-        self.judge = self.sender.judge
-        self.name = name_of(self.judge)
-        self.can_write = getattr(self.judge, "can_write", True)
-        self.uses_examples = getattr(self.judge, "uses_examples", False)
-        self.batch_size: int = getattr(self.judge, "batch_size", DEFAULT_BATCH_SIZE)
-        self.memory = Memory.of(self.judge)
+    def __init__(
+        self, sender: Sender, cache: Cache | None, offline: bool, shared: SharedReplies
+    ) -> None:
+        super().__init__(sender.judge)
+        self.sender, self.cache, self.offline, self.shared = sender, cache, offline, shared
+        self.memory = memory_of(self.original)
         self.keeps_replies = True
-        self._fingerprint = getattr(self.judge, "fingerprint", None)
+
+    def load(self, needs: Collection[str] = ()) -> None:
+        with self.memory.loading:
+            if (new := set(needs) - self.memory.loaded) and self.needs_loading:
+                self.judge.load(new)
+            self.memory.loaded |= new
 
     def fitted(self, request: AnyRequest) -> AnyRequest:
         """The request with only what the judge says that it can use."""
-        if request.images and not getattr(self.judge, "can_see", False):
+        if request.images and not self.can_see:
             raise JudgeError(
                 f"The evidence holds an image, and {self.name} does not declare that it can see. "
                 "Set `vision = true` for a configured judge, or `can_see = True` on your own."
@@ -106,21 +104,21 @@ class ManagedJudge:
         return key if attempt == 1 or getattr(request, "shared", False) else f"{key}-{attempt}"
 
     def _first_key(self, request: Request) -> str:
-        if not self._fingerprint:
+        if not self.can_cache:
             return content_key(self.name, request)
         try:
             # A judge's own fingerprint may have been written before there were images or examples.
-            fingerprint, later = self._fingerprint(request), _later_parts(request)
+            fingerprint, later = self.fingerprint(request), _later_parts(request)
             return _digest([fingerprint, *later] if later else fingerprint)
         except JudgeUnavailable as error:
             self.sender.budget.stop(error)
             raise
 
     def cached(self, key: str) -> Reply | None:
-        return self.cache.get(key) if self.cache and self._fingerprint else None
+        return self.cache.get(key) if self.cache and self.can_cache else None
 
     def _stored(self, key: str, reply: Reply) -> Reply:
-        if self.cache and self._fingerprint and self.keeps_replies:
+        if self.cache and self.can_cache and self.keeps_replies:
             return self.cache.put(key, self.name, reply)
         return reply
 
@@ -170,14 +168,20 @@ class ManagedJudge:
             request.calls.append(Call(judge=self.name, cached=True))
             return reply
         if self.offline:
-            raise JudgeError(NOT_CACHED)
-        if (need := need_of(request)) not in self.memory.loaded and hasattr(self.judge, "load"):
-            await asyncio.to_thread(load, self.judge, {need})
+            raise NotAsked(_NOT_CACHED)
+        if self.needs_loading and (need := _need_of(request)) not in self.memory.loaded:
+            await asyncio.to_thread(self.load, {need})
         reply = self._stored(key, await self.sender.send(request))
         # The slot is free: let the next request go out before this case is scored and written.
         for _ in range(_TURNS_TO_SEND):
             await asyncio.sleep(0)
         return reply
+
+
+def _need_of(request: Request) -> str:
+    if isinstance(request, Question) and request.asks:
+        return request.asks
+    return "embed" if isinstance(request, Embedding) else "choose"
 
 
 def batches(question: Question, size: int) -> list[Question]:

@@ -1,8 +1,9 @@
 """What a judge is asked, what it answers, and how it fails."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple
 
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.media import Media
@@ -116,38 +117,12 @@ class Choice:
 Reply = Sequence[Choice] | Sequence[str] | str | Sequence[float]
 
 
-class Judge(Protocol):
-    """Anything with these two methods can judge.
-
-    Optional attributes: `name`, shown in results; `batch_size`, the most units in one question;
-    `concurrency`, `requests_per_minute` and `tokens_per_minute`; `input_price` and `output_price`,
-    for `plan`; `can_write = False`, for a judge that only chooses; `load()`, for slow work before
-    the first request; `prompts(request)`, the texts that `plan` shows; and `fingerprint(request)`,
-    JSON data that holds everything the reply depends on, without which replies are not cached.
-
-    A judge gets more only where it says so. With `uses_examples = True`, questions hold the rule's
-    `examples`. With `can_see = True`, requests hold `images`. With a method `choose_many(merged)`,
-    `--merge` sends it a `Merged`, and it returns for each question its choices or a JudgeError.
-    With a method `embed(embedding)`, which returns a list of numbers, it serves `similar` nodes.
-    """
-
-    async def choose(self, question: Question) -> Sequence[Choice]:
-        """One choice for each unit, in order, or a single one where there are no units."""
-
-    async def write(self, instruction: Instruction) -> str | Sequence[str]:
-        """Text, or a list of texts if the instruction asks for one."""
-
-
-class Embedder(Protocol):
-    async def embed(self, embedding: Embedding) -> Sequence[float]: ...
-
-
 class JudgeNeed(NamedTuple):
     """A judge that a node may ask. A name of None is the default judge."""
 
     name: str | None
     node: str = ""
-    verb: Literal["choose", "support", "write", "embed"] = "choose"
+    verb: Literal["choose", "support", "topic", "write", "embed"] = "choose"
     has_examples: bool = False
 
 
@@ -157,6 +132,10 @@ class JudgeError(DagjudgeError):
     def __init__(self, message: str, *, reply: str | None = None) -> None:
         super().__init__(message)
         self.reply = reply
+
+
+class NotAsked(JudgeError):
+    """The request was not sent, on purpose: the run is offline, or only looks at what it needs."""
 
 
 class InvalidReply(JudgeError):
@@ -197,3 +176,15 @@ class TransientError(JudgeError):
 
 class JudgeUnavailable(JudgeError):
     """No request can succeed, as with a wrong key. It stops a run."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Asker:
+    """On whose behalf a request is made. There is one for each case that is being scored."""
+
+    attempt: int = 1
+    """Later attempts at a case are asked afresh, and cached apart from the first."""
+    on_call: Callable[[Call], None] | None = None
+
+
+asker: ContextVar[Asker] = ContextVar("asker", default=Asker())  # noqa: B039

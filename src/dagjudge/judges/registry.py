@@ -8,13 +8,11 @@ from dataclasses import dataclass, field
 
 from dagjudge.config import Config
 from dagjudge.errors import DagjudgeError, suggest
+from dagjudge.judges.base import Judge, JudgeLike, as_judge
 from dagjudge.judges.cache import Cache
-from dagjudge.judges.checked import name_of
-from dagjudge.judges.limits import Budget, Slots
-from dagjudge.judges.loading import load
+from dagjudge.judges.limits import Budget, SharedReplies, Slots, memory_of
 from dagjudge.judges.managed import ManagedJudge
-from dagjudge.judges.memory import Memory, SharedReplies
-from dagjudge.judges.protocol import Judge, JudgeNeed
+from dagjudge.judges.protocol import JudgeNeed
 from dagjudge.judges.sender import Sender
 from dagjudge.judges.specs import FORMS, build_judge, is_spec
 
@@ -27,8 +25,8 @@ class JudgeRegistry:
     """Calling it with a name, or None for the default, gives that judge."""
 
     config: Config
-    default: Judge | str | None = None
-    named: Mapping[str, Judge | str] = field(default_factory=dict)
+    default: JudgeLike | str | None = None
+    named: Mapping[str, JudgeLike | str] = field(default_factory=dict)
     base_url: str | None = None
     timeout: float | None = None
     concurrency: int | None = None
@@ -53,7 +51,7 @@ class JudgeRegistry:
         if name not in self.judges:
             judge = self._find(name)
             judge = self.detour(judge) if self.detour else judge
-            twin = next((m for m in self.judges.values() if m.judge is judge), None)
+            twin = next((m for m in self.judges.values() if m.original is judge.original), None)
             self.judges.setdefault(name, twin or self._managed(judge))
         return self.judges[name]
 
@@ -74,7 +72,7 @@ class JudgeRegistry:
             self._needs.setdefault(need.name, set()).add(
                 "choose" if need.verb == "write" else need.verb
             )
-            if self.budget.max_cost is not None and getattr(judge.judge, "input_price", 0) is None:
+            if self.budget.max_cost is not None and None in (judge.input_price, judge.output_price):
                 raise DagjudgeError(
                     f"A cost limit needs the prices of {judge.name}. Give the judge a name in "
                     "dagjudge.toml, with `input_price` and `output_price`."
@@ -84,22 +82,14 @@ class JudgeRegistry:
                 self.notes[
                     f"{judge.name} does not use examples, so those of {where} are not sent."
                 ] = None
-            if need.verb == "embed" and not hasattr(judge.judge, "embed"):
-                raise DagjudgeError(
-                    f"`{need.node}` in `{metric}` needs embeddings, and {judge.name} has no method "
-                    "`embed`. Name another judge in the node's `judge` setting."
-                )
-            if need.verb == "write" and not judge.can_write:
-                who = f"`{need.node}` in `{metric}`" if metric else "This"
-                other = 'another `judge`, such as "openai:MODEL"'
-                raise DagjudgeError(
-                    f"{who} needs a judge that can write, and {judge.name} cannot. Choose {other}."
-                )
+            if cause := judge.cannot_answer(need):
+                who = f"`{need.node}` in `{metric}`" if metric else "This request"
+                raise DagjudgeError(f"{who} cannot be answered. {cause}")
 
     def load(self) -> None:
         """Slow work, such as a download with its own progress bar."""
         for name, needs in () if self.offline else self._needs.items():
-            load(self(name).judge, needs)
+            self(name).load(needs)
 
     def allow_downloads(self) -> None:
         """For `plan`, which asks nothing but needs the local judge's tokenizer."""
@@ -110,11 +100,11 @@ class JudgeRegistry:
         """Close the running loop's connections, unless another caller is using the judge."""
         for managed in self.judges.values():
             is_idle = all(slots.is_idle for slots in managed.memory.slots.values())
-            if is_idle and (close := getattr(managed.judge, "aclose", None)):
-                await close()
+            if is_idle:
+                await managed.aclose()
 
     def _managed(self, judge: Judge) -> ManagedJudge:
-        size, known = concurrency_of(judge), Memory.of(judge).slots
+        size, known = concurrency_of(judge), memory_of(judge.original).slots
         slots = self._slots or known.get(size) or known.setdefault(size, Slots(size))
         _keep_offline(judge, self.offline)
         return ManagedJudge(
@@ -124,12 +114,8 @@ class JudgeRegistry:
     def _find(self, name: str | None) -> Judge:
         chosen = name or self.default or "local"
         chosen = self.named.get(chosen, chosen) if isinstance(chosen, str) else chosen
-        if isinstance(chosen, type):
-            raise DagjudgeError(f"A judge is an object, not a class: write `{chosen.__name__}(…)`.")
         if not isinstance(chosen, str):
-            if not all(callable(getattr(chosen, verb, None)) for verb in ("choose", "write")):
-                raise DagjudgeError(f"A judge needs the methods `choose` and `write`: {chosen!r}.")
-            return chosen
+            return as_judge(chosen)
         if not (settings := self.config.judges.get(chosen)) and not is_spec(chosen):
             raise DagjudgeError(self._unknown(chosen, in_rules=name is not None))
         base_url = self.base_url if name is None or not (settings and settings.base_url) else None
@@ -147,9 +133,9 @@ class JudgeRegistry:
 
 
 def _keep_offline(judge: Judge, offline: bool) -> None:
-    if name_of(judge).partition(":")[0] == "local" and hasattr(judge, "offline"):
+    if judge.is_local:
         judge.offline = offline
 
 
 def concurrency_of(judge: Judge) -> int:
-    return getattr(judge, "concurrency", None) or DEFAULT_CONCURRENCY
+    return judge.concurrency or DEFAULT_CONCURRENCY

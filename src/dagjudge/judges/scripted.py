@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dagjudge.errors import suggest
+from dagjudge.judges.base import Judge
 from dagjudge.judges.protocol import Choice, Embedding, Instruction, JudgeError, Question, Request
 
 
-class ScriptedJudge:
+class ScriptedJudge(Judge):
     """Answers each node as the script says, and keeps what it was asked in `requests`.
 
     An answer is `True` or `False`, a label, a grade, a map from those to their probabilities, or

@@ -1,24 +1,37 @@
-"""Sends a request within the limits, and again while its failure is one that can be cured."""
+"""Sends a request within the limits, checks the reply, and retries what can be cured."""
 
 import asyncio
+import inspect
+import math
 import random
+import traceback
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
-from dagjudge.judges.asker import Asker, asker
-from dagjudge.judges.checked import ask_checked, name_of
-from dagjudge.judges.limits import Budget, Slots, estimate_tokens
-from dagjudge.judges.memory import Memory
+from dagjudge.blocking import is_fault
+from dagjudge.errors import listed
+from dagjudge.judges.base import Judge, ask
+from dagjudge.judges.limits import Budget, Slots, estimate_tokens, memory_of
 from dagjudge.judges.protocol import (
     Adapted,
+    Asker,
+    Call,
+    Choice,
+    Embedding,
+    Instruction,
     InvalidReply,
-    Judge,
     JudgeError,
     JudgeUnavailable,
+    Merged,
+    PartlyAnswered,
+    Question,
     Reply,
     Request,
     TransientError,
+    asker,
 )
+from dagjudge.model.values import brief, counted, describe
 
 ATTEMPTS = {
     "failed": 12,
@@ -41,10 +54,10 @@ class Sender:
 
     def __init__(self, judge: Judge, slots: Slots, budget: Budget) -> None:
         self.judge, self.slots, self.budget = judge, slots, budget
-        memory = Memory.of(judge)
+        memory = memory_of(judge.original)
         self.pause = memory.pause
-        self.requests = memory.limiter(judge, "requests_per_minute")
-        self.tokens = memory.limiter(judge, "tokens_per_minute")
+        self.requests = memory.limiter("requests", judge.requests_per_minute)
+        self.tokens = memory.limiter("tokens", judge.tokens_per_minute)
         self.has_made_contact = False
         self.replies = 0
         self.losers: set[Asker] = set()
@@ -66,7 +79,7 @@ class Sender:
                     raise
                 request = replace(request, correction=str(error))
             except TransientError as error:
-                if getattr(self.judge, "is_batched", False):  # Its reply is on file already.
+                if self.judge.is_batched:  # Its reply is on file already.
                     raise
                 troubles[error.trouble] += 1
                 await self._recover(error, troubles[error.trouble], replies == self.replies)
@@ -83,7 +96,7 @@ class Sender:
             self.budget.admit()
             reply = None
             try:
-                reply = await ask_checked(self.judge, attempt)
+                reply = await _ask_checked(self.judge, attempt)
             finally:
                 request.calls.extend(attempt.calls)
                 self.budget.charge(attempt.calls, answered=reply is not None)
@@ -100,7 +113,7 @@ class Sender:
 
     async def _recover(self, error: TransientError, attempts: int, is_silent: bool) -> None:
         """Wait before the next attempt, or raise if there is to be none."""
-        name, is_unreachable = name_of(self.judge), error.trouble == "unreachable"
+        name, is_unreachable = self.judge.name, error.trouble == "unreachable"
         self.has_made_contact |= error.trouble in ("failed", "overloaded")
         if (error.retry_after or 0) > LONGEST_RETRY_AFTER:
             message = f"{error} {name} asks for a wait of {error.retry_after:.0f} seconds."
@@ -121,3 +134,108 @@ class Sender:
 
 def _backoff(attempts: int) -> float:
     return min(LONGEST_WAIT, FIRST_WAIT * 2.0 ** min(attempts - 1, 20)) * random.uniform(0.5, 1)
+
+
+async def _ask_checked(judge: Judge, request: Request) -> Reply:
+    """Leaves at least one Call in the request, whether or not the judge keeps records."""
+    note = None
+    try:
+        return await _ask(judge, request)
+    except JudgeError as error:
+        note = str(error)
+        raise
+    finally:
+        if not request.calls:
+            request.calls.append(Call(judge=judge.name))
+        if note:
+            request.calls[-1] = replace(request.calls[-1], note=note)
+
+
+async def _ask(judge: Judge, request: Request) -> Reply:
+    try:
+        if inspect.isawaitable(reply := ask(judge, request)):
+            reply = await reply
+    except JudgeError:
+        raise
+    except BaseException as error:
+        if not is_fault(error):
+            raise
+        message = f"The judge raised {type(error).__name__}: {error}"
+        raise JudgeError(message, reply=traceback.format_exc()) from error
+    try:
+        if isinstance(request, Question):
+            return _choices(request, reply)
+        if isinstance(request, Merged):
+            return _merged(request, reply)
+        if isinstance(request, Embedding):
+            return _vector(reply)
+        assert isinstance(request, Instruction)
+        return _writing(request, reply)
+    except ValueError as error:
+        raise InvalidReply(str(error), reply=repr(reply)) from None
+
+
+def _choices(question: Question, reply: Any) -> list[Choice]:
+    if not isinstance(reply, list | tuple) or not all(isinstance(c, Choice) for c in reply):
+        raise ValueError(f"The judge must return a list of Choice, not {describe(reply)}.")
+    if len(reply) != (wanted := len(question.units) or 1):
+        raise ValueError(f"The judge gave {counted(len(reply), 'answer')} for {wanted}.")
+    labels = [option.label for option in question.options]
+    for choice in reply:
+        for label in (choice.option, *(choice.probabilities or ())):
+            if label not in labels:
+                raise ValueError(f"The judge answered {brief(label)}, not {listed(labels, 'or')}.")
+    return [Choice(c.option, str(c.reason or ""), _normalised(c, labels)) for c in reply]
+
+
+def _merged(merged: Merged, reply: Any) -> list[Choice]:
+    """The choices of all its questions in one list, so that it is cached like any reply."""
+    if not isinstance(reply, list | tuple) or len(reply) != len(merged.questions):
+        wanted = counted(len(merged.questions), "question")
+        raise ValueError(f"The judge must return a list for {wanted}, not {describe(reply)}.")
+    parts: list[list[Choice] | JudgeError] = []
+    for question, part in zip(merged.questions, reply, strict=True):
+        try:
+            parts.append(part if isinstance(part, JudgeError) else _choices(question, part))
+        except ValueError as error:
+            parts.append(InvalidReply(str(error), reply=repr(part)))
+    if any(isinstance(part, JudgeError) for part in parts):
+        raise PartlyAnswered(parts)
+    return [choice for part in parts if isinstance(part, list) for choice in part]
+
+
+def _normalised(choice: Choice, labels: list[str]) -> dict[str, float] | None:
+    if not choice.probabilities:
+        return None
+    weights = [choice.probabilities.get(label, 0) for label in labels]
+    if not all(hasattr(w, "__float__") and 0 <= w < math.inf for w in weights) or not any(weights):
+        raise ValueError(f"The judge gave impossible probabilities: {brief(choice.probabilities)}.")
+    total = sum(weights)
+    return {label: float(weight / total) for label, weight in zip(labels, weights, strict=True)}
+
+
+def _vector(reply: Any) -> list[float]:
+    numbers = reply.tolist() if hasattr(reply, "tolist") else reply
+    is_list = isinstance(numbers, list | tuple)
+    if not (
+        is_list
+        and all(isinstance(n, int | float) and math.isfinite(n) for n in numbers)
+        and any(numbers)
+    ):
+        raise ValueError(
+            f"An embedding is a list of numbers that are not all 0, not {describe(numbers)}."
+        )
+    return list(map(float, numbers))
+
+
+def _writing(instruction: Instruction, reply: Any) -> str | list[str]:
+    if not instruction.as_list and isinstance(reply, str):
+        return reply
+    is_list = isinstance(reply, list | tuple) and all(isinstance(item, str) for item in reply)
+    if not (instruction.as_list and is_list):
+        wanted = "a list of texts" if instruction.as_list else "text"
+        raise ValueError(f"The judge must write {wanted}, not {describe(reply)}.")
+    items = [item for item in reply if item.strip()]
+    if instruction.shared and not items:
+        raise ValueError("The judge wrote no evaluation steps.")
+    return items

@@ -5,7 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 from dagjudge.config import JudgeConfig
-from dagjudge.judges.protocol import Judge, JudgeError
+from dagjudge.judges.base import Judge
+from dagjudge.judges.protocol import JudgeError
 
 FORMS = "`local`, `local:MODEL`, `openai:MODEL`, `instructor:PROVIDER/MODEL`"
 

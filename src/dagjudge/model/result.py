@@ -10,6 +10,7 @@ from dagjudge.judges.protocol import Call
 from dagjudge.model.media import Media
 
 Status = Literal["scored", "skipped", "error"]
+FailureKind = Literal["error", "not_asked"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,8 @@ class Failure:
     cause: str
     detail: str | None = None
     """The judge's raw reply, or a stack trace."""
+    kind: FailureKind = "error"
+    """With "not_asked", a request was left unsent on purpose, as in an offline run."""
 
     def __str__(self) -> str:
         return f"{self.node}: {self.cause}" if self.node else self.cause

@@ -102,7 +102,7 @@ async def answer_in_rounds(
 def _trial_scorer(scorer: Scorer) -> Scorer:
     registry, batches = scorer.registry, scorer.batches
     assert batches
-    direct = [m.name for m in registry.judges.values() if not getattr(m.judge, "is_batched", False)]
+    direct = [m.name for m in registry.judges.values() if not m.is_batched]
     if registry.judges and len(direct) == len(registry.judges):
         raise DagjudgeError(f"Batches need an `openai:MODEL` judge, and this is {direct[0]}.")
     if direct and not registry.cache:
@@ -118,4 +118,4 @@ def _trial_scorer(scorer: Scorer) -> Scorer:
 def _leave_cache_alone(trial: Scorer) -> None:
     """Or the run would find the batches' replies in the cache, and count no cost for them."""
     for managed in trial.registry.judges.values():
-        managed.keeps_replies = not getattr(managed.judge, "is_batched", False)
+        managed.keeps_replies = not managed.is_batched

@@ -21,8 +21,9 @@ from dagjudge.engine.kind import Kind
 from dagjudge.engine.scope import Outcome, Scope
 from dagjudge.engine.stops import Failed, Stop
 from dagjudge.engine.walk.walker import Walk
+from dagjudge.judges.base import DelegatingJudge, Judge
 from dagjudge.judges.managed import ManagedJudge, apart, batches, content_key
-from dagjudge.judges.protocol import Choice, Embedding, Instruction, Judge, Question, Reply, Request
+from dagjudge.judges.protocol import Choice, Embedding, Instruction, Question, Reply, Request
 from dagjudge.model.result import Step
 from dagjudge.readers.case import Case
 from dagjudge.running.merging import Group, Merging
@@ -31,7 +32,6 @@ Value = TypeVar("Value")
 
 ASSUMED_ITEMS = 20
 """The length taken for a list that a judge has yet to write."""
-UNKNOWN = "This depends on an answer that a judge has yet to give."
 _UNWRITTEN = "(yet to be written)"
 _MOST_ROUTES = 64
 
@@ -109,7 +109,7 @@ class DryRun(Walk):
     # The walk, observed.
 
     def _stand_in(self, name: str | None) -> Judge:
-        return _StandIn(self.state.judges(name), self.state)
+        return _DryJudge(self.state.judges(name), self.state)
 
     def inner(
         self, node: str, definition: Definition, arguments: Mapping[str, Any], case: Case
@@ -149,7 +149,7 @@ class DryRun(Walk):
             if not _trace.get().asks:
                 raise
         if _trace.get().asks:
-            raise Failed(UNKNOWN)
+            raise Failed("A judge has yet to give this answer.", kind="not_asked")
         return value
 
     # From the observations to routes.
@@ -236,12 +236,14 @@ def _placeholder(node: Node) -> Outcome:
     return Outcome(value, text, _UNWRITTEN, step=Step(node=node.name, kind="", confidence=0))
 
 
-class _StandIn:
+class _DryJudge(DelegatingJudge):
     """Gives the cache's reply or, where there is none, notes the request and invents one."""
 
+    judge: ManagedJudge
+
     def __init__(self, judge: ManagedJudge, state: DryRunState) -> None:
-        self.judge, self.state = judge, state
-        self.name, self.can_write = judge.name, judge.can_write
+        super().__init__(judge)
+        self.state = state
 
     async def choose(self, question: Question) -> Sequence[Choice]:
         choices: list[Choice] = []

@@ -212,7 +212,7 @@ class Journal:
     def _set_up(self) -> dict[str, Any]:
         """What a result depends on that no digest of the rules shows, as a message names it."""
         found: dict[str, Any] = {
-            f"the parameters of {managed.name}": getattr(managed.judge, "parameters", None) or {}
+            f"the parameters of {managed.name}": managed.parameters or {}
             for managed in self.scorer.registry.judges.values()
         }
         for rule in list(self.scorer.met.values()):

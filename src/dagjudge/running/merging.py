@@ -10,7 +10,7 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NoReturn, cast
+from typing import Any
 
 from dagjudge.engine.definition import BoundMetric, Definition
 from dagjudge.engine.expressions.calls import Call as CallOf
@@ -21,15 +21,17 @@ from dagjudge.engine.scope import Scope
 from dagjudge.engine.stops import Failed, settle
 from dagjudge.engine.walk.walker import Walk
 from dagjudge.functions import RANGES
+from dagjudge.judges.base import DelegatingJudge, Judge
 from dagjudge.judges.managed import ManagedJudge, content_key
 from dagjudge.judges.protocol import (
     Call,
     Choice,
     Instruction,
-    Judge,
     JudgeError,
     Merged,
+    NotAsked,
     Question,
+    Request,
     TooLong,
 )
 from dagjudge.judges.registry import JudgeRegistry
@@ -64,7 +66,7 @@ class Merging:
 
     async def find_groups(self, rules: Iterable[BoundMetric], case: Case) -> None:
         def probe(name: str | None) -> Judge:
-            return cast(Judge, _Probe(self._registry(name), self))
+            return _Probe(self._registry(name), self)
 
         judged = [rule for rule in rules if rule.definition.judges]
         await settle(_FirstWalk(r.definition, r.arguments, case, probe).measure(0) for r in judged)
@@ -82,7 +84,7 @@ class Merging:
             self.saved += len(keys) - 1
 
     def __call__(self, name: str | None) -> Judge:
-        return cast(Judge, _Merger(self._registry(name), self))
+        return _Merger(self._registry(name), self)
 
     def member(self, judge: ManagedJudge, question: Question) -> tuple[Group, int] | None:
         return self._members.get(_key(judge, question)) if self._members else None
@@ -152,36 +154,31 @@ class _FirstWalk(Walk):
         return wording.constant() is VARIES
 
 
-@dataclass
-class _StandIn:
+class _StandIn(DelegatingJudge):
     judge: ManagedJudge
-    merging: Merging
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.judge, name)
+    def __init__(self, judge: ManagedJudge, merging: Merging) -> None:
+        super().__init__(judge)
+        self.merging = merging
 
 
 class _Probe(_StandIn):
+    """Notes the questions of the first walk, and answers none."""
+
     walk: _FirstWalk
 
-    async def choose(self, question: Question) -> NoReturn:
-        if hasattr(self.judge.judge, "choose_many") and question.vote is None:
-            fitted = replace(self.judge.fitted(question), calls=[])
-            reached = self.judge, fitted, self.walk.shown(question)
-            self.merging._reached.setdefault(_key(self.judge, question), reached)
-        raise JudgeError("Not asked yet.")
-
-    async def write(self, instruction: Instruction) -> Any:
-        if not (instruction.shared and hasattr(self.judge.judge, "choose_many")):
-            raise JudgeError("Not asked yet.")
-        own = replace(instruction, calls=[])
-        try:
-            return await self.merging._write_steps(self.judge, own)
-        finally:
-            self.merging._steps_calls += own.calls
-
-    async def embed(self, _embedding: object) -> NoReturn:
-        raise JudgeError("Not asked yet.")
+    async def reply(self, request: Request) -> Any:
+        if self.can_merge and isinstance(request, Question) and request.vote is None:
+            fitted = replace(self.judge.fitted(request), calls=[])
+            reached = self.judge, fitted, self.walk.shown(request)
+            self.merging._reached.setdefault(_key(self.judge, request), reached)
+        elif self.can_merge and isinstance(request, Instruction) and request.shared:
+            own = replace(request, calls=[])
+            try:
+                return await self.merging._write_steps(self.judge, own)
+            finally:
+                self.merging._steps_calls += own.calls
+        raise NotAsked("The first walk asks no question.")
 
 
 class _Merger(_StandIn):

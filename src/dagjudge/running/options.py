@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypedDict
 
 from dagjudge.errors import DagjudgeError, suggest
-from dagjudge.judges.protocol import Call, Judge
+from dagjudge.judges.base import Judge
+from dagjudge.judges.protocol import Call
 from dagjudge.model.result import Step
 
 

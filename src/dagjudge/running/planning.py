@@ -10,7 +10,7 @@ from dagjudge.engine.stops import Failed
 from dagjudge.judges.limits import estimate_tokens
 from dagjudge.readers.case import Case
 from dagjudge.readers.dataset import BadRow
-from dagjudge.running.dry_run import UNKNOWN, Ask, DryRun, DryRunState, Routes, known_steps
+from dagjudge.running.dry_run import Ask, DryRun, DryRunState, Routes, known_steps
 from dagjudge.running.merging import Group, Merging
 from dagjudge.running.scorer import Scorer
 
@@ -29,11 +29,11 @@ class Spending:
             read, written = estimate_tokens(ask.request)
             self.requests += 1
             self.tokens += read + written
-            prices = [getattr(ask.judge.judge, f"{side}_price", 0) for side in ("input", "output")]
-            if self.cost is None or prices[0] is None:
+            judge = ask.judge
+            if self.cost is None or judge.input_price is None or judge.output_price is None:
                 self.cost = None
             else:
-                self.cost += (read * prices[0] + written * (prices[1] or 0)) / 1e6
+                self.cost += (read * judge.input_price + written * judge.output_price) / 1e6
 
 
 @dataclass
@@ -80,10 +80,7 @@ class Plan:
                 continue
             state = DryRunState(scorer.registry, self.use_cache, merging if scorer.merges else None)
             walk = DryRun(rule.definition, rule.arguments, row, state)
-            if (
-                isinstance(stop := (await walk.outcome()).stop, Failed)
-                and UNKNOWN not in stop.cause
-            ):
+            if isinstance(stop := (await walk.outcome()).stop, Failed) and stop.kind != "not_asked":
                 self._note(f"{name}.{stop.failure}")
             best_case, worst_case = [
                 await walk.routes(worst_case=d, reported=True) for d in (False, True)

@@ -22,10 +22,9 @@ from dagjudge.engine.stops import settle, values_of
 from dagjudge.engine.walk.walker import Walk, finish
 from dagjudge.errors import DagjudgeError
 from dagjudge.functions import BUILTINS
-from dagjudge.judges.asker import Asker, asker
 from dagjudge.judges.cache import Cache
 from dagjudge.judges.limits import Budget
-from dagjudge.judges.protocol import Instruction, JudgeError, JudgeNeed
+from dagjudge.judges.protocol import Asker, Instruction, JudgeError, JudgeNeed, asker
 from dagjudge.judges.registry import FALLBACK_NOTE, JudgeRegistry
 from dagjudge.model.case_result import CaseResult, CheckedCase
 from dagjudge.model.result import Failure, Result

@@ -94,7 +94,8 @@ class NodeRead(Expression):
         walk = scope.walk
         outcome = await (walk.result if self.follows_branches else walk.answer)(self.node)
         if isinstance(outcome.stop, Failed):
-            raise Failed(outcome.stop.cause, outcome.stop.detail, outcome.stop.node)
+            stop = outcome.stop
+            raise Failed(stop.cause, stop.detail, stop.node, stop.kind)
         exits = walk.definition.nodes[self.node].routing.exits
         # An exit leaves no answer, but its branch may well quote why it was taken.
         has_left = isinstance(outcome.stop, Exit) and outcome.stop.name in exits

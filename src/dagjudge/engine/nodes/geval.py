@@ -74,9 +74,9 @@ class GEval(Kind):
         question = await self.asking.request(Question, scope, step, options=options, graded=True)
         self.asking.refuse_blindness(question)
         judge, asked = scope.walk.judge(self.asking.judge), scope.walk.asked
-        step.judge = getattr(judge, "name", None)
+        step.judge = judge.name
         step.evaluation_steps = texts[len(self.rubric) :]
-        if not self.steps and getattr(judge, "can_write", True):
+        if not self.steps and judge.can_write:
             instruction = replace(
                 steps_instruction(question.text), node=step.node, calls=question.calls
             )

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import fsum, hypot
-from typing import Any, Self, cast
+from typing import Any, Self
 
 from dagjudge.compiler.resolving.context import NodeContext
 from dagjudge.engine.expressions.core import INVALID, Expression
@@ -10,7 +10,7 @@ from dagjudge.engine.operators import as_score
 from dagjudge.engine.scope import Scope
 from dagjudge.engine.stops import Failed, settle, values_of
 from dagjudge.engine.types import SCORE, TEXTUAL, Type
-from dagjudge.judges.protocol import Embedder, Embedding, JudgeNeed
+from dagjudge.judges.protocol import Embedding, JudgeNeed
 from dagjudge.model.media import media_in
 from dagjudge.model.result import Step
 from dagjudge.model.values import describe
@@ -53,8 +53,8 @@ class Similar(Kind):
                 )
         step.question = "How close are the two texts in meaning?"
         step.evidence = {"text": texts[0], "against": texts[1]}
-        judge = cast(Embedder, scope.walk.judge(self.judge))
-        step.judge = getattr(judge, "name", None)
+        judge = scope.walk.judge(self.judge)
+        step.judge = judge.name
         requests = [Embedding(text=text, node=step.node) for text in texts]
         try:
             first, second = values_of(

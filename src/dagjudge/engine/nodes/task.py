@@ -41,7 +41,7 @@ class Task(Kind):
         instruction = await self.asking.request(Instruction, scope, step, as_list=self.as_list)
         self.asking.refuse_blindness(instruction)
         judge = scope.walk.judge(self.asking.judge)
-        step.judge = getattr(judge, "name", None)
+        step.judge = judge.name
         return await scope.walk.asked(judge.write(instruction))
 
     async def assume(self, answer: Any, scope: Scope, step: Step) -> Any:

@@ -111,7 +111,7 @@ class Use(Kind):
             record.steps = walk.steps()
         record.reason, scope.inner = outcome.reason, outcome
         if isinstance(stop := outcome.stop, Failed):
-            raise Failed(stop.cause, stop.detail, f"{node}.{stop.node}")
+            raise Failed(stop.cause, stop.detail, f"{node}.{stop.node}", stop.kind)
         if stop:
             raise Skipped(outcome.reason)
         return outcome

@@ -15,7 +15,8 @@ from dagjudge.engine.scope import Judges, Outcome, Scope
 from dagjudge.engine.stops import Exit, Failed, Skipped, Stop, settle
 from dagjudge.engine.walk.explanation import Explanation, explain
 from dagjudge.engine.walk.field_origins import FieldOrigins
-from dagjudge.judges.protocol import Judge, JudgeError
+from dagjudge.judges.base import Judge
+from dagjudge.judges.protocol import JudgeError, NotAsked
 from dagjudge.model.result import Failure, Result, Step
 from dagjudge.model.values import DECIMALS, brief, describe, plain
 
@@ -67,6 +68,8 @@ class Walk:
     async def asked(reply: Awaitable[Value]) -> Value:
         try:
             return await reply
+        except NotAsked as error:
+            raise Failed(str(error), kind="not_asked") from None
         except JudgeError as error:
             raise Failed(str(error), error.reply) from None
 
@@ -239,7 +242,7 @@ def _halt(error: Exception, node: str, path: tuple[str, ...]) -> Outcome:
         return Outcome(reason=error.reason, path=path, stop=error.with_traceback(None))
     if not isinstance(error, Failed):
         error = Failed.of(error)
-    failed = Failed(error.cause, error.detail, error.node or node)
+    failed = Failed(error.cause, error.detail, error.node or node, error.kind)
     return Outcome(reason=str(failed.failure), path=path, stop=failed)
 
 

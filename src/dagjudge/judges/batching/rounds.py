@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from dagjudge.files import sole_writer
-from dagjudge.judges.asker import asker
+from dagjudge.judges.base import DelegatingJudge, Judge, as_judge
 from dagjudge.judges.batching import provider
 from dagjudge.judges.batching.files import BatchFiles
 from dagjudge.judges.limits import Budget, BudgetSpent
-from dagjudge.judges.protocol import Judge, JudgeError, JudgeUnavailable
+from dagjudge.judges.openai import OpenAIJudge
+from dagjudge.judges.protocol import JudgeError, JudgeUnavailable, NotAsked, asker
 from dagjudge.model.values import counted
 
 ATTEMPTS = 3
@@ -26,6 +27,13 @@ _BYTES_IN_A_TOKEN = 4
 
 class AwaitingReplies(JudgeUnavailable):
     """The requests are in a folder, for the user to have answered."""
+
+
+class _BatchedJudge(DelegatingJudge):
+    def __init__(self, judge: OpenAIJudge) -> None:
+        super().__init__(as_judge(judge))
+        self.requests_per_minute = self.tokens_per_minute = None
+        self.is_batched = True
 
 
 @dataclass
@@ -48,18 +56,15 @@ class Batches:
 
     def judge(self, judge: Judge, *, is_new: bool = False) -> Judge:
         """The judge to ask in its place. With `is_new`, one that remembers no earlier answer."""
-        if not hasattr(judge, "through"):
+        if not isinstance(direct := judge.original, OpenAIJudge):
             return judge
-        lane = self._lanes.setdefault(id(judge), _Lane(judge))
+        lane = self._lanes.setdefault(id(direct), _Lane(direct))
         if lane.stand_in and not is_new:
-            return lane.stand_in  # type: ignore[no-any-return]
-        stand_in = judge.through(
-            partial(self._post, lane), _PROVIDERS_PRICE if self.by_provider else 1
-        )
-        stand_in.requests_per_minute = stand_in.tokens_per_minute = None
-        stand_in.is_batched = True
+            return lane.stand_in
+        factor = _PROVIDERS_PRICE if self.by_provider else 1
+        stand_in = _BatchedJudge(direct.through(partial(self._post, lane), factor))
         lane.stand_in = lane.stand_in if is_new else stand_in
-        return stand_in  # type: ignore[no-any-return]
+        return stand_in
 
     @property
     def is_waiting(self) -> bool:
@@ -123,7 +128,7 @@ class Batches:
         lane.wanted.setdefault(path, {})[name] = (
             json.dumps(line, ensure_ascii=False).encode() + b"\n"
         )
-        raise JudgeError(
+        raise NotAsked(
             "This request was in no batch. Do the rule's functions always give the same?"
         )
 

@@ -3,17 +3,18 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
+from dagjudge.judges.base import Judge
 from dagjudge.judges.chat.completion import Completion, Usage
 from dagjudge.judges.chat.dialect import Dialect
 from dagjudge.judges.chat.faults import Fault
-from dagjudge.judges.chat.patience import Patience
+from dagjudge.judges.chat.patience import AdaptiveTimeout
 from dagjudge.judges.chat.prompts import Prompt
 from dagjudge.judges.chat.replies import read_merged, read_reply
 from dagjudge.judges.chat.shapes import Shape
-from dagjudge.judges.chat.sight import Sight
+from dagjudge.judges.chat.sight import VisionProbe
 from dagjudge.judges.limits import estimate_tokens
 from dagjudge.judges.protocol import (
     Adapted,
@@ -32,12 +33,12 @@ Value = TypeVar("Value")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class ChatJudge(ABC):
+class ChatJudge(Judge, ABC):
     """A subclass sends the prompt, and gives back what the model wrote."""
 
     name: str
     timeout: float
-    parameters: dict[str, Any]
+    parameters: dict[str, Any] = field(default_factory=dict)
     batch_size: int
     concurrency: int | None
     requests_per_minute: float | None
@@ -51,14 +52,10 @@ class ChatJudge(ABC):
 
     def __post_init__(self) -> None:
         self._dialect = Dialect()
-        self._patience = Patience(self.timeout)
-        self._sight = Sight(self.vision)
+        self._timeout = AdaptiveTimeout(self.timeout)
+        self._vision = VisionProbe(self.vision)
         self._longest_output = 0
-
-    @property
-    def can_see(self) -> bool:
-        """Whether it may be given images. Unless `vision` is set, the first is tested for."""
-        return self.vision is not False
+        self.can_see = self.vision is not False
 
     def prompts(self, request: Request) -> list[str]:
         """The messages for this request, as `plan` shows them."""
@@ -82,7 +79,7 @@ class ChatJudge(ABC):
 
     async def _ask(self, request: Request) -> tuple[Completion, Shape, str]:
         if request.images:
-            await self._sight.require(request, self.name, self._choose_untested)
+            await self._vision.require(request, self.name, self._choose_untested)
         return await self._ask_untested(request)
 
     async def _ask_untested(self, request: Request) -> tuple[Completion, Shape, str]:
@@ -104,7 +101,7 @@ class ChatJudge(ABC):
 
     async def _in_time(self, reply: Awaitable[Value], request: Request, endpoint: str) -> Value:
         try:
-            async with self._patience.waiting():
+            async with self._timeout.waiting():
                 return await reply
         except TimeoutError as error:
             message = f"No reply from {endpoint} within the timeout of {error.args[0]:g} s."

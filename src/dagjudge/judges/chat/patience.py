@@ -15,7 +15,7 @@ LONGEST_TIMEOUT = 600.0
 _MARGIN = 3
 
 
-class Patience:
+class AdaptiveTimeout:
     """A given timeout stands. The default one grows to three times the longest wait so far."""
 
     def __init__(self, timeout: float) -> None:
@@ -24,7 +24,7 @@ class Patience:
         self._last_reply = 0.0
 
     def __reduce__(self) -> tuple[type, tuple[float]]:
-        return Patience, (_Default(self.timeout) if self._grows else self.timeout,)
+        return AdaptiveTimeout, (_Default(self.timeout) if self._grows else self.timeout,)
 
     @asynccontextmanager
     async def waiting(self) -> AsyncIterator[None]:

@@ -19,7 +19,7 @@ _SIDE = 128
 _NOTE = "This request tested whether the judge sees images."
 
 
-class Sight:
+class VisionProbe:
     """Asks one question about two images. A model that gets only the text answers both alike."""
 
     def __init__(self, declared: bool | None) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -100,7 +100,7 @@ class InstructorJudge(ChatJudge):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_ready": []}
 
-    def load(self) -> None:
+    def load(self, needs: Collection[str] = ()) -> None:
         """Import the SDK and make its client now. Otherwise the first request does."""
         if self._given:
             self._given.load()

@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from dagjudge.errors import lacks_extra, listed
+from dagjudge.judges.base import Judge
 from dagjudge.judges.local import embedding as embeddings
 from dagjudge.judges.local import models, topics
 from dagjudge.judges.local.answers import Answer, Outcome, gathered
@@ -36,7 +37,7 @@ _EXTRA = ("ctranslate2", "huggingface_hub", "numpy", "safetensors", "tokenizers"
 _NEEDS = ("choose", "support", "embed")
 
 
-class LocalJudge:
+class LocalJudge(Judge):
     """Small models on the CPU, with no key.
 
     `model` is a T5-family model, named as on the Hugging Face hub or by its folder. It answers

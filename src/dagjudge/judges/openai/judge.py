@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
@@ -16,7 +16,7 @@ from dagjudge.judges.chat.judge import ChatJudge
 from dagjudge.judges.chat.patience import DEFAULT_TIMEOUT
 from dagjudge.judges.chat.prompts import Prompt
 from dagjudge.judges.chat.shapes import Shape, response_format, schema_of
-from dagjudge.judges.chat.sight import Sight
+from dagjudge.judges.chat.sight import VisionProbe
 from dagjudge.judges.openai.connection import Connection, Response
 from dagjudge.judges.openai.truncation import OLLAMA, is_suspect, shortfall
 from dagjudge.judges.protocol import (
@@ -114,7 +114,7 @@ class OpenAIJudge(ChatJudge):
     def __repr__(self) -> str:
         return f"OpenAIJudge({self.model!r}, base_url={self._address.endpoint!r})"
 
-    def load(self) -> None:
+    def load(self, needs: Collection[str] = ()) -> None:
         """Do the slow imports and read the certificates now. Otherwise the first request does."""
         self._connection.load()
         response_format(Shape("answer", ("yes", "no")), "bounded")
@@ -141,11 +141,10 @@ class OpenAIJudge(ChatJudge):
             price_factor: Multiplies every price.
         """
         other = copy(self)
-        vars(other).pop("_dagjudge_memory", None)
         other._detour = post
         # A test of sight would hold back every request for a whole round.
-        other.vision = bool(self._sight.sees)
-        other._sight = Sight(other.vision)
+        other.can_see = other.vision = bool(self._vision.sees)
+        other._vision = VisionProbe(other.vision)
         for name in _PRICES:
             if (price := getattr(self, name)) is not None:
                 setattr(other, name, price * price_factor)

@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 
 from dagjudge.api import config_of
 from dagjudge.engine.definition import BoundMetric
-from dagjudge.judges.asker import Asker, asker
-from dagjudge.judges.protocol import Call
+from dagjudge.judges.protocol import Asker, Call, asker
 from dagjudge.language.source import Source
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.result import Step

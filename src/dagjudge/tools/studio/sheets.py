@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from dagjudge.engine.definition import BoundMetric
 from dagjudge.errors import DagjudgeError
-from dagjudge.judges.managed import NOT_CACHED
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.result import Result, named_steps
 
@@ -52,4 +51,4 @@ def is_pending(result: Result) -> bool:
     """It needs an answer that the judge has not been asked for."""
     erred = (part for part in (result, *result.reported.values()) if part.error)
     steps = (step for part in erred for _, step in named_steps(part.steps))
-    return any(step.error and step.error.cause == NOT_CACHED for step in steps)
+    return any(step.error and step.error.kind == "not_asked" for step in steps)

@@ -1,19 +1,17 @@
 """Judges that remember their replies, so that a rule with other numbers is scored at no cost."""
 
 from collections.abc import Awaitable, Callable
-from functools import partial
 from typing import Any
 
-from dagjudge.judges.protocol import JudgeError, JudgeUnavailable, Request
+from dagjudge.judges.base import DelegatingJudge, Judge
+from dagjudge.judges.protocol import JudgeError, JudgeUnavailable, NotAsked, Request
 from dagjudge.judges.registry import JudgeRegistry
 from dagjudge.model.result import Result
-
-_NOT_RECORDED = "No reply to this request was recorded."
 
 
 def is_unknown(result: Result) -> bool:
     """The walk came to a request that no earlier one made."""
-    return result.error is not None and _NOT_RECORDED in result.error.cause
+    return result.error is not None and result.error.kind == "not_asked"
 
 
 class Recording:
@@ -26,7 +24,7 @@ class Recording:
         """Why the last requests could not be sent."""
         self.replies: dict[tuple[Any, ...], Any] = {}
 
-    def __call__(self, name: str | None) -> Any:
+    def __call__(self, name: str | None) -> Judge:
         return _RecordedJudge(self, self.registry(name))
 
     async def reply(
@@ -37,7 +35,7 @@ class Recording:
         key = (judge, repr(request), repr(more), *(image.digest for image in request.images))
         if key not in self.replies:
             if not self.may_ask:
-                raise JudgeError(_NOT_RECORDED)
+                raise NotAsked("No reply to this request was recorded.")
             try:
                 self.replies[key] = await ask(request)
             except JudgeUnavailable as error:
@@ -50,12 +48,10 @@ class Recording:
         return reply
 
 
-class _RecordedJudge:
-    def __init__(self, recording: Recording, judge: Any) -> None:
-        self._recording, self._judge = recording, judge
+class _RecordedJudge(DelegatingJudge):
+    def __init__(self, recording: Recording, judge: Judge) -> None:
+        super().__init__(judge)
+        self._recording = recording
 
-    def __getattr__(self, name: str) -> Any:
-        found = getattr(self._judge, name)
-        if name in ("choose", "write", "embed"):
-            return partial(self._recording.reply, self._judge.name, found)
-        return found
+    async def reply(self, request: Request) -> Any:
+        return await self._recording.reply(self.name, super().reply, request)

@@ -13,7 +13,8 @@ from dagjudge.blocking import block
 from dagjudge.compiler.library import compile_source
 from dagjudge.engine.definition import BoundMetric
 from dagjudge.errors import DagjudgeError, listed
-from dagjudge.judges.protocol import Judge, JudgeUnavailable
+from dagjudge.judges.base import Judge
+from dagjudge.judges.protocol import JudgeUnavailable
 from dagjudge.language.source import Source
 from dagjudge.model.result import Result
 from dagjudge.model.values import brief, composed, counted

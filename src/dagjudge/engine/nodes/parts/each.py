@@ -94,7 +94,8 @@ class Each:
             return 0
 
     def blame(self, failed: Failed, number: int) -> Failed:
-        return Failed(f"For {self.name} {number}: {failed.cause}", failed.detail, failed.node)
+        cause = f"For {self.name} {number}: {failed.cause}"
+        return Failed(cause, failed.detail, failed.node, failed.kind)
 
     async def run(
         self,

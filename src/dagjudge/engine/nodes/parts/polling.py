@@ -90,7 +90,7 @@ class Poll:
                 cast = wave.stop
                 undecided = [n for n in undecided if not self._is_settled(ballots[n])]
         for answer, choices in zip(answers, ballots, strict=True):
-            answer.judge = getattr(judge, "name", None)
+            answer.judge = judge.name
             _count(choices, answer)
 
     def _is_settled(self, choices: Sequence[Choice]) -> bool:
