@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from dagjudge.model.run import Run
     from dagjudge.readers.case import Case
     from dagjudge.running.evaluation import Evaluation
-    from dagjudge.running.run_options import Options
+    from dagjudge.running.options import Options
     from dagjudge.running.scorer import Scorer
     from dagjudge.running.selection import Lineup
 
@@ -136,7 +136,7 @@ class Metric:
         return scorer
 
     async def _measure(self, scorer: Scorer, case: Any, fields: Mapping[str, Any]) -> Result:
-        from dagjudge.running.inputs import as_case
+        from dagjudge.running.scorer import as_case
 
         judged = await scorer.judge(as_case(case, fields), scorer.selection.common, 0)
         return judged.results[self.name]
@@ -343,13 +343,13 @@ def prepare_variants(
     chosen: Sequence[BoundMetric] = (),
     warn: Callable[[str], None] = warnings.warn,
 ) -> Iterator[Evaluation]:
-    from dagjudge.running.variants import evaluations
+    from dagjudge.running.evaluation import evaluations
 
     return evaluations(_scorer_of(rules, options, chosen), cases, vary, options, warn)
 
 
 def _scorer_of(rules: Metrics, options: Options, chosen: Sequence[BoundMetric]) -> Scorer:
-    from dagjudge.running.run_options import scorer_options
+    from dagjudge.running.options import scorer_options
     from dagjudge.running.scorer import Scorer
 
     return Scorer(lineup_of(rules, options.get("judge"), chosen), **scorer_options(options))

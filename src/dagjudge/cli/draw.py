@@ -97,7 +97,7 @@ def _of_run(
             warn(f"`{record.metric}` has changed since the run. It is drawn as it was then.")
         results = [each.results[name] for each in run.cases if name in each.results]
         diagrams[name] = Diagram(
-            record.graph, case.results[name] if case else results, expand=expand
+            record.graph, results if case is None else case.results[name], expand=expand
         )
     return diagrams
 

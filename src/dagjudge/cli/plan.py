@@ -14,8 +14,8 @@ from dagjudge.render.console import console, note, say, text, warn
 
 if TYPE_CHECKING:
     from dagjudge.running.evaluation import Evaluation
+    from dagjudge.running.options import Options
     from dagjudge.running.planning import MetricPlan, Plan
-    from dagjudge.running.run_options import Options
 
 
 def command(

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from dagjudge.model.case_result import CaseResult
     from dagjudge.model.run import Run
     from dagjudge.running.evaluation import Evaluation
-    from dagjudge.running.run_options import Options
+    from dagjudge.running.options import Options
 
 _BAD_INPUT, _NOT_JUDGED, _INTERRUPTED = 2, 3, 130
 _WORST_LAST = (0, 1, _NOT_JUDGED, _BAD_INPUT, _INTERRUPTED)

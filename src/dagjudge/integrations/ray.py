@@ -28,7 +28,7 @@ from dagjudge.readers.columns import lay_out
 from dagjudge.readers.dataset import LOOKAHEAD
 from dagjudge.readers.rows import RowReader
 from dagjudge.running.evaluation import refuse_existing
-from dagjudge.running.run_options import Options, scorer_options
+from dagjudge.running.options import Options, scorer_options
 from dagjudge.running.scorer import Scorer
 from dagjudge.running.selection import Lineup
 from dagjudge.running.store.records import line_of

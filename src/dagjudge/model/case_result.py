@@ -1,15 +1,21 @@
 """One case with the results of all its metrics."""
 
+import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
+from datetime import datetime
+from hashlib import blake2b
 from typing import Literal
 
 from dagjudge.model.result import Result
+from dagjudge.model.values import plain
 from dagjudge.readers.case import Case
 
 
 @dataclass(frozen=True, slots=True)
 class CaseResult:
+    """The results of all metrics for one case. True only if the case passed."""
+
     index: int
     """The case's position in the run, from 0."""
     id: str
@@ -22,6 +28,11 @@ class CaseResult:
     """Which try of the case this is, from 1, in a run with `repeat`."""
     seconds: float | None = field(default=None, compare=False, repr=False)
     """How long the scoring took."""
+    time: datetime | None = field(default=None, compare=False, repr=False)
+    """When a live call was made, in UTC. None for a case of a dataset."""
+
+    def __bool__(self) -> bool:
+        return self.outcome == "passed"
 
     @property
     def outcome(self) -> Literal["passed", "failed", "error", "none"]:
@@ -39,7 +50,7 @@ class CaseResult:
 
     @property
     def is_complete(self) -> bool:
-        """Nothing erred, not even a reported node."""
+        """Whether every metric and reported node finished without an error."""
         for result in self.results.values():
             if result.error or (result.reported and any(r.error for r in result.reported.values())):
                 return False
@@ -53,23 +64,21 @@ class CaseResult:
                 yield f"{name}.{node}", reported
 
 
-class CheckedCase(CaseResult):
-    """What a Scorer gives its caller, so that `if scorer.score(…)` lets only a pass through.
+def case_fingerprint(case: Case, *, with_answer: bool = False) -> str:
+    """Recognises a case by its content, for rows that have no id and so only a row number.
 
-    The cases of a run were released as always true, and stay so.
+    It covers what the application was asked, and so stays the same when the answer changes.
+    `with_answer` also covers the answer, which tells apart several answers to one question.
     """
-
-    __slots__ = ()
-
-    @classmethod
-    def of(cls, result: CaseResult) -> "CheckedCase":
-        return cls(*(getattr(result, part.name) for part in fields(result)))
-
-    def __bool__(self) -> bool:
-        return self.outcome == "passed"
-
-    def __eq__(self, other: object) -> bool:
-        compared = (part.name for part in fields(self) if part.compare)
-        return isinstance(other, CaseResult) and all(
-            getattr(self, n) == getattr(other, n) for n in compared
-        )
+    turns = case.turns or ()
+    question: object = case.input
+    if question is None:
+        question = [turn.content for turn in turns if turn.role == "user"] or None
+    content = [question, case.expected_output, case.context]
+    if with_answer or question is None:
+        calls = [(call.name, call.arguments) for call in case.tools_called or ()]
+        said = [(turn.role, turn.content) for turn in turns]
+        content += [case.output, said, calls, case.contestants]
+    if not any(content):
+        content.append(case.metadata)
+    return blake2b(json.dumps(plain(content), sort_keys=True).encode(), digest_size=12).hexdigest()

@@ -19,6 +19,9 @@ from dagjudge.running.store.digests import digest_of
 if TYPE_CHECKING:
     import networkx as nx
 
+LIVE = "watched calls"
+"""The `dataset` of a run that holds live results."""
+
 
 @dataclass(frozen=True)
 class MetricRecord:
@@ -64,6 +67,11 @@ class Run:
     variant: dict[str, Any] = field(default_factory=dict)
     """The keyword arguments that the task was given."""
     repeat: int = 1
+
+    @property
+    def is_live(self) -> bool:
+        """Whether it holds a service's results. Such a run has no end, and is never stopped."""
+        return self.dataset == LIVE
 
     @property
     def passed(self) -> bool:

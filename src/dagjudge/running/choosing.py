@@ -14,7 +14,7 @@ from dagjudge.language.source import Source
 from dagjudge.model.run import Run
 from dagjudge.readers.case import Case
 from dagjudge.readers.dataset import BadRow
-from dagjudge.running.run_options import Options
+from dagjudge.running.options import Options
 from dagjudge.running.store.run_file import open_run
 
 Row = Case | BadRow

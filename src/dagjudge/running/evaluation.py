@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
 import os
+import re
 import sys
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
-from itertools import count, islice
+from itertools import count, islice, product
+from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,15 +30,14 @@ from dagjudge.readers.case import Case
 from dagjudge.readers.dataset import LOOKAHEAD, BadRow, read_cases
 from dagjudge.running.choosing import Choice, Row
 from dagjudge.running.journal import Journal, new_run
+from dagjudge.running.options import Options
 from dagjudge.running.preflight import check_fields, missing_field, warn_of_long_conversations
-from dagjudge.running.provenance import git_commit
-from dagjudge.running.run_options import Options
-from dagjudge.running.scheduling import Window
+from dagjudge.running.scheduling import LiveRows, Window
 from dagjudge.running.scorer import Scorer, waits
 from dagjudge.running.selection import Chosen
+from dagjudge.running.store.digests import git_commit
 from dagjudge.running.store.records import row_digest
 from dagjudge.running.store.run_file import UNFINISHED
-from dagjudge.running.streams import LiveRows
 from dagjudge.running.task import Task
 
 if TYPE_CHECKING:
@@ -311,3 +313,55 @@ def refuse_existing(path: Path, options: Options) -> None:
             "`--resume` to go on, or `--overwrite` (in Python, `resume=True` or `overwrite=True`)"
         )
         raise DagjudgeError(f"{path} exists. Add {ways}.")
+
+
+MAX_VARIANTS = 1_000
+
+
+def evaluations(
+    scorer: Scorer,
+    cases: Any,
+    vary: Mapping[str, Sequence[Any]],
+    options: Options,
+    warn: Callable[[str], None],
+) -> Iterator[Evaluation]:
+    """Whatever can be refused of any variant is refused before the first is given."""
+    variants = _combinations(vary)
+    _check_task(options.get("task"), variants[0])
+    if isinstance(cases, str) and cases == "-":
+        raise DagjudgeError("Each variant reads the cases again, so they must be in a file.")
+    cases = list(cases) if isinstance(cases, Iterator) else cases
+    folder = options.get("out")
+    paths = [Path(folder, f"{name}.jsonl") if folder else None for name in _names(variants)]
+    for named in filter(None, paths):
+        refuse_existing(named, options)
+    for variant, path in zip(variants, paths, strict=True):
+        yield Evaluation(scorer, cases, {**options, "out": path}, warn, variant)
+
+
+def _combinations(vary: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    for name, values in vary.items():
+        if not isinstance(values, list | tuple | range) or not values:
+            raise DagjudgeError(f"`vary` needs a list of values for `{name}`, not {values!r}.")
+    if not vary or prod(map(len, vary.values())) > MAX_VARIANTS:
+        raise DagjudgeError(f"`vary` must give from 1 to {MAX_VARIANTS:,} combinations.")
+    return [dict(zip(vary, values, strict=True)) for values in product(*vary.values())]
+
+
+def _check_task(task: Callable[..., Any] | None, variant: Mapping[str, Any]) -> None:
+    if not callable(task):
+        raise DagjudgeError("`vary` passes its values to a `task`, and there is none.")
+    try:
+        inspect.signature(task).bind(None, **variant)
+    except TypeError as error:
+        raise DagjudgeError(f"The task cannot take the values of `vary`: {error}.") from None
+
+
+def _names(variants: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    """File names that differ even where letter case does not count."""
+    seen: Counter[str] = Counter()
+    for variant in variants:
+        parts = (f"{name}={as_text(value)[:30]}" for name, value in variant.items())
+        name = ",".join(re.sub(r"[^\w=.+-]+", "_", part) for part in parts)[:60]
+        seen[name.casefold()] += 1
+        yield name if seen[name.casefold()] == 1 else f"{name}~{seen[name.casefold()]}"

@@ -1,13 +1,14 @@
-"""The options of a Scorer. The command line's flags have the same names."""
+"""The options of a Scorer and of `evaluate`. The command line's flags have the same names."""
 
 import os
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, TypedDict
+from typing import Any, TypedDict, cast
 
 from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.judges.base import Judge
 from dagjudge.judges.protocol import Call
 from dagjudge.model.result import Step
+from dagjudge.model.run import Run
 
 
 class ScorerOptions(TypedDict, total=False):
@@ -75,3 +76,40 @@ def check_options(options: Mapping[str, Any], known: Collection[str]) -> None:
         raise DagjudgeError("A batch may take a day, so it cannot have a `deadline`.")
     if options.get("offline") and options.get("cache") is False:
         raise DagjudgeError("An `offline` run answers from the cache, so the cache cannot be off.")
+
+
+class Options(ScorerOptions, total=False):
+    task: Callable[..., Any] | None
+    retries: int | None
+    """How often to call the task again after it raised or timed out."""
+    task_timeout: float | None
+    repeat: int | None
+    limit: int | None
+    sample: float | None
+    where: str | None
+    failed_in: Run | str | os.PathLike[str] | None
+    mapping: Mapping[str, str] | None
+    list_separator: str | None
+    encoding: str | None
+    out: str | os.PathLike[str] | None
+    resume: bool
+    overwrite: bool
+    tags: Mapping[str, Any] | None
+
+
+def scorer_options(options: Options) -> ScorerOptions:
+    """Those that the Scorer takes, once all have been checked."""
+    check_options(options, Options.__annotations__)
+    if options.get("resume") and not options.get("out"):
+        raise DagjudgeError("`resume` needs the run's file in `out`.")
+    if options.get("resume") and options.get("overwrite"):
+        raise DagjudgeError("Choose `resume` or `overwrite`, not both.")
+    for name, kind, form in (
+        ("tags", Mapping, "a dict"),
+        ("mapping", Mapping, "a dict"),
+        ("where", str, "text"),
+    ):
+        if not isinstance(given := options.get(name), kind | None):
+            raise DagjudgeError(f"`{name}` must be {form}, not {given!r}.")
+    own = ScorerOptions.__annotations__
+    return cast(ScorerOptions, {name: value for name, value in options.items() if name in own})

@@ -20,17 +20,19 @@ from dagjudge.engine.definition import BoundMetric
 from dagjudge.engine.scope import Judges
 from dagjudge.engine.stops import settle, values_of
 from dagjudge.engine.walk.walker import Walk, finish
-from dagjudge.errors import DagjudgeError
+from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.functions import BUILTINS
 from dagjudge.judges.cache import Cache
 from dagjudge.judges.limits import Budget
 from dagjudge.judges.protocol import Asker, Instruction, JudgeError, JudgeNeed, asker
 from dagjudge.judges.registry import FALLBACK_NOTE, JudgeRegistry
-from dagjudge.model.case_result import CaseResult, CheckedCase
+from dagjudge.model.case_result import CaseResult
 from dagjudge.model.result import Failure, Result
 from dagjudge.model.run import MetricRecord
 from dagjudge.readers.case import Case, CaseError
-from dagjudge.running.inputs import as_case
+from dagjudge.readers.columns import FIELDS
+from dagjudge.readers.names import fold
+from dagjudge.readers.rows import case_from_row
 from dagjudge.running.merging import Merging
 from dagjudge.running.options import ScorerOptions, check_options
 from dagjudge.running.selection import Chosen, Lineup, Selection
@@ -117,13 +119,11 @@ class Scorer:
 
     def score(self, case: Row | None = None, /, **fields: Any) -> CaseResult:
         """The results of one case, which is a Case, a dict, `fields` by name, or a mix."""
-        return CheckedCase.of(
-            self.wait_for(*self._scoring(as_case(case, fields), next(self._numbers)))
-        )
+        return self.wait_for(*self._scoring(as_case(case, fields), next(self._numbers)))
 
     async def ascore(self, case: Row | None = None, /, **fields: Any) -> CaseResult:
         """`score`, in the caller's event loop."""
-        return CheckedCase.of(await self._scoring(as_case(case, fields), next(self._numbers))[0])
+        return await self._scoring(as_case(case, fields), next(self._numbers))[0]
 
     def score_many(self, cases: Iterable[Row]) -> list[CaseResult]:
         """The results of `cases`, in order. One that cannot be read has a `problem`."""
@@ -148,7 +148,7 @@ class Scorer:
             await settle(work() for _ in range(self.registry.requests_at_once))
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
-        return [CheckedCase.of(results[index]) for index in range(len(results))]
+        return [results[index] for index in range(len(results))]
 
     def watch(
         self,
@@ -368,3 +368,20 @@ def _too_late(walk: Walk, deadline: float) -> Result:
 def _say_once(message: str) -> None:
     """Once for a process, since `measure` is often called in a loop."""
     logging.getLogger("dagjudge").warning(message)
+
+
+def as_case(case: Case | Mapping[str, Any] | None, fields: Mapping[str, Any]) -> Case:
+    """A case as a caller gives it: whole, as a dict, as fields by name, or as a mix."""
+    for name in fields:
+        # As a column it would go to `metadata`, and a misspelt field or an option be lost.
+        if fold(name) not in FIELDS:
+            advice = "Use `.bind(…)` for a threshold or arguments, and `metadata=` for other data."
+            if name in ("base_url", "timeout", "cache"):
+                advice = f"`{name}` is an option of a `Scorer`."
+            hint = suggest(name, Case.model_fields, advice)
+            raise DagjudgeError(f"A case has no field `{name}`. {hint}")
+    if isinstance(case, Case):
+        return case.replace(**{FIELDS[fold(n)]: v for n, v in fields.items()}) if fields else case
+    if not isinstance(case, Mapping | None):
+        raise CaseError(f"Give a Case, a dict or fields such as `output=…`, not {case!r}.")
+    return case_from_row({**(case or {}), **fields})

@@ -13,7 +13,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass, replace
+from datetime import UTC, datetime
 from functools import wraps
 from itertools import count
 from pathlib import Path
@@ -28,8 +29,7 @@ from dagjudge.engine.expressions.calls import is_async
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.case_result import CaseResult
 from dagjudge.readers.case import Case
-from dagjudge.running.inputs import as_case
-from dagjudge.running.scorer import Scorer
+from dagjudge.running.scorer import Scorer, as_case
 from dagjudge.running.sinks import RunFileSink, Sink, current_span, event_sink
 
 Watched = TypeVar("Watched", bound=Callable[..., Any])
@@ -61,6 +61,7 @@ class _Call:
     make_case: Callable[..., Any]
     output: Any
     arguments: tuple[list[Any], dict[str, Any]]
+    time: datetime
     duration: float
     span: Any
     sinks: list[Sink]
@@ -112,10 +113,20 @@ class Watcher:
                 if _random.random() >= sample:
                     return _ignore
                 arguments = [*args[:owners], *_snapshot(args[owners:])], _snapshot(kwargs)
-                span, started = has_events and current_span(), perf_counter()
+                span, time, started = (
+                    has_events and current_span(),
+                    datetime.now(UTC),
+                    perf_counter(),
+                )
                 return lambda output: self._put(
                     _Call(
-                        make, _snapshot(output), arguments, perf_counter() - started, span, sinks
+                        make,
+                        _snapshot(output),
+                        arguments,
+                        time,
+                        perf_counter() - started,
+                        span,
+                        sinks,
                     ),
                     queue_size,
                 )
@@ -199,7 +210,7 @@ class Watcher:
             if not call:
                 await idle
                 continue
-            is_sound = await self._deliver(await self._score(call), call)
+            is_sound = await self._deliver(replace(await self._score(call), time=call.time), call)
             with self._lock:
                 self.counts.waiting -= 1
                 self.counts.scored += 1

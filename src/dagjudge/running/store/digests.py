@@ -2,10 +2,11 @@
 
 import inspect
 import re
+import subprocess
 from collections.abc import Callable, Mapping, Set
 from functools import partial
 from hashlib import blake2b
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -141,3 +142,20 @@ def _source(item: Any) -> str | None:
         return inspect.getsource(item)
     except (OSError, TypeError):  # Typed at a prompt, or written in C.
         return None
+
+
+def git_commit(folder: Path) -> str | None:
+    """The commit, with `-dirty` after it if a tracked file differs. None outside a repository."""
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    try:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=10,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return done.stdout.strip() or None

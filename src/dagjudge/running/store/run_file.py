@@ -19,14 +19,18 @@ from dagjudge.model.media import Media, media_in
 from dagjudge.model.run import Run
 from dagjudge.model.summary import Summary
 from dagjudge.readers.case import MetricCall, explain
-from dagjudge.running.store.attachments import (
+from dagjudge.running.store.records import (
     attachment_record,
+    case_data,
+    case_record,
+    line_of,
     may_hold_media,
     read_attachment,
+    read_case,
+    read_metric,
     restored,
     without_data_urls,
 )
-from dagjudge.running.store.records import case_data, case_record, line_of, read_case, read_metric
 
 FORMAT = "dagjudge-run"
 VERSION = 2
@@ -199,6 +203,8 @@ def _read(path: Path, *, keep: bool) -> Run:
                     run.stopped = record["stopped"]
     if run is None:
         raise DagjudgeError(f"{path} holds no run.")
+    if run.is_live:
+        run.stopped = None
     if keep:
         run.cases.sort(key=lambda case: case.index)
         run.summary = Summary.of(run.cases)
