@@ -82,7 +82,7 @@ def _of_run(
 
     names = _result_names(rules, wanted, run)
     case = None if case_id is None else run.case(case_id)
-    if case:
+    if case is not None:
         if not case.results.keys() & names:
             cause = case.problem or f"It has no result of {listed(names, 'or')}."
             raise DagjudgeError(f"The case `{case.id}` has no path to draw. {cause}")
