@@ -20,6 +20,7 @@ from dagjudge.language.diagnostics import Diagnostic, RuleError
 from dagjudge.language.source import Source
 from dagjudge.model.result import Result
 from dagjudge.model.values import composed
+from dagjudge.render.notebook import register_views
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
 Functions = Iterable[Callable[..., Any]] | Mapping[str, Callable[..., Any]]
 FilePath = str | os.PathLike[str]
 _NO_CONFIG = Config()
+
+register_views()
 
 
 @dataclass(frozen=True, eq=False, repr=False)

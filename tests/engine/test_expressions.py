@@ -8,8 +8,9 @@ from support.rules import measure, metric
 
 import dagjudge
 from dagjudge.engine import types
-from dagjudge.readers.case import Case, ToolCall, Turn
-from dagjudge.readers.spans import Span
+from dagjudge.model.case import ToolCall, Turn
+from dagjudge.model.spans import Span
+from dagjudge.readers.case import Case
 
 METADATA = {"order": {"id": 7, "note": None}, "_id": "x", "n": [1, 2, 3], "t": "10", "nan": np.nan}
 
@@ -143,7 +144,7 @@ def test_the_standard_metrics_keep_the_built_in_functions():
 
 
 def test_the_compilers_records_are_the_models_of_a_case():
-    assert set(types.FIELDS) == set(Case.model_fields) - {"metrics"}
+    assert set(types.FIELDS) == set(Case.model_fields) - {"metrics", "tools"}
     for name, model in (("tool call", ToolCall), ("turn", Turn), ("span", Span)):
         assert set(types.RECORDS[name]) <= {*model.model_fields, *dir(model)}
 

@@ -1,7 +1,8 @@
 import pytest
 
 from dagjudge.functions.conversations import dialogue, exchanges
-from dagjudge.readers.case import Case, ToolCall
+from dagjudge.model.case import ToolCall
+from dagjudge.readers.case import Case
 
 
 def said(role, content, **more):

@@ -2,7 +2,8 @@ import pytest
 
 from dagjudge.functions.interface import Explained
 from dagjudge.functions.spans import model_requests, span_matches, times_made
-from dagjudge.readers.case import Case, ToolCall
+from dagjudge.model.case import ToolCall
+from dagjudge.readers.case import Case
 
 CHAT = {"name": "chat", "duration": 1, "attributes": {"gen_ai.operation.name": "chat"}}
 TOOL = {

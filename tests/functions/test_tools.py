@@ -2,7 +2,7 @@ import pytest
 
 from dagjudge.functions.interface import Explained
 from dagjudge.functions.tools import arguments_match, tool_recall, tools_match, trajectory_match
-from dagjudge.readers.case import ToolCall
+from dagjudge.model.case import ToolCall
 
 CALLS = [
     ToolCall(name="find", arguments={"id": 1, "all": True}),

@@ -50,4 +50,4 @@ def test_loading_the_plugin_imports_nothing_else():
     code = f"import sys, pytest; old = set(sys.modules); import {PLUGIN}; "
     code += "print(*sys.modules.keys() - old)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert set(loaded) == {"dagjudge", "dagjudge.integrations", PLUGIN}
+    assert set(loaded) == {"dagjudge", "dagjudge.integrations", "lazy_loader", PLUGIN}

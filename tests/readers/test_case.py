@@ -4,7 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from dagjudge.readers.case import Case, CaseError, MetricCall, ToolCall, make_case
+from dagjudge.model.case import CaseError, MetricCall, ToolCall
+from dagjudge.readers.case import Case, make_case
 
 
 def tool_span(name):

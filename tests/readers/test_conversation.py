@@ -5,9 +5,18 @@ from base64 import b64encode
 
 import pytest
 
+from dagjudge.model.case import CaseError, ToolCall
 from dagjudge.model.media import Media
 from dagjudge.model.values import plain
-from dagjudge.readers.case import Case, CaseError, ToolCall, Turn, make_case
+from dagjudge.readers.case import Case, make_case
+
+
+def a_call(**fields):
+    return Case(tools_called=[fields]).tools_called[0]
+
+
+def a_turn(**fields):
+    return Case(turns=[fields]).turns[0]
 
 
 def asks(*calls):
@@ -39,7 +48,10 @@ def test_shapes_of_a_call(call):
 
 @pytest.mark.parametrize("arguments", [None, "", "{}", "null", {}])
 def test_no_arguments(arguments):
-    assert ToolCall(name="list", arguments=arguments).arguments == {}
+    assert (
+        Case(tools_called=[{"name": "list", "arguments": arguments}]).tools_called[0].arguments
+        == {}
+    )
 
 
 @pytest.mark.parametrize("text", ['{"id": ', "[1]", '{"a": 1, "a": 2}'])
@@ -126,16 +138,16 @@ def test_what_a_rule_would_overlook_is_refused(turn, message):
 
 @pytest.mark.parametrize("key", ["text", "message", "Text", "value"])
 def test_text_under_another_usual_key(key):
-    assert Turn(**{"role": "user", key: "Hi"}) == Turn(role="user", content="Hi")
+    assert a_turn(**{"role": "user", key: "Hi"}) == a_turn(role="user", content="Hi")
 
 
 @pytest.mark.parametrize("key", ["tool_input", "tool_args", "params", "inputs", "toolInput"])
 def test_arguments_under_another_usual_key(key):
-    assert ToolCall(**{"name": "refund", key: {"amount": 9}}) == ToolCall(**REFUND)
+    assert a_call(**{"name": "refund", key: {"amount": 9}}) == ToolCall(**REFUND)
 
 
 def test_keys_that_may_be_the_arguments_leave_them_unknown():
-    assert ToolCall(name="refund", amount=9).arguments is None
+    assert a_call(name="refund", amount=9).arguments is None
     assert ToolCall(name="refund", startedAt="noon", description="Pays").arguments == {}
 
 
@@ -148,7 +160,7 @@ def test_keys_that_may_be_the_arguments_leave_them_unknown():
     ],
 )
 def test_a_call_or_its_result_says_that_it_failed(said, failed):
-    assert ToolCall(name="a", **said).failed is failed
+    assert a_call(name="a", **said).failed is failed
     assert Case(turns=[asks(("1", "a")), answers("1", "", **said)]).tools_called[0].failed is failed
 
 
@@ -158,8 +170,8 @@ def test_an_empty_result_is_a_result():
 
 def test_harmless_keys_are_kept_in_their_order():
     turn = {"role": "assistant", "content": "", "timestamp": "noon", "reasoning": "Hm.", "n": 1}
-    assert list(plain(Turn(**turn)).items()) == list(turn.items())
-    assert Turn(**turn).reasoning == "Hm."
+    assert list(plain(a_turn(**turn)).items()) == list(turn.items())
+    assert a_turn(**turn).reasoning == "Hm."
 
 
 @pytest.mark.parametrize(
@@ -265,7 +277,7 @@ def test_an_image_of_any_format_is_a_value(part):
     ],
 )
 def test_media_that_no_judge_could_see_is_still_there(part, media):
-    [attachment] = Turn(role="user", content=[part]).attachments
+    [attachment] = a_turn(role="user", content=[part]).attachments
     assert attachment.kind == media
     with pytest.raises(ValueError, match="holds"):
         attachment.require_visible()
@@ -292,7 +304,7 @@ def test_a_call_is_one_object_in_its_turn_and_in_the_case():
 
 
 def test_turns_are_kept_and_a_repeated_one_is_copied():
-    turn = Turn(role="assistant", tools_called=["a"])
+    turn = a_turn(role="assistant", tools_called=["a"])
     case = Case(turns=[turn, turn], expected_tools=turn.tools_called)
     assert case.turns[0] is turn
     assert len({*map(id, [*case.turns, *case.tools_called, *case.expected_tools])}) == 5

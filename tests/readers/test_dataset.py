@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dagjudge.readers.case import Case, CaseError
+from dagjudge.model.case import CaseError
+from dagjudge.readers.case import Case
 from dagjudge.readers.dataset import BadRow, read_cases
 from dagjudge.readers.limits import MAX_CASE_SIZE
 

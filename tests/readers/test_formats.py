@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import pytest
 
+from dagjudge.model.case import CaseError
 from dagjudge.model.values import plain
-from dagjudge.readers.case import CaseError, make_case
+from dagjudge.readers.case import make_case
 
 WORDS = ["refund", "the", "order", "환불", "<b>", '"so"', "42", "{", "é", "null", "[1]", "a\nb"]
 

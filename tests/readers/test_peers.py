@@ -7,7 +7,8 @@ import pytest
 
 import dagjudge
 from dagjudge.functions.tools import arguments_match, tool_recall
-from dagjudge.readers.case import Case, CaseError
+from dagjudge.model.case import CaseError
+from dagjudge.readers.case import Case
 from dagjudge.readers.files import records
 
 MESSAGES = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello."}]

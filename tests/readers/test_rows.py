@@ -1,6 +1,7 @@
 import pytest
 
-from dagjudge.readers.case import Case, CaseError
+from dagjudge.model.case import CaseError
+from dagjudge.readers.case import Case
 from dagjudge.readers.rows import case_from_row
 
 

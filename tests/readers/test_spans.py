@@ -8,7 +8,9 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from opentelemetry.trace import StatusCode
 
 from dagjudge.functions.spans import model_requests
-from dagjudge.readers.case import Case, CaseError, Span, ToolCall, make_case
+from dagjudge.model.case import CaseError, ToolCall
+from dagjudge.model.spans import Span
+from dagjudge.readers.case import Case, make_case
 from dagjudge.readers.spans import from_sdk
 
 

@@ -7,8 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from dagjudge.functions.spans import model_requests
+from dagjudge.model.case import CaseError
 from dagjudge.model.values import plain
-from dagjudge.readers.case import Case, CaseError
+from dagjudge.readers.case import Case
 from dagjudge.readers.dataset import BadRow, read_cases
 from dagjudge.readers.spans import from_maps
 from dagjudge.readers.traces import assembly

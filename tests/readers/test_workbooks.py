@@ -4,7 +4,8 @@ from datetime import datetime
 import pytest
 from openpyxl import Workbook
 
-from dagjudge.readers.case import Case, CaseError
+from dagjudge.model.case import CaseError
+from dagjudge.readers.case import Case
 
 
 def test_a_sheet_gives_what_its_csv_would(read, warned):

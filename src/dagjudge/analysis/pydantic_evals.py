@@ -8,9 +8,9 @@ from dagjudge.analysis.evaluators.classes import confusion_matrix
 from dagjudge.analysis.evaluators.separation import kolmogorov_smirnov, precision_recall, roc
 from dagjudge.analysis.findings import Finding, Message
 from dagjudge.errors import DagjudgeError, listed, suggest
+from dagjudge.model.case import MetricCall
 from dagjudge.model.run import Run
 from dagjudge.model.values import as_text
-from dagjudge.readers.case import MetricCall
 from dagjudge.readers.peers.pydantic_evals import result_name
 
 _MATRIX = "ConfusionMatrixEvaluator"

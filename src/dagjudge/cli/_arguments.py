@@ -129,7 +129,7 @@ def read_rules(name: str) -> Rules:
 
 def chosen_metrics(rules: Rules, calls: Sequence[str] | None) -> list[BoundMetric]:
     """What `-m` names, among these rules and then the standard ones."""
-    from dagjudge.readers.case import MetricCall
+    from dagjudge.model.case import MetricCall
     from dagjudge.running.selection import find_rule
 
     chosen, own = [], own_rules(rules)

@@ -30,7 +30,8 @@ def require_map(value: Any, expected: str) -> Mapping[Any, Any]:
 
 def read_as(field: str, items: Sequence[Any], parameter: str) -> list[Any]:
     """The items as the models that this field of a case holds, given as those or as maps."""
-    from dagjudge.readers.case import CaseError, make_case
+    from dagjudge.model.case import CaseError
+    from dagjudge.readers.case import make_case
 
     try:
         return list(getattr(make_case({field: items}), field))

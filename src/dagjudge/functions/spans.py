@@ -54,7 +54,7 @@ def model_requests(spans: Sequence[Any]) -> list[Any]:
 
 
 def _spans(items: Sequence[Any], parameter: str) -> list[Any]:
-    from dagjudge.readers.spans import Span
+    from dagjudge.model.spans import Span
 
     are_read = all(isinstance(item, Span) for item in items)
     return list(items) if are_read else read_as("spans", items, parameter)

@@ -15,8 +15,8 @@ from dagjudge.functions.interface import Explained, function
 from dagjudge.integrations._peers import OF_A_CONVERSATION, version_of
 from dagjudge.integrations.assertions import account_of, raise_if_error
 from dagjudge.judges.base import Judge
-from dagjudge.model.result import Result
-from dagjudge.model.values import DECIMALS, as_text, brief
+from dagjudge.model.result import Result, passes
+from dagjudge.model.values import as_text, brief
 from dagjudge.readers import conversation
 from dagjudge.readers.case import Case, make_case
 from dagjudge.running.scorer import Scorer
@@ -91,7 +91,7 @@ class _Adapter:
             return False
         if self.score is None or self.threshold is None:
             return None
-        return self.score >= round(self.threshold, DECIMALS)
+        return passes(self.score, self.threshold)
 
     def _record(self, result: Result) -> None:
         label = f"Label {brief(result.label)}. " if result.label else ""

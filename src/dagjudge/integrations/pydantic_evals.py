@@ -23,9 +23,10 @@ from dagjudge.integrations._peers import version_of
 from dagjudge.integrations.assertions import raise_if_error
 from dagjudge.judges.base import Judge
 from dagjudge.model.result import Result
+from dagjudge.model.spans import Span, parent_positions
 from dagjudge.model.values import as_text
 from dagjudge.readers.case import Case
-from dagjudge.readers.spans import Span, from_maps, parent_positions
+from dagjudge.readers.spans import from_maps
 
 __all__ = ["as_evaluator", "as_function"]
 

@@ -21,9 +21,9 @@ from dagjudge.judges.base import Judge
 from dagjudge.judges.cache import Cache
 from dagjudge.judges.limits import Budget
 from dagjudge.judges.protocol import Reply
+from dagjudge.model.case import CaseError
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.values import plain
-from dagjudge.readers.case import CaseError
 from dagjudge.readers.columns import lay_out
 from dagjudge.readers.dataset import LOOKAHEAD
 from dagjudge.readers.rows import RowReader

@@ -7,20 +7,9 @@ from typing import Any, Literal, NamedTuple
 
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.media import Media
+from dagjudge.model.result import JudgeCall
 
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Call:
-    """The record of one request to a judge."""
-
-    judge: str
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cost: float | None = None
-    cached: bool = False
-    """The answer came from the cache or from an identical request, so nothing was sent."""
-    note: str | None = None
-    """Why the request failed, or how it was adapted to the endpoint."""
+Call = JudgeCall
 
 
 @dataclass(frozen=True, slots=True)

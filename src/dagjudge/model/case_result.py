@@ -7,9 +7,9 @@ from datetime import datetime
 from hashlib import blake2b
 from typing import Literal
 
+from dagjudge.model.case import CaseData
 from dagjudge.model.result import Result
 from dagjudge.model.values import plain
-from dagjudge.readers.case import Case
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +19,7 @@ class CaseResult:
     index: int
     """The case's position in the run, from 0."""
     id: str
-    case: Case | None = field(repr=False)
+    case: CaseData | None = field(repr=False)
     """With what the task gave. None for a row that could not be read."""
     results: Mapping[str, Result]
     problem: str | None = None
@@ -64,7 +64,7 @@ class CaseResult:
                 yield f"{name}.{node}", reported
 
 
-def case_fingerprint(case: Case, *, with_answer: bool = False) -> str:
+def case_fingerprint(case: CaseData, *, with_answer: bool = False) -> str:
     """Recognises a case by its content, for rows that have no id and so only a row number.
 
     It covers what the application was asked, and so stays the same when the answer changes.

@@ -6,11 +6,31 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from dagjudge.judges.protocol import Call
 from dagjudge.model.media import Media
+from dagjudge.model.notebook import notebook_html
+from dagjudge.model.values import DECIMALS
 
 Status = Literal["scored", "skipped", "error"]
 FailureKind = Literal["error", "not_asked"]
+
+
+def passes(score: float, threshold: float) -> bool:
+    """Whether a score reaches a pass mark. Both are rounded, so float error decides nothing."""
+    return round(score, DECIMALS) >= round(threshold, DECIMALS)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class JudgeCall:
+    """The record of one request to a judge."""
+
+    judge: str
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    cached: bool = False
+    """The answer came from the cache or from an identical request, so nothing was sent."""
+    note: str | None = None
+    """Why the request failed, or how it was adapted to the endpoint."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +123,7 @@ class Step(Answer):
     method: Literal["weighted", "sampled", "single"] | None = None
     """How a G-Eval got its score."""
     units: Sequence[Unit] = ()
-    calls: Sequence[Call] = ()
+    calls: Sequence[JudgeCall] = ()
     error: Failure | None = None
     """Why its status is "error". The node is named from the metric that the step belongs to."""
 
@@ -141,13 +161,11 @@ class Result:
         """So that `assert result` cannot pass for a failure, a skip or an error."""
         return self.passed is True
 
-    def _repr_html_(self) -> str:
-        from dagjudge.render.notebook import result_html
-
-        return result_html(self)
+    def _repr_html_(self) -> str | None:
+        return notebook_html(self)
 
     @property
-    def calls(self) -> list[Call]:
+    def calls(self) -> list[JudgeCall]:
         """Every request to a judge, cached ones too."""
         return [call for _, step in named_steps(self.steps) for call in step.calls]
 

@@ -6,15 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from dagjudge.engine.definition import BoundMetric
-from dagjudge.engine.outline import outline
 from dagjudge.errors import DagjudgeError, suggest
+from dagjudge.model.case import MetricCall
 from dagjudge.model.case_result import CaseResult
+from dagjudge.model.notebook import notebook_html
 from dagjudge.model.result import Result
 from dagjudge.model.summary import Summary
 from dagjudge.model.values import plain
-from dagjudge.readers.case import MetricCall
-from dagjudge.running.store.digests import digest_of
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -35,15 +33,6 @@ class MetricRecord:
     sources: dict[str, str] = field(repr=False)
     """The text of each rule file that it needs, its own first."""
     graph: nx.DiGraph[str] = field(repr=False, compare=False)
-
-    @classmethod
-    def of(cls, rule: BoundMetric) -> MetricRecord:
-        own = rule.definition
-        parts = own, *own.used()
-        files = [*(part.source for part in parts), *(let.source for p in parts for let in p.lets)]
-        sources = {source.name: source.text for source in files}
-        arguments = plain(rule.arguments)
-        return cls(own.name, rule.threshold, arguments, digest_of(own), sources, outline(own))
 
 
 @dataclass(kw_only=True)
@@ -82,10 +71,8 @@ class Run:
     def __bool__(self) -> bool:
         return self.passed
 
-    def _repr_html_(self) -> str:
-        from dagjudge.render.notebook import run_html
-
-        return run_html(self)
+    def _repr_html_(self) -> str | None:
+        return notebook_html(self)
 
     def case(self, id: str) -> CaseResult:
         found = [case for case in self.cases if case.id == id]

@@ -1,14 +1,13 @@
-"""A case: what a rule can read about one run of the application."""
+"""The public `Case`, which reads each of its fields from any known shape."""
 
 from collections.abc import AsyncIterator, Iterator, Mapping
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, cast
 
 from pydantic import (
     BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     FieldSerializationInfo,
     SerializerFunctionWrapHandler,
@@ -17,43 +16,33 @@ from pydantic import (
     model_validator,
 )
 
-from dagjudge.errors import DagjudgeError, suggest
+from dagjudge.errors import suggest
+from dagjudge.model.case import CaseData, CaseError, MetricCall, Turn
+from dagjudge.model.spans import Span, parent_positions
 from dagjudge.model.values import describe, plain
-from dagjudge.readers.conversation import Turn, Turns, restored
+from dagjudge.readers.alternatives import with_alternatives
+from dagjudge.readers.conversation import Turns, restored_turn
+from dagjudge.readers.derived import derive, has_derived_calls, why_not_derived
 from dagjudge.readers.lists import Texts, as_list
-from dagjudge.readers.spans import Span, parent_positions
-from dagjudge.readers.tool_calls import ToolCall, ToolCalls
-
-__all__ = ["Case", "CaseError", "MetricCall", "Span", "ToolCall", "Turn", "explain", "make_case"]
+from dagjudge.readers.tool_calls import AnyCall, ToolCalls, call_fields, restored_calls
+from dagjudge.readers.traces.exports import read_spans
 
 
-class CaseError(DagjudgeError):
-    """A case, or a file of cases, cannot be read."""
-
-
-class MetricCall(BaseModel):
-    """A metric to run, with its arguments. `name` is what its result is called."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
-
-    metric: str = Field(min_length=1)
-    arguments: dict[str, Any] = Field(default_factory=dict)
-    name: str | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_short_form(cls, value: Any) -> Any:
-        if isinstance(value, str):
-            return {"metric": value.strip()}
-        if isinstance(value, Mapping):
-            if isinstance(value.get("metric"), str):
-                return value
-            match list(value.items()):
-                case [(metric, Mapping() | None as given)]:
-                    arguments = dict(given or {})
-                    name = arguments.pop("name", None)
-                    return {"metric": metric, "arguments": arguments, "name": name}
-        raise ValueError(f"write NAME or {{NAME: {{argument: value}}}}, not {describe(value)}")
+def read_metric_call(value: Any) -> MetricCall:
+    """A metric to run, from its name, `{NAME: ARGUMENTS}`, or the fields of a MetricCall."""
+    if isinstance(value, str):
+        return MetricCall(metric=value.strip())
+    if isinstance(value, MetricCall):
+        return value
+    if isinstance(value, Mapping):
+        if isinstance(value.get("metric"), str):
+            return MetricCall.model_validate(value)
+        match list(value.items()):
+            case [(metric, Mapping() | None as given)]:
+                arguments = dict(given or {})
+                name = arguments.pop("name", None)
+                return MetricCall(metric=metric, arguments=arguments, name=name)
+    raise ValueError(f"write NAME or {{NAME: {{argument: value}}}}, not {describe(value)}")
 
 
 def _identifier(value: Any) -> str | None:
@@ -82,38 +71,40 @@ def as_spans(value: Any) -> list[Span] | None:
     items = as_list(value)
     if items is None or all(isinstance(item, Span) for item in items):
         return items
-    from dagjudge.readers.traces.exports import read_spans
-
     return read_spans(items)
 
 
 def _expected_calls(value: Any) -> list[Any] | None:
-    from dagjudge.readers.alternatives import with_alternatives
-
     items = as_list(value)
     return items and [with_alternatives(item) for item in items]
+
+
+def _tool_names(value: Any) -> list[Any] | None:
+    """The name of each tool, from its definition in a request or from the name itself."""
+    items = as_list(value)
+    return items and [call_fields(item).get("name") for item in items]
 
 
 _VALUES = ("input", "output", "expected_output")
 _TEXT = (str, type(None))
 _TRACED = ("input", "output", "retrieval_context", "turns")
 _Map = Annotated[dict[str, Any] | None, BeforeValidator(_map)]
+_AnyMetricCall = Annotated[MetricCall, BeforeValidator(read_metric_call)]
 _Seconds = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
-class Case(BaseModel):
-    """One thing to judge. A field that is absent is None, never an empty list or map."""
+class Case(CaseData):
+    """One thing to judge, such as `Case(input="Hi", output="Hello")` or `Case(turns=messages)`.
 
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+    Messages, calls and spans may be in any provider's format. A field that is absent is None.
+    """
 
     id: Annotated[str | None, BeforeValidator(_identifier)] = None
-    input: Any = None
-    output: Any = None
-    expected_output: Any = None
     context: Texts = None
     retrieval_context: Texts = None
     tools_called: ToolCalls = None
-    expected_tools: Annotated[list[ToolCall] | None, BeforeValidator(_expected_calls)] = None
+    expected_tools: Annotated[list[AnyCall] | None, BeforeValidator(_expected_calls)] = None
+    tools: Annotated[list[str] | None, BeforeValidator(_tool_names)] = None
     turns: Turns = None
     spans: Annotated[list[Span] | None, BeforeValidator(as_spans)] = None
     contestants: _Map = None
@@ -121,9 +112,9 @@ class Case(BaseModel):
     metadata: _Map = None
     attributes: _Map = None
     usage: _Map = None
-    metrics: Annotated[list[MetricCall] | None, BeforeValidator(as_list)] = None
+    metrics: Annotated[list[_AnyMetricCall] | None, BeforeValidator(as_list)] = None
 
-    def replace(self, /, **fields: Any) -> "Case":
+    def replace(self, /, **fields: Any) -> Self:
         """A validated copy with these fields changed. None makes a field absent."""
         kept = {
             name: self.as_read(name)
@@ -131,12 +122,10 @@ class Case(BaseModel):
             if value is not None or (name in _TRACED and name in self.model_fields_set)
         }
         # Compared, not remembered, so that it also holds for a case read back from a run file.
-        if "tools_called" in kept and fields.keys() & {"spans", "turns", "output"}:
-            from dagjudge.readers.derived import has_derived_calls
-
-            if "tools_called" not in fields and has_derived_calls(self):
-                del kept["tools_called"]
-        return with_folder(make_case(kept | fields), self._folder)
+        may_be_stale = "tools_called" in kept and fields.keys() & {"spans", "turns", "output"}
+        if may_be_stale and "tools_called" not in fields and has_derived_calls(self):
+            del kept["tools_called"]
+        return cast(Self, with_folder(make_case(kept | fields), self._folder))
 
     def as_read(self, field: str) -> Any:
         """A field as it was given, with content parts where the case has `Media` values."""
@@ -144,26 +133,17 @@ class Case(BaseModel):
 
     def why_absent(self, field: str) -> str:
         """The sentences that tell a user why the case has nothing in `field`."""
-        from dagjudge.readers.derived import why_not_derived
-
-        return f"The case has no `{field}`. {why_not_derived(self, field)}".strip()
-
-    def stored(self) -> dict[str, Any]:
-        """The fields that are there, for `restore`. Users' values and `Media` stay as they are."""
-        fields = {name: value for name, value in self.__dict__.items() if value is not None}
-        if self.spans:
-            fields["spans"] = self.model_dump(include={"spans"})["spans"]
-        if self.turns:
-            fields["turns"] = [turn.stored() for turn in self.turns]
-        return fields
+        return f"{super().why_absent(field)} {why_not_derived(self, field)}".strip()
 
     @classmethod
     def restore(cls, stored: Mapping[str, Any]) -> "Case":
         """The case that any release stored, even one that today's readers would refuse."""
         fields = dict.fromkeys(_TRACED) | dict(stored) if "spans" in stored else dict(stored)
-        for name in ("turns", "tools_called", "expected_tools"):
-            if items := fields.get(name):
-                fields[name] = restored(Turn if name == "turns" else ToolCall, items)
+        for name in ("tools_called", "expected_tools"):
+            if calls := fields.get(name):
+                fields[name] = restored_calls(calls)
+        if turns := fields.get("turns"):
+            fields["turns"] = list(map(restored_turn, turns))
         return cls.model_validate(fields)
 
     @property
@@ -176,9 +156,6 @@ class Case(BaseModel):
         """The folder of the file that the case was read from."""
         return self._private.get("folder")
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Case) and self.__dict__ == other.__dict__
-
     @model_validator(mode="after")
     def _derive(self) -> Self:
         fields = self.__dict__
@@ -190,8 +167,6 @@ class Case(BaseModel):
         )
         has_calls = fields["tools_called"] or fields["expected_tools"]
         if has_calls or fields["turns"] or fields["spans"] or not is_text:
-            from dagjudge.readers.derived import derive
-
             for name in _VALUES:
                 _refuse_stream(name, fields[name])
             if as_read := derive(self):

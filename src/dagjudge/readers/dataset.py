@@ -10,8 +10,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from dagjudge.errors import suggest
+from dagjudge.model.case import CaseError, MetricCall
 from dagjudge.model.values import describe
-from dagjudge.readers.case import Case, CaseError, MetricCall, explain, with_folder
+from dagjudge.readers.case import Case, explain, read_metric_call, with_folder
 from dagjudge.readers.columns import FIELDS, check_mapping, has_column, paths
 from dagjudge.readers.files.records import Record
 from dagjudge.readers.files.sources import CaseSource, open_source, sentence
@@ -125,7 +126,7 @@ class Dataset:
                     if key == "evaluators":
                         self.metrics += self._evaluator(entry)
                     elif key == "metrics":
-                        self.metrics.append(MetricCall.model_validate(entry))
+                        self.metrics.append(read_metric_call(entry))
                     elif key == "report_evaluators":
                         self.report_evaluators.append(pydantic_evals.as_written(entry))
                 except ValueError as error:

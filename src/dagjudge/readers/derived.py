@@ -3,18 +3,15 @@
 import json
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from dagjudge.model.case import CaseData, ToolCall, Turn
 from dagjudge.model.values import plain
-from dagjudge.readers.conversation import Turn
-from dagjudge.readers.tool_calls import ToolCall
-
-if TYPE_CHECKING:
-    from dagjudge.readers.case import Case
-    from dagjudge.readers.traces.trace import Trace
+from dagjudge.readers.messages.values import response_turns, with_media_values
+from dagjudge.readers.traces.trace import Trace, read_trace
 
 
-def derive(case: "Case") -> dict[str, Any]:
+def derive(case: CaseData) -> dict[str, Any]:
     """Fills in a newly validated case. Returns the values in which it replaced parts by media."""
     fields = case.__dict__
     trace = _trace(case)
@@ -31,20 +28,18 @@ def derive(case: "Case") -> dict[str, Any]:
     as_read = {}
     for name in ("input", "output", "expected_output"):
         if type(value := fields[name]) in (list, dict):
-            from dagjudge.readers.messages.values import with_media_values
-
             fields[name] = with_media_values(value)
             if fields[name] is not value:
                 as_read[name] = value
     return as_read
 
 
-def has_derived_calls(case: "Case") -> bool:
+def has_derived_calls(case: CaseData) -> bool:
     """Whether `tools_called` is what the case would take from its other fields."""
     return case.tools_called == _calls(case, _trace(case))
 
 
-def why_not_derived(case: "Case", field: str) -> str:
+def why_not_derived(case: CaseData, field: str) -> str:
     """Why the other fields did not give this one, or nothing if they never could."""
     trace = _trace(case)
     if field == "tools_called":
@@ -52,15 +47,13 @@ def why_not_derived(case: "Case", field: str) -> str:
     return trace.why_absent.get(field, "") if trace else ""
 
 
-def _trace(case: "Case") -> "Trace | None":
+def _trace(case: CaseData) -> Trace | None:
     if not case.spans:
         return None
-    from dagjudge.readers.traces.trace import read_trace
-
     return read_trace(case.spans)
 
 
-def _take_from(trace: "Trace", case: "Case") -> None:
+def _take_from(trace: Trace, case: CaseData) -> None:
     """What a case states, even as None, it keeps."""
     wanted = {"input", "output", "retrieval_context", "turns"} - case.model_fields_set
     if case.input is not None or case.output is not None:
@@ -75,7 +68,7 @@ def _calls_of(turns: Iterable[Turn]) -> list[ToolCall]:
     return [call for turn in turns for call in turn.tools_called or ()]
 
 
-def _calls(case: "Case", trace: "Trace | None") -> list[ToolCall] | str | None:
+def _calls(case: CaseData, trace: Trace | None) -> list[ToolCall] | str | None:
     """The calls; or why they are unknown, where "none" would be a false answer."""
     turns = [] if trace and case.turns == trace.turns else case.turns or []
     calls = _calls_of(turns) if turns else None
@@ -109,8 +102,6 @@ def _is_unrecorded_in(calls: list[ToolCall], call: ToolCall) -> bool:
 def _output_turns(output: Any) -> list[Turn] | None:
     if output is None or isinstance(output, int | float):
         return None
-    from dagjudge.readers.messages.values import response_turns
-
     return response_turns(output)
 
 

@@ -53,7 +53,7 @@ def chunk_text(chunk: Any) -> str | None:
     return next((text for text in texts if text is not None), None)
 
 
-def _as_texts(value: Any) -> list[str] | None:
+def as_texts(value: Any) -> list[str] | None:
     items = as_list(value)
     if items is None:
         return None
@@ -68,4 +68,4 @@ def _item_text(item: Any) -> str:
     return str(item) if isinstance(item, float) else as_text(item)
 
 
-Texts = Annotated[list[str] | None, BeforeValidator(_as_texts)]
+Texts = Annotated[list[str] | None, BeforeValidator(as_texts)]

@@ -9,14 +9,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from dagjudge.readers.case import Case, CaseError, as_spans, explain, make_case
+from dagjudge.model.case import CaseError
+from dagjudge.model.spans import Span, as_own
+from dagjudge.readers.case import Case, as_spans, explain, make_case
 from dagjudge.readers.cells import looks_structured, pieces, structure, with_decimal_point
 from dagjudge.readers.columns import MISSING, ColumnMap, check_mapping, lay_out, reach
 from dagjudge.readers.lists import as_list
 from dagjudge.readers.messages.frameworks import mcp_calls
 from dagjudge.readers.names import fold
 from dagjudge.readers.peers import layouts
-from dagjudge.readers.spans import Span, as_own
 from dagjudge.readers.traces.conventions import renamed
 
 _AS_TYPED = frozenset({"id", "input", "output", "expected_output"})

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator
 
+from dagjudge.model.case import ToolCall
 from dagjudge.model.values import brief, describe
 from dagjudge.readers.limits import parse_json
 from dagjudge.readers.lists import as_data, as_list
@@ -120,42 +121,39 @@ def _has_unread_arguments(call: Mapping[str, Any]) -> bool:
     return any(call[key] not in ("", {}, []) for key in others)
 
 
-class ToolCall(BaseModel):
-    """One call of a tool.
-
-    `arguments` is a map, or the text as sent if that is no JSON object, or None if the log did
-    not record them. `output` is what the tool returned, and `failed` says whether it failed.
-    """
-
-    model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
-
-    name: str = Field(min_length=1)
-    arguments: Annotated[Any, BeforeValidator(as_arguments)] = Field(default_factory=dict)
-    output: Any = None
-    failed: bool = False
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_any_shape(cls, value: Any) -> Any:
-        call = call_fields(value)
-        for envelope in ("id", "type", "index"):
-            call.pop(envelope, None)
-        refuse_slips(call, _FIELDS)
-        if "output" not in call:
-            _take(call, "output", _OUTPUT_KEYS)
-        if "name" in call and "arguments" not in call and _has_unread_arguments(call):
-            call |= UNRECORDED
-        if call.get("arguments_recorded") is False:
-            call["arguments"] = None
-        if "failed" not in call:
-            call["failed"] = reports_failure(call)
-        return call
-
-    @classmethod
-    def restore(cls, stored: Mapping[str, Any]) -> "ToolCall":
-        """The call that a run file holds, without the checks that a log gets."""
-        fields: dict[str, Any] = {"arguments": None, **stored}
-        return cls.model_construct(**fields)
+def says_error(output: Any) -> bool:
+    """Whether a tool's result is a failure as LangChain, tau-bench and the guard write one."""
+    return isinstance(output, str) and output.startswith("Error:")
 
 
-ToolCalls = Annotated[list[ToolCall] | None, BeforeValidator(as_list)]
+def read_call(value: Any) -> Any:
+    """The fields of a ToolCall, from a call in any shape."""
+    if isinstance(value, ToolCall):
+        return value
+    call = call_fields(value)
+    for envelope in ("id", "type", "index"):
+        call.pop(envelope, None)
+    refuse_slips(call, _FIELDS)
+    if "output" not in call:
+        _take(call, "output", _OUTPUT_KEYS)
+    if "name" in call and "arguments" not in call and _has_unread_arguments(call):
+        call |= UNRECORDED
+    if call.get("arguments_recorded") is False:
+        call["arguments"] = None
+    elif "arguments" in call:
+        call["arguments"] = as_arguments(call["arguments"])
+    if "failed" not in call:
+        call["failed"] = reports_failure(call) or says_error(call.get("output"))
+    return call
+
+
+def restored_calls(stored: list[Any]) -> list[ToolCall]:
+    """The calls that a run file holds, without the checks that a log gets."""
+    return [
+        ToolCall.model_construct(**{"arguments": None, **call}) if type(call) is dict else call
+        for call in stored
+    ]
+
+
+AnyCall = Annotated[ToolCall, BeforeValidator(read_call)]
+ToolCalls = Annotated[list[AnyCall] | None, BeforeValidator(as_list)]

@@ -26,16 +26,18 @@ from dagjudge.judges.cache import Cache
 from dagjudge.judges.limits import Budget
 from dagjudge.judges.protocol import Asker, Instruction, JudgeError, JudgeNeed, asker
 from dagjudge.judges.registry import FALLBACK_NOTE, JudgeRegistry
+from dagjudge.model.case import CaseError
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.result import Failure, Result
 from dagjudge.model.run import MetricRecord
-from dagjudge.readers.case import Case, CaseError
+from dagjudge.readers.case import Case
 from dagjudge.readers.columns import FIELDS
 from dagjudge.readers.names import fold
 from dagjudge.readers.rows import case_from_row
 from dagjudge.running.merging import Merging
 from dagjudge.running.options import ScorerOptions, check_options
 from dagjudge.running.selection import Chosen, Lineup, Selection
+from dagjudge.running.store.digests import metric_record
 
 if TYPE_CHECKING:
     import os
@@ -245,7 +247,7 @@ class Scorer:
 
     def records(self) -> dict[str, MetricRecord]:
         for name in [name for name in list(self.met) if name not in self._records]:
-            self._records[name] = MetricRecord.of(self.met[name])
+            self._records[name] = metric_record(self.met[name])
         return dict(self._records)
 
     def log_notes(self) -> None:

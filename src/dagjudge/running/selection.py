@@ -8,8 +8,9 @@ from dagjudge.compiler.library import STANDARD
 from dagjudge.config import Config
 from dagjudge.engine.definition import BoundMetric
 from dagjudge.errors import DagjudgeError, suggest
+from dagjudge.model.case import MetricCall
 from dagjudge.model.result import Failure, Result
-from dagjudge.readers.case import Case, MetricCall
+from dagjudge.readers.case import Case
 
 Chosen = dict[str, BoundMetric | Result]
 """By result name. A metric that cannot run is there as its error, never left out."""

@@ -16,9 +16,10 @@ from dagjudge.blocking import is_fault
 from dagjudge.engine.expressions.calls import is_async
 from dagjudge.engine.types import FIELDS
 from dagjudge.errors import DagjudgeError
+from dagjudge.model.case import CaseError
 from dagjudge.model.result import Failure
 from dagjudge.model.values import copied
-from dagjudge.readers.case import Case, CaseError
+from dagjudge.readers.case import Case
 from dagjudge.running.tracing import collecting_spans
 
 SUPPLIED = ("output", "duration", "spans", "tools_called", "attributes", "usage")

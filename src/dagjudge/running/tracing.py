@@ -7,7 +7,8 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any
 
-from dagjudge.readers.spans import Span, from_sdk
+from dagjudge.model.spans import Span
+from dagjudge.readers.spans import from_sdk
 
 _started: ContextVar[list[Any] | None] = ContextVar("started", default=None)
 _by_span_id: dict[int, list[Any]] = {}

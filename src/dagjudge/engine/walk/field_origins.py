@@ -12,7 +12,7 @@ from dagjudge.engine.stops import Failed
 from dagjudge.engine.types import FIELDS
 
 if TYPE_CHECKING:
-    from dagjudge.readers.case import Case
+    from dagjudge.model.case import CaseData
 
 UNPLACED = "?"
 """Begins the path of a turn that a rule made up. `before` can go by it, but it is no place."""
@@ -23,7 +23,7 @@ _NONE: Mapping[str, Origin] = {}
 class FieldOrigins:
     def __init__(
         self,
-        case: Case,
+        case: CaseData,
         outer: FieldOrigins | None = None,
         replaced: Mapping[str, Located] | None = None,
         arguments: Mapping[str, Origin] = _NONE,

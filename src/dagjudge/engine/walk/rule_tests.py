@@ -20,7 +20,7 @@ from dagjudge.model.result import Result, Step, named_steps
 from dagjudge.model.values import counted
 
 if TYPE_CHECKING:
-    from dagjudge.readers.case import Case
+    from dagjudge.model.case import CaseData
 
 EXPECTABLE = {
     "score": types.NUMBER | types.NULL,
@@ -43,7 +43,7 @@ class RuleTest:
     """An answer, or the name of an exit or `skip`."""
     expectations: tuple[Expression, ...]
 
-    async def run(self, make_case: Callable[[Mapping[str, Any]], Case]) -> RuleTestResult:
+    async def run(self, make_case: Callable[[Mapping[str, Any]], CaseData]) -> RuleTestResult:
         """No judge is asked."""
         blank = Scope(Walk(self.rule.definition, {}, make_case({}), _no_judge), {})
         try:
@@ -105,7 +105,7 @@ class _AssumingWalk(Walk):
         self,
         definition: Definition,
         arguments: Mapping[str, Any],
-        case: Case,
+        case: CaseData,
         script: _Script,
         prefix: str = "",
     ) -> None:
@@ -113,7 +113,7 @@ class _AssumingWalk(Walk):
         self.script, self.prefix = script, prefix
 
     def inner(
-        self, node: str, definition: Definition, arguments: Mapping[str, Any], case: Case
+        self, node: str, definition: Definition, arguments: Mapping[str, Any], case: CaseData
     ) -> Walk:
         return _AssumingWalk(definition, arguments, case, self.script, f"{self.prefix}{node}.")
 

@@ -17,11 +17,11 @@ from dagjudge.engine.walk.explanation import Explanation, explain
 from dagjudge.engine.walk.field_origins import FieldOrigins
 from dagjudge.judges.base import Judge
 from dagjudge.judges.protocol import JudgeError, NotAsked
-from dagjudge.model.result import Failure, Result, Step
-from dagjudge.model.values import DECIMALS, brief, describe, plain
+from dagjudge.model.result import Failure, Result, Step, passes
+from dagjudge.model.values import brief, describe, plain
 
 if TYPE_CHECKING:
-    from dagjudge.readers.case import Case
+    from dagjudge.model.case import CaseData
 
 Value = TypeVar("Value")
 _NO_VARIABLES: Mapping[str, Any] = {}
@@ -38,7 +38,7 @@ class Walk:
         self,
         definition: Definition,
         arguments: Mapping[str, Any],
-        case: Case,
+        case: CaseData,
         judges: Judges,
         outer: Walk | None = None,
     ) -> None:
@@ -54,7 +54,7 @@ class Walk:
         self.origins = FieldOrigins(case)
 
     def inner(
-        self, node: str, definition: Definition, arguments: Mapping[str, Any], case: Case
+        self, node: str, definition: Definition, arguments: Mapping[str, Any], case: CaseData
     ) -> Walk:
         """The walk of a used metric, which inherits the judge and language it does not set."""
         walk = Walk(definition, arguments, case, self._judges, self)
@@ -97,7 +97,7 @@ class Walk:
         return Result(
             status="scored",
             score=score,
-            passed=None if score is None else score == 1 or score >= round(threshold, DECIMALS),
+            passed=None if score is None else passes(score, threshold),
             label=outcome.label,
             reason=(why and why.reason)
             or outcome.reason

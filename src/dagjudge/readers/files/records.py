@@ -6,8 +6,8 @@ from itertools import chain
 from select import select
 from typing import Any, TextIO
 
+from dagjudge.model.case import CaseError
 from dagjudge.model.values import describe
-from dagjudge.readers.case import CaseError
 from dagjudge.readers.columns import FIELDS
 from dagjudge.readers.limits import MAX_CASE_SIZE, MAX_UNPACKED_SIZE, TOO_LARGE
 from dagjudge.readers.names import fold

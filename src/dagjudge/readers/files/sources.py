@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from dagjudge.errors import listed, nearest
+from dagjudge.model.case import CaseError
 from dagjudge.model.values import describe
-from dagjudge.readers.case import Case, CaseError
+from dagjudge.readers.case import Case
 from dagjudge.readers.files.json_files import count_lines, read_json
 from dagjudge.readers.files.records import Contents, FileProblem, Lines, Record
 from dagjudge.readers.files.tables import TableReader, column_names, count_rows, read_parquet

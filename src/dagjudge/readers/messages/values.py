@@ -7,7 +7,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from dagjudge.readers.conversation import Turn
+from dagjudge.model.case import Turn
+from dagjudge.readers.conversation import turn_fields
 from dagjudge.readers.limits import parse_json
 from dagjudge.readers.lists import as_data, as_list
 from dagjudge.readers.messages.content import find_call, read_part, request_in
@@ -37,7 +38,7 @@ def response_turns(value: Any) -> list[Turn] | None:
 def as_turns(messages: list[Any]) -> list[Turn]:
     """Messages that have been read as turns. Raises a ValueError of one line."""
     try:
-        return [Turn.model_validate(message) for message in messages]
+        return [Turn.model_validate(turn_fields(message)) for message in messages]
     except ValidationError as error:
         problem = error.errors()[0]
         cause = problem["msg"].removeprefix("Value error, ")

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from dagjudge.errors import listed
+from dagjudge.model.case import MetricCall
 from dagjudge.model.values import as_text, brief, describe
-from dagjudge.readers.case import MetricCall
 from dagjudge.readers.cells import structure
 from dagjudge.readers.columns import FIELDS
 from dagjudge.readers.names import fold

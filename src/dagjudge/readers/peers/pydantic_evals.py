@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from dagjudge.errors import suggest
+from dagjudge.model.case import MetricCall
 from dagjudge.model.values import as_text, describe
-from dagjudge.readers.case import MetricCall
 
 
 class _Evaluator(NamedTuple):

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from dagjudge.model.spans import Span, with_attributes
 from dagjudge.readers.limits import MAX_DEPTH, parse_json
 from dagjudge.readers.messages.parts import Fragment, Reasoning, first
-from dagjudge.readers.spans import Span, with_attributes
 from dagjudge.readers.tool_calls import UNRECORDED
 
 Kind = Literal["tool", "model", "retrieval", "other"]

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from dagjudge.readers.spans import Recorded, Span, from_maps, from_recorded
+from dagjudge.model.spans import Span
+from dagjudge.readers.spans import Recorded, from_maps, from_recorded
 from dagjudge.readers.traces.conventions import parsed
 
 # OTLP JSON, and the layout that Tempo exports.

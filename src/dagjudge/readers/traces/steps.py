@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from dagjudge.model.spans import Span, are_own, parent_positions
 from dagjudge.readers.cells import looks_structured, structure
-from dagjudge.readers.spans import Span, are_own, parent_positions
 from dagjudge.readers.traces.conventions import (
     HOW_TO_NAME,
     Operation,

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from dagjudge.model.case import ToolCall, Turn
+from dagjudge.model.spans import Span
 from dagjudge.model.values import as_text
-from dagjudge.readers.conversation import Turn
 from dagjudge.readers.lists import chunk_text
 from dagjudge.readers.messages.parts import Message, first
 from dagjudge.readers.messages.reader import is_conversation, read_messages
 from dagjudge.readers.messages.values import as_response, as_turns
-from dagjudge.readers.spans import Span
-from dagjudge.readers.tool_calls import ToolCall, as_arguments
+from dagjudge.readers.tool_calls import as_arguments
 from dagjudge.readers.traces.conventions import HOW_TO_NAME, parsed
 from dagjudge.readers.traces.steps import Step, knows_its_tools, steps_of, unknown
 from dagjudge.readers.traces.transcript import Transcript

@@ -10,9 +10,12 @@ from pathlib import Path, PurePath
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from dagjudge.engine.definition import Definition
+from dagjudge.engine.definition import BoundMetric, Definition
 from dagjudge.engine.expressions.calls import Function
+from dagjudge.engine.outline import outline
 from dagjudge.language import syntax
+from dagjudge.model.run import MetricRecord
+from dagjudge.model.values import plain
 
 _FORMS: dict[type, str] = {
     syntax.Name: "Name text",
@@ -159,3 +162,13 @@ def git_commit(folder: Path) -> str | None:
     except (OSError, subprocess.TimeoutExpired):
         return None
     return done.stdout.strip() or None
+
+
+def metric_record(rule: BoundMetric) -> MetricRecord:
+    """What a run keeps of a metric, to explain its results without the rule files."""
+    own = rule.definition
+    parts = own, *own.used()
+    files = [*(part.source for part in parts), *(let.source for p in parts for let in p.lets)]
+    sources = {source.name: source.text for source in files}
+    arguments = plain(rule.arguments)
+    return MetricRecord(own.name, rule.threshold, arguments, digest_of(own), sources, outline(own))

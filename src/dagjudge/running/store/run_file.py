@@ -14,11 +14,12 @@ from pydantic import ValidationError
 
 from dagjudge.errors import DagjudgeError
 from dagjudge.files import explained
+from dagjudge.model.case import MetricCall
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.media import Media, media_in
 from dagjudge.model.run import Run
 from dagjudge.model.summary import Summary
-from dagjudge.readers.case import MetricCall, explain
+from dagjudge.readers.case import explain
 from dagjudge.running.store.records import (
     attachment_record,
     case_data,

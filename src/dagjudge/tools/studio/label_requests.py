@@ -14,9 +14,10 @@ from dagjudge.analysis.labels.truths import agrees, truths_of
 from dagjudge.api import Rules
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.result import Step, Unit
-from dagjudge.model.run import MetricRecord, Run
+from dagjudge.model.run import Run
 from dagjudge.model.summary import Summary
 from dagjudge.model.values import brief
+from dagjudge.running.store.digests import metric_record
 from dagjudge.tools.editing import edits
 from dagjudge.tools.studio.cases import Cases
 from dagjudge.tools.studio.judging import Judging, Progress, counting, is_busy, running
@@ -134,7 +135,7 @@ class LabelRequests:
         """Every case in its place. One that waits for the judge has no result."""
         judged = {row.index: row for row in sheet.judged()}
         cases = [judged.get(row.index, row) for row in self._cases.rows]
-        metrics = {sheet.rule.name: MetricRecord.of(sheet.rule)}
+        metrics = {sheet.rule.name: metric_record(sheet.rule)}
         return Run(cases=cases, summary=Summary.of(cases), metrics=metrics)
 
 

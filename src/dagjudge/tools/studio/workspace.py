@@ -15,7 +15,7 @@ from dagjudge.errors import DagjudgeError
 from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Diagnostic
 from dagjudge.language.source import Source
-from dagjudge.readers.case import MetricCall
+from dagjudge.model.case import MetricCall
 from dagjudge.running.selection import find_rule
 from dagjudge.tools.editing.project import Project
 from dagjudge.tools.editing.symbols import tree_of

@@ -12,11 +12,12 @@ from dagjudge.analysis.sources import as_run, is_run
 from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.result import Result
-from dagjudge.model.run import MetricRecord, Run
+from dagjudge.model.run import Run
 from dagjudge.model.summary import Summary
 from dagjudge.model.values import composed
 from dagjudge.readers.case import Case
 from dagjudge.readers.dataset import read_cases
+from dagjudge.running.store.digests import metric_record
 from dagjudge.tools.tuning.candidates import Bench, LabelledCase
 from dagjudge.tools.tuning.holdout import is_held_back
 
@@ -58,7 +59,7 @@ async def divided(
         CaseResult(n, case.id or "", case, {name: result})
         for n, (case, result) in enumerate(zip(cases, results, strict=True))
     ]
-    run = Run(cases=judged, summary=Summary.of(judged), metrics={name: MetricRecord.of(rule)})
+    run = Run(cases=judged, summary=Summary.of(judged), metrics={name: metric_record(rule)})
     matches = labels.match(run, name)
     matches.require_some(name)
     errors = [result.reason for result in results if result.error]
