@@ -3,6 +3,8 @@ from html import unescape
 
 from render.pictured import CASES, HOSTILE, hostile_run, support_run
 
+from dagjudge.model.notebook import notebook_html
+
 
 def words(markup):
     return " ".join(unescape(re.sub("<[^>]*>", " ", markup)).split())
@@ -30,7 +32,9 @@ def test_a_run_shows_totals_with_errors_and_only_the_first_faults():
 
 def test_hostile_text_stays_text():
     run = hostile_run()
-    markup = notebook_html(run) + "".join(result_html(*case.results.values()) for case in run.cases)
+    markup = notebook_html(run) + "".join(
+        notebook_html(*case.results.values()) for case in run.cases
+    )
     ours = {"div", "b", "br", "small", "code", "table", "tr", "th", "td", "details", "summary"}
     assert set(re.findall(r"</?([^\s>]+)", markup)) <= ours
     assert HOSTILE[0] in words(markup)
