@@ -18,7 +18,7 @@ from statistics import mean, mode
 
 import dagjudge
 from dagjudge.analysis import agree, calibrate
-from dagjudge.analysis.intervals import wilson
+from dagjudge.analysis.stats import wilson
 from dagjudge.render.findings import show_findings
 
 SEED = 0

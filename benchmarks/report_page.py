@@ -15,7 +15,7 @@ from playwright.sync_api import sync_playwright
 
 import dagjudge
 from dagjudge.judges import ScriptedJudge
-from dagjudge.render.html import html_report
+from dagjudge.render.html.run_page import html_report
 
 RULES = Path(__file__).parents[1] / "examples" / "demo" / "rules.dag"
 QUIET = [

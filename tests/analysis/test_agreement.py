@@ -197,6 +197,6 @@ def test_the_command_refuses_with_a_cause(cli, folder, arguments, message):
 
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch):
-    monkeypatch.setattr("dagjudge.analysis.extra.find_spec", lambda name: None)
+    monkeypatch.setattr("dagjudge.analysis.stats.find_spec", lambda name: None)
     with pytest.raises(DagjudgeError, match="needs the `stats` extra"):
         agree(run_of(MIXED), "ok")

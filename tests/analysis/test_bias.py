@@ -3,7 +3,7 @@ import random
 import pytest
 
 import dagjudge
-from dagjudge.analysis.agreement.bias import bias_checks
+from dagjudge.analysis.bias import bias_checks
 from dagjudge.judges.scripted import ScriptedJudge
 
 RULES = dagjudge.compile("""
@@ -79,6 +79,6 @@ def test_labels_that_do_not_suit_a_metric_do_not_stop_a_report():
 
 
 def test_without_the_extra_it_says_what_to_install(monkeypatch):
-    monkeypatch.setattr("dagjudge.analysis.extra.find_spec", lambda name: None)
+    monkeypatch.setattr("dagjudge.analysis.stats.find_spec", lambda name: None)
     [message] = bias_checks(judged(lambda case: 0))
     assert "`stats` extra" in message.note

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dagjudge.analysis.calibration import search
+from dagjudge.analysis import calibration
 
 TRIALS = 600
 
@@ -13,7 +13,7 @@ def simulate(wrong, labels, guarantee):
     for _ in range(TRIALS):
         confidences = random.random(labels)
         agreed = random.random(labels) >= wrong(confidences)
-        levels = search.tested_levels(confidences, agreed, 0.9, guarantee)
+        levels = calibration.tested_levels(confidences, agreed, 0.9, guarantee)
         if passed := [level for level in levels if level.bound >= 0.9]:
             broken += wrong(grid[grid >= passed[-1].confidence]).mean() > 0.1
             accepted += 1 - passed[-1].confidence
@@ -44,7 +44,9 @@ def test_more_labels_settle_more_although_some_labels_are_wrong():
 
 @pytest.mark.parametrize(("agreement", "guarantee", "fewest"), [(0.9, 0.95, 29), (0.5, 0.75, 2)])
 def test_the_fewest_labels_can_pass_and_fewer_cannot(agreement, guarantee, fewest):
-    assert search.fewest_labels(agreement, guarantee) == fewest
-    [level] = search.tested_levels([1] * fewest, [True] * fewest, agreement, guarantee)
+    assert calibration.fewest_labels(agreement, guarantee) == fewest
+    [level] = calibration.tested_levels([1] * fewest, [True] * fewest, agreement, guarantee)
     assert level.bound == pytest.approx((1 - guarantee) ** (1 / fewest))
-    assert not search.tested_levels([1] * (fewest - 1), [True] * (fewest - 1), agreement, guarantee)
+    assert not calibration.tested_levels(
+        [1] * (fewest - 1), [True] * (fewest - 1), agreement, guarantee
+    )

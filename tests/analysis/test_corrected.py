@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from dagjudge.analysis.agreement.corrected import corrected_rate
-from dagjudge.analysis.intervals import wilson
+from dagjudge.analysis.measures import corrected_rate
+from dagjudge.analysis.stats import wilson
 
 TRIALS = 1000
 

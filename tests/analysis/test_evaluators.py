@@ -11,8 +11,7 @@ from sklearn import metrics
 import dagjudge
 from dagjudge import DagjudgeError, analysis
 from dagjudge.analysis import Curve, Message, Scalar, Table
-from dagjudge.analysis.evaluators.registry import as_findings
-from dagjudge.analysis.pydantic_evals import dataset_findings
+from dagjudge.analysis.evaluators import as_findings, dataset_findings
 from dagjudge.model.case import MetricCall
 
 CURVES = [analysis.roc, analysis.precision_recall, analysis.kolmogorov_smirnov]

@@ -7,7 +7,7 @@ from scipy import stats
 
 import dagjudge
 from dagjudge import DagjudgeError, analysis
-from dagjudge.analysis.intervals import case_worth, student_t, wilson
+from dagjudge.analysis.stats import case_worth, student_t, wilson
 from dagjudge.analysis.totals import estimates
 from dagjudge.judges import ScriptedJudge
 

@@ -8,7 +8,7 @@ from analysis.scored import HOSTILE, RULES
 import dagjudge
 from dagjudge import DagjudgeError
 from dagjudge.analysis import history
-from dagjudge.analysis.significance import two_sample_p
+from dagjudge.analysis.stats import two_sample_p
 from dagjudge.judges import ScriptedJudge
 
 COMPILED = dagjudge.compile(RULES)

@@ -3,8 +3,7 @@ import random
 import pytest
 from scipy import stats
 
-from dagjudge.analysis.intervals import mean_interval, paired_interval, wilson
-from dagjudge.analysis.significance import holm, sign_flip_p
+from dagjudge.analysis.stats import holm, mean_interval, paired_interval, sign_flip_p, wilson
 
 
 @pytest.mark.parametrize(("successes", "n"), [(0, 1), (1, 1), (0, 20), (8, 10), (999, 1000)])

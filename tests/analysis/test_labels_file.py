@@ -1,7 +1,7 @@
 import pytest
 
 from dagjudge import Case, DagjudgeError
-from dagjudge.analysis.labels.file import Label, append_label, load_labels, output_digest
+from dagjudge.analysis.label_file import Label, append_label, load_labels, output_digest
 
 
 @pytest.mark.parametrize("name", ["labels.jsonl", "labels.csv"])

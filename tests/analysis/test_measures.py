@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 from sklearn import metrics
 
-from dagjudge.analysis.agreement import measures
-from dagjudge.analysis.agreement.cutoffs import best_threshold, thresholds
+from dagjudge.analysis import measures
 from dagjudge.analysis.findings import roundest
+from dagjudge.analysis.measures import best_threshold, thresholds
 
 
 def test_measures_of_classes_are_scikit_learns():

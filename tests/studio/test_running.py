@@ -8,7 +8,7 @@ from studio.driving import fill, part, press, saved, tab, visit
 from support.browser import barriers, expect, in_both
 from support.endpoint import HANG, refusal
 
-from dagjudge.analysis.labels.file import Label, append_label, load_labels
+from dagjudge.analysis.label_file import Label, append_label, load_labels
 
 pytestmark = pytest.mark.browser
 

@@ -8,8 +8,8 @@ import dagjudge
 from dagjudge import DagjudgeError
 from dagjudge.judges import ScriptedJudge
 from dagjudge.tools.tuning import tune
+from dagjudge.tools.tuning.fitting import knobs_of
 from dagjudge.tools.tuning.holdout import is_held_back
-from dagjudge.tools.tuning.knobs import knobs_of
 
 GRADED = "# Good enough.\nmetric reply {\n  verdict grade: output\n}\n"
 

@@ -1,16 +1,14 @@
-from .agreement.report import agree
-from .calibration.report import calibrate
-from .comparison.timeline import history
-from .comparison.two_runs import compare
-from .comparison.variants import compare_variants
-from .evaluators.arenas import leaderboard
-from .evaluators.classes import confusion_matrix
-from .evaluators.separation import kolmogorov_smirnov, precision_recall, roc
+from .agreement import agree
+from .arenas import leaderboard
+from .calibration import calibrate
+from .classification import confusion_matrix, kolmogorov_smirnov, precision_recall, roc
+from .comparison import compare
 from .findings import Curve, Finding, Message, Scalar, Table
 from .gates import check_gates
-from .labels.file import Label, append_label, output_digest
-from .totals import slices
-from .tries import reliability
+from .label_file import Label, append_label, output_digest
+from .timeline import history
+from .totals import reliability, slices
+from .variants import compare_variants
 
 __all__ = [
     "Curve",

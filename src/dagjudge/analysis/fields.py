@@ -1,10 +1,10 @@
-"""What an analysis reads of a run: a metric's results, a field of each case, people's labels."""
+"""What an analysis reads of a run: a metric's results, a field of each case, its group."""
 
 import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -25,6 +25,8 @@ _ALSO_BLANK = frozenset({"na", "none"})
 """Beside yes, no or numbers. Among other words they may be classes: North America, no harm."""
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?")
 _CASES_FOR_A_HINT = 200
+Grouping = Callable[[CaseResult], str]
+"""Gives the name of a case's group."""
 
 
 def main_metrics(run: Run) -> list[str]:
@@ -253,3 +255,20 @@ def read_numbers(values: Iterable[Any], path: str) -> list[float | None]:
 def _some(names: Iterable[str]) -> str:
     shown = sorted(names)
     return ", ".join(map(brief, shown[:6])) + ", …" * (len(shown) > 6) if shown else "blanks"
+
+
+def grouping(run: Run, path: str | None) -> Grouping | None:
+    """By the value at `path`, or else by id if the run repeats its cases. None if neither holds.
+
+    A case without a value at the path is a group of its own.
+    """
+    if path:
+        require_path(run, path)
+        return lambda case: spelling(value_at(case, path)) or f"Case {composed(case.id)}"
+    return (lambda case: composed(case.id)) if run.repeat > 1 else None
+
+
+def groups_of(run: Run, path: str | None) -> list[str] | None:
+    """The group of each case, or None if the run has no groups."""
+    group_of = grouping(run, path)
+    return list(map(group_of, run.cases)) if group_of else None

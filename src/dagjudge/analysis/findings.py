@@ -1,9 +1,15 @@
 """What an analysis of a whole run gives. Every renderer can show each of these."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from decimal import ROUND_FLOOR, Decimal
 from itertools import count
+from typing import Any
+
+from dagjudge.model.values import as_text, printable
+
+_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@＝＋－＠]|\t)")
 
 
 @dataclass(frozen=True)
@@ -79,3 +85,18 @@ def roundest(above: float, at_most: float) -> float:
     exact = Decimal(repr(float(at_most)))
     floors = (exact.scaleb(places).to_integral(ROUND_FLOOR).scaleb(-places) for places in count())
     return next(float(floor) for floor in floors if float(floor) > above or floor == exact)
+
+
+def as_cell(value: Any) -> str:
+    """Text that would be run as a formula gets a leading `'`."""
+    if value is None:
+        return ""
+    if isinstance(value, int | float):
+        return str(value)
+    text = printable(as_text(value).replace("\r\n", "\n"))
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def from_cell(cell: str) -> str:
+    """Without the `'` that `as_cell` added."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell[1:]) else cell

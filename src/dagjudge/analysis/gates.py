@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from dagjudge.analysis.fields import main_metrics
+from dagjudge.analysis.fields import Grouping, grouping, main_metrics
 from dagjudge.analysis.findings import Table, figure
-from dagjudge.analysis.groups import Grouping, grouping
 from dagjudge.analysis.sources import RunSource, as_run
 from dagjudge.analysis.totals import Sample, estimates
 from dagjudge.errors import DagjudgeError, suggest

@@ -38,7 +38,7 @@ def command(
     encoding: shared.Encoding = None,
 ) -> None:
     """Measure how well a run agrees with labels, and correct its pass rate."""
-    from dagjudge.analysis.agreement.report import agree
+    from dagjudge.analysis.agreement import agree
     from dagjudge.render.findings import findings_data, show_findings, show_json
 
     with showing_warnings():

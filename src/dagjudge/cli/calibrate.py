@@ -32,7 +32,7 @@ def command(
     format: Annotated[Literal["table", "json"], Option(help="What to print.")] = "table",
 ) -> None:
     """Find the confidence from which a node's answers can be trusted. Status 1 if there is none."""
-    from dagjudge.analysis.calibration.report import calibrate
+    from dagjudge.analysis.calibration import calibrate
     from dagjudge.analysis.findings import Scalar
     from dagjudge.render.findings import findings_data, show_findings, show_json
 

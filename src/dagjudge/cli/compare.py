@@ -33,9 +33,9 @@ def command(
     Exit status: 0 no significant regression; 1 a significant regression from OLD to NEW; 2 bad
     input or usage; 3 one could be hidden by errors, a stop, or cases and metrics that a run lacks.
     """
-    from dagjudge.analysis.comparison.two_runs import Comparison, compare
-    from dagjudge.analysis.comparison.variants import Grid, compare_variants
+    from dagjudge.analysis.comparison import Comparison, compare
     from dagjudge.analysis.sources import run_files
+    from dagjudge.analysis.variants import Grid, compare_variants
     from dagjudge.render.findings import show_findings, show_json
 
     if positive is not None and labels is None:

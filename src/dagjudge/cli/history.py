@@ -28,7 +28,7 @@ def command(
     ] = "table",
 ) -> None:
     """Show each metric over time, with where its rule changed and where a regression began."""
-    from dagjudge.analysis.comparison.timeline import history
+    from dagjudge.analysis.timeline import history
     from dagjudge.render.findings import show_findings, show_json
     from dagjudge.render.markdown import escaped, findings_markdown
     from dagjudge.render.report import check_history_target, write_report

@@ -56,7 +56,7 @@ def command(
 
     Exit status: 0, or with a gate that of `run`.
     """
-    from dagjudge.analysis.evaluators.registry import BUILT_IN, evaluate_with, usual_findings
+    from dagjudge.analysis.evaluators import BUILT_IN, evaluate_with, usual_findings
     from dagjudge.analysis.fields import choose_metric, require_path
     from dagjudge.analysis.totals import overview, slices
     from dagjudge.render.findings import findings_data, show_findings, show_json
@@ -113,9 +113,9 @@ def _against(
     run: "Run", labels: Path, metric: str | None, group: str | None
 ) -> tuple["Run", str, list["Finding"]]:
     """The run with the labels in it, their path, and how the metric does against them."""
-    from dagjudge.analysis.evaluators.classes import confusion_matrix
+    from dagjudge.analysis.classification import confusion_matrix
     from dagjudge.analysis.findings import Message
-    from dagjudge.analysis.labels.matching import LabelSet
+    from dagjudge.analysis.label_matching import LabelSet
 
     label_set = LabelSet.of(labels)
     matches = label_set.match(run, metric := label_set.choose_metric(run, metric))
@@ -129,7 +129,7 @@ def _against(
 
 
 def _evaluator(text: str) -> tuple[Callable[..., Any], list[Any], dict[str, Any]]:
-    from dagjudge.analysis.evaluators.registry import BUILT_IN
+    from dagjudge.analysis.evaluators import BUILT_IN
 
     reference, bracket, arguments = text.partition("(")
     try:

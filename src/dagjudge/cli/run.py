@@ -257,8 +257,8 @@ def _conclude(
     run: "Run", gates: "Gates | None", reports: list[Path], group: str | None, *, as_table: bool
 ) -> None:
     """Show what the dataset's report evaluators and the gates say, and write the reports."""
-    from dagjudge.analysis.pydantic_evals import dataset_findings
-    from dagjudge.analysis.tries import tries_findings
+    from dagjudge.analysis.evaluators import dataset_findings
+    from dagjudge.analysis.totals import tries_findings
     from dagjudge.render.findings import show_findings
 
     tries = tries_findings(run, group) if group or run.repeat > 1 else []

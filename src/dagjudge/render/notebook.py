@@ -17,19 +17,17 @@ def register_views() -> None:
 
 def _result_html(result: Result) -> str:
     """Its outcome and reason, and each step with its answer."""
-    from dagjudge.render.html.steps import result_view
-    from dagjudge.render.html.templating import render
-    from dagjudge.render.html.values import Values
+    from dagjudge.render.html import render
+    from dagjudge.render.html.cases import Values, result_view
 
     return render("notebook_result.html", result=result_view(result, Values()))
 
 
 def _run_html(run: Run) -> str:
     """Each metric's totals, and the first cases that failed or erred."""
-    from dagjudge.render.html.overview import metric_rows
-    from dagjudge.render.html.steps import result_view
-    from dagjudge.render.html.templating import render
-    from dagjudge.render.html.values import Values
+    from dagjudge.render.html import render
+    from dagjudge.render.html.cases import Values, result_view
+    from dagjudge.render.html.run_page import metric_rows
 
     wrong = [case for case in run.cases if case.outcome == "failed" or not case.is_complete]
     shown = []

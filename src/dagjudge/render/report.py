@@ -1,21 +1,26 @@
 """A run's report as a file, in the form that its extension names."""
 
+import codecs
+import csv
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
-from dagjudge.analysis.comparison.timeline import History
-from dagjudge.analysis.evaluators.registry import as_findings, usual_findings
-from dagjudge.analysis.findings import Finding
+from dagjudge.analysis.evaluators import as_findings, usual_findings
+from dagjudge.analysis.findings import Finding, as_cell
 from dagjudge.analysis.gates import Gates
+from dagjudge.analysis.timeline import History
 from dagjudge.errors import DagjudgeError, listed
 from dagjudge.files import explained, replacing, write_bytes
-from dagjudge.model.run import Run
+from dagjudge.model.run import Run, case_rows
 from dagjudge.render.junit import write_junit
 from dagjudge.render.markdown import markdown
-from dagjudge.render.table_file import OPENINGS, write_csv
 
 _FORMS = (".html", ".md", ".xml", ".csv")
+OPENINGS = tuple(
+    f'"id",{second}"metric","status"'.encode("utf-8-sig") for second in ("", '"attempt",')
+)
 
 
 def write_report(
@@ -43,7 +48,7 @@ def write_report(
 
 
 def _write_history(history: History, path: Path) -> None:
-    from dagjudge.render.history import history_page
+    from dagjudge.render.html.changes import history_page
 
     check_history_target(path)
     write_bytes(path, history_page(history).encode(errors="backslashreplace"))
@@ -88,7 +93,7 @@ def write_form(
     with replacing(path) as file:
         match form_of(path):
             case ".html":
-                from dagjudge.render.html import html_report
+                from dagjudge.render.html.run_page import html_report
 
                 file.write(
                     html_report(run, findings, gates, group=group).encode(errors="backslashreplace")
@@ -99,3 +104,15 @@ def write_form(
                 write_junit(run, file, gates)
             case _:
                 write_csv(run, file)
+
+
+def write_csv(run: Run, file: BinaryIO) -> None:
+    """Reads the cases twice, since the last one may bring a new column."""
+    columns = dict.fromkeys(key for case in run.cases for row in case_rows(case) for key in row)
+    # Excel takes a file without the mark for the system's legacy encoding.
+    text = codecs.getwriter("utf-8-sig")(file)
+    # Quoted, since a spreadsheet that splits at semicolons would find cells inside a bare one.
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+    writer.writerow(map(as_cell, columns or ("id", "metric", "status")))
+    for case in run.cases:
+        writer.writerows([as_cell(row.get(key)) for key in columns] for row in case_rows(case))

@@ -1,7 +1,7 @@
 import pytest
 from support.browser import engine, launch, page  # noqa: F401
 
-from dagjudge.render.html import html_report
+from dagjudge.render.html.run_page import html_report
 
 
 @pytest.fixture

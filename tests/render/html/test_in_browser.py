@@ -8,7 +8,7 @@ from dagjudge.analysis import check_gates
 from dagjudge.analysis.findings import Curve, Message, Scalar, Table
 from dagjudge.model.run import Run
 from dagjudge.model.values import printable
-from dagjudge.render.html import html_report
+from dagjudge.render.html.run_page import html_report
 
 pytestmark = pytest.mark.browser
 TWO_METRICS = RULES + "metric brief { check fits: count(output) < 8 }"

@@ -11,10 +11,9 @@ import dagjudge
 from dagjudge.analysis.findings import Curve, Message, Scalar, Table
 from dagjudge.model.summary import JudgeSummary
 from dagjudge.render.diagram import layout
-from dagjudge.render.html import html_report
-from dagjudge.render.html.cards import cards_of
+from dagjudge.render.html.cases import Values, flat
 from dagjudge.render.html.charts import Axis, Plot, bin_of
-from dagjudge.render.html.values import Values, flat
+from dagjudge.render.html.run_page import cards_of, html_report
 
 
 def section(page, id):

@@ -7,7 +7,7 @@ from support.browser import barriers, expect, in_both
 
 import dagjudge
 from dagjudge.judges import ScriptedJudge
-from dagjudge.render.html import html_report
+from dagjudge.render.html.run_page import html_report
 
 pytestmark = pytest.mark.browser
 

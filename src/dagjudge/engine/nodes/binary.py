@@ -20,7 +20,8 @@ class Binary(Chooser):
     @classmethod
     def build(cls, context: NodeContext) -> Self:
         return cls(
-            Asking.build(context).taught(context, ("yes", "no")), Poll.build(context, can_exit=True)
+            Asking.build(context).with_examples(context, ("yes", "no")),
+            Poll.build(context, can_exit=True),
         )
 
     @property

@@ -51,7 +51,7 @@ class GEval(Kind):
         clauses = context.settings.clauses("step")
         steps = tuple(context.resolver.resolve(clause.value, TEXTUAL) for clause in clauses)
         return cls(
-            Asking.build(context).taught(context, [*map(str, grades)]),
+            Asking.build(context).with_examples(context, [*map(str, grades)]),
             grades,
             _rubric(context, grades),
             steps,

@@ -57,7 +57,7 @@ class Nonbinary(Chooser):
             context.reporter.error("missing-branch", context.span, message, hint)
         poll = Poll.build(context, can_exit=True)
         return cls(
-            Asking.build(context).taught(context, options),
+            Asking.build(context).with_examples(context, options),
             poll,
             tuple(options),
             tuple(options.values()),

@@ -40,7 +40,7 @@ class Qag(Chooser):
         elif asks and not set(asking.names) - {"question"}:
             message = "There is no evidence that could support a unit."
             context.reporter.error("sees-nothing", asks.span, message, "Add it with `sees`.")
-        asking = asking.taught(context, ("yes", "no"), each.name)
+        asking = asking.with_examples(context, ("yes", "no"), each.name)
         return cls(asking, Poll.build(context, can_exit=False), each, "support" if asks else None)
 
     @property

@@ -12,8 +12,7 @@ from dagjudge.model.case_result import CaseResult
 from dagjudge.model.result import Result
 from dagjudge.render.diagram import Diagram
 from dagjudge.render.diagram.engine import NoGraphviz
-from dagjudge.render.html.cases import Rows, detail_of
-from dagjudge.render.html.values import Values
+from dagjudge.render.html.cases import Rows, Values, detail_of
 from dagjudge.tools.editing import edits
 from dagjudge.tools.studio.cases import EDITABLE, Cases, Typed
 from dagjudge.tools.studio.judging import Judging, Progress, is_busy, running

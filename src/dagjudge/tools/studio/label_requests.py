@@ -8,9 +8,8 @@ from typing import Any, Literal
 
 from dagjudge.analysis import agree
 from dagjudge.analysis.findings import Finding, Message, Table, figure
-from dagjudge.analysis.labels.file import Label, append_label, load_labels, output_digest
-from dagjudge.analysis.labels.matching import LabelSet
-from dagjudge.analysis.labels.truths import agrees, truths_of
+from dagjudge.analysis.label_file import Label, append_label, load_labels, output_digest
+from dagjudge.analysis.label_matching import LabelSet, agrees, truths_of
 from dagjudge.api import Rules
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.result import Step, Unit

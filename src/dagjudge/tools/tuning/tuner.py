@@ -1,18 +1,24 @@
 """The steps of tuning: score, blame, search on one part of the labels, and test on the other."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import unified_diff
+from pathlib import Path
 from typing import Any, Unpack
 
-from dagjudge.analysis.labels.file import Labels
-from dagjudge.analysis.labels.matching import LabelSet
-from dagjudge.analysis.significance import LEVEL
+from dagjudge.analysis.findings import Finding, Message, Table, span
+from dagjudge.analysis.label_file import Labels
+from dagjudge.analysis.label_matching import LabelSet
+from dagjudge.analysis.stats import LEVEL
 from dagjudge.api import Rules, config_of, main_metrics, module_of, open_rules, rule_of
 from dagjudge.blocking import block
 from dagjudge.compiler.library import compile_source
 from dagjudge.engine.definition import BoundMetric
 from dagjudge.errors import DagjudgeError, listed
+from dagjudge.files import read_text, rewrite
 from dagjudge.judges.base import Judge
 from dagjudge.judges.protocol import JudgeUnavailable
 from dagjudge.language.source import Source
@@ -22,13 +28,18 @@ from dagjudge.readers.rows import given_case
 from dagjudge.running.options import ScorerOptions
 from dagjudge.running.scorer import Scorer
 from dagjudge.tools.tuning import wording
-from dagjudge.tools.tuning.blame import Blame, find_blame
-from dagjudge.tools.tuning.candidates import Bench, Candidate
+from dagjudge.tools.tuning.candidates import Candidate, Recording, TuningContext
 from dagjudge.tools.tuning.fitting import fit_numbers, least_loss
-from dagjudge.tools.tuning.holdout import FEWEST_GROUPS, Errors, gain_p, skill_p
-from dagjudge.tools.tuning.labelling import Part, divided, labelled_cases
-from dagjudge.tools.tuning.proposal import Proposal
-from dagjudge.tools.tuning.recording import Recording
+from dagjudge.tools.tuning.holdout import (
+    FEWEST_GROUPS,
+    Errors,
+    Part,
+    divided,
+    gain_p,
+    labelled_cases,
+    skill_p,
+)
+from dagjudge.tools.tuning.wording import Blame, find_blame
 
 _WRITER = "(writer)"
 _NODES_TRIED = 2
@@ -92,19 +103,19 @@ async def atune(
     scorer.registry.budget.gives_up = True
     if writer:
         scorer.registry(_WRITER)  # An unknown name is refused before anything is spent.
-    bench = Bench(rule, _functions(rules, rule), Recording(scorer.registry))
-    labelled = list(labelled_cases(cases, label_set, reading, bench.note))
+    context = TuningContext(rule, _functions(rules, rule), Recording(scorer.registry))
+    labelled = list(labelled_cases(cases, label_set, reading, context.note))
     async with scorer:
         try:
-            seen, held = await divided(bench, labelled, label_set, group, positive)
+            seen, held = await divided(context, labelled, label_set, group, positive)
         except JudgeUnavailable as error:
             raise JudgeUnavailable(f"Not every labelled case could be judged. {error}") from None
-        bench.cases, bench.held_back = seen.cases, len(held.cases)
-        bench.requests_a_case = max(
+        context.cases, context.held_back = seen.cases, len(held.cases)
+        context.requests_a_case = max(
             1, sum(len(r.calls) for r in seen.results) / (len(seen.cases) or 1)
         )
-        start = bench.candidate(rule, seen.results, {})
-        proposal = await _proposal(bench, start, held, scorer, _WRITER if writer else None)
+        start = context.candidate(rule, seen.results, {})
+        proposal = await _proposal(context, start, held, scorer, _WRITER if writer else None)
     return replace(proposal, requests=scorer.registry.budget.requests)
 
 
@@ -133,13 +144,13 @@ def _functions(rules: Rules, rule: BoundMetric) -> dict[str, Any]:
 
 
 async def _proposal(
-    bench: Bench, start: Candidate, held: Part, scorer: Scorer, writer: str | None
+    context: TuningContext, start: Candidate, held: Part, scorer: Scorer, writer: str | None
 ) -> Proposal:
-    if not bench.compiled(start.source):
+    if not context.compiled(start.source):
         raise DagjudgeError("The rule file no longer compiles. Was a file that it imports changed?")
-    blame = await find_blame(bench, start)
+    blame = await find_blame(context, start)
     nothing = Proposal(
-        metric=bench.rule.name,
+        metric=context.rule.name,
         verdict="Nothing to propose: no change mends enough of the mistakes.",
         original=start.source,
         text=start.source.text,
@@ -147,31 +158,31 @@ async def _proposal(
         blame=blame,
         before=Errors.of(*held),
         after=None,
-        chosen_on=len(bench.cases),
+        chosen_on=len(context.cases),
         p_value=None,
         requests=0,
-        notes=bench.notes,
+        notes=context.notes,
     )
     if (groups := len({one.group for one in held.cases})) < FEWEST_GROUPS:
         why = f"only {groups} can be held back, and a test needs at least {FEWEST_GROUPS}"
         return replace(
             nothing, verdict=f"Nothing to propose: of the labelled cases or groups, {why}."
         )
-    fitted = await fit_numbers(bench, start)
-    best = await _reworked(bench, start, fitted, blame, scorer, writer)
+    fitted = await fit_numbers(context, start)
+    best = await _reworked(context, start, fitted, blame, scorer, writer)
     if not best.changes:
         return nothing
     cases = [one.case for one in held.cases]
     try:
-        results = await bench.results(best.rule, cases, ask=True)
+        results = await context.results(best.rule, cases, ask=True)
     except JudgeUnavailable as error:
-        bench.note(f"The best rule could not be tested, so only numbers were changed. {error}")
-        best, results = fitted, await bench.results(fitted.rule, cases, ask=False)
-    return await _tested(bench, best, results, held, nothing) if best.changes else nothing
+        context.note(f"The best rule could not be tested, so only numbers were changed. {error}")
+        best, results = fitted, await context.results(fitted.rule, cases, ask=False)
+    return await _tested(context, best, results, held, nothing) if best.changes else nothing
 
 
 async def _reworked(
-    bench: Bench,
+    context: TuningContext,
     start: Candidate,
     fitted: Candidate,
     blame: list[Blame],
@@ -184,31 +195,31 @@ async def _reworked(
     """
     best = start
     if blame and blame[0].kind == "use":
-        bench.note(f"What `{blame[0].node}` uses is not changed. Tune that metric itself.")
+        context.note(f"What `{blame[0].node}` uses is not changed. Tune that metric itself.")
 
     def worth(candidate: Candidate) -> float:
-        return least_loss(bench, candidate)
+        return least_loss(context, candidate)
 
     def can_pay() -> bool:
-        return min(fitted.mistakes, best.mistakes) > bench.price_of_a_change
+        return min(fitted.mistakes, best.mistakes) > context.price_of_a_change
 
     try:
         for node in [one for one in blame if one.kind in wording.KINDS][:_NODES_TRIED]:
             if can_pay():
-                found = [one async for one in wording.reworded(bench, best, node, scorer, writer)]
+                found = [one async for one in wording.reworded(context, best, node, scorer, writer)]
                 best = min([best, *found], key=worth)
             if can_pay():
-                found = [one async for one in wording.with_examples(bench, best, node)]
+                found = [one async for one in wording.with_examples(context, best, node)]
                 best = min([best, *found], key=worth)
     except JudgeUnavailable as error:
-        bench.note(f"The search ended early. {error}")
+        context.note(f"The search ended early. {error}")
     if best is start:
         return fitted
-    return min([fitted, await fit_numbers(bench, best)], key=bench.loss)
+    return min([fitted, await fit_numbers(context, best)], key=context.loss)
 
 
 async def _tested(
-    bench: Bench, best: Candidate, results: list[Result], held: Part, nothing: Proposal
+    context: TuningContext, best: Candidate, results: list[Result], held: Part, nothing: Proposal
 ) -> Proposal:
     """The gain is real if there are fewer mistakes, and not only by luck or by leaning one way."""
     after, gain = Errors.of(held.cases, results), gain_p(held.cases, held.results, results)
@@ -223,10 +234,12 @@ async def _tested(
     if (tested.p_value or 0) >= LEVEL:
         why = "but it may only lean to the commoner label: it is not clearly better than chance"
         return replace(tested, verdict=f"Nothing to propose: the best rule tried {counts}, {why}.")
-    if broken := await _failing_tests(bench, best.source) - await _failing_tests(
-        bench, nothing.original
+    if broken := await _failing_tests(context, best.source) - await _failing_tests(
+        context, nothing.original
     ):
-        bench.note(f"These tests in the file would fail: {', '.join(map(brief, sorted(broken)))}.")
+        context.note(
+            f"These tests in the file would fail: {', '.join(map(brief, sorted(broken)))}."
+        )
     return replace(
         tested,
         verdict=f"The gain is real: the proposed rule {counts} (p = {tested.p_value:.2g}).",
@@ -235,6 +248,74 @@ async def _tested(
     )
 
 
-async def _failing_tests(bench: Bench, source: Source) -> set[str]:
-    module, _ = compile_source(source, bench.functions)
+async def _failing_tests(context: TuningContext, source: Source) -> set[str]:
+    module, _ = compile_source(source, context.functions)
     return {test.title for test in module.tests if (await test.run(given_case)).problems}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
+    """True if there is a better rule. `str()` of it says why, or why not."""
+
+    metric: str
+    verdict: str
+    original: Source = field(repr=False)
+    text: str = field(repr=False)
+    """Of the whole rule file. It is the old text if nothing is proposed."""
+    changes: Sequence[str]
+    """A sentence for each."""
+    blame: Sequence[Blame]
+    """The nodes behind the old rule's mistakes, the likeliest first."""
+    before: Errors
+    """Of the old rule, on the labels that were held back."""
+    after: Errors | None
+    """Of the best rule that was found, proposed or not. None if none was found."""
+    chosen_on: int
+    """How many other labels the search could see."""
+    p_value: float | None
+    requests: int
+    notes: Sequence[str]
+
+    def __bool__(self) -> bool:
+        return bool(self.changes)
+
+    def __str__(self) -> str:
+        return self.verdict
+
+    @property
+    def diff(self) -> str:
+        """In the unified format. Empty if nothing is proposed."""
+        old, new = (text.removesuffix("\n").split("\n") for text in (self.original.text, self.text))
+        name = self.original.name
+        return "".join(f"{line}\n" for line in unified_diff(old, new, name, name, lineterm=""))
+
+    def write(self) -> None:
+        """Put the new text in the rule file. It refuses if the file was edited in the meantime."""
+        path = Path(self.original.name)
+        if not self:
+            raise DagjudgeError(f"There is nothing to write. {self.verdict}")
+        if not path.is_file():
+            raise DagjudgeError("These rules came from no file. The new ones are in `text`.")
+        if Source("", read_text(path)).text != self.original.text:
+            raise DagjudgeError(f"{path} has changed since it was read, so it was not written.")
+        rewrite(path, self.text)
+
+    def findings(self) -> list[Finding]:
+        """The blame, the mistakes before and after, the changes and the notes, for a report."""
+        found: list[Finding] = []
+        if self.blame:
+            rows = [(blame.node, blame.kind, blame.mends, blame.alone) for blame in self.blame]
+            note = f"What another answer could mend, on {self.chosen_on:,} labels to choose by."
+            found.append(
+                Table("Nodes to blame", ("Node", "Kind", "Mistakes", "Only here"), rows, note=note)
+            )
+        rules = {"As written": self.before, "Proposed" if self else "Best tried": self.after}
+        errors = [
+            (name, e.cases, e.wrong, e.rate, span(e.interval)) for name, e in rules.items() if e
+        ]
+        columns = ("Rule", "Cases", "Wrong", "Share", "95% interval")
+        found.append(Table("On the labels that were held back", columns, errors))
+        sections = {"Changes": self.changes, "Notes": self.notes}
+        return found + [
+            Message(title, "\n".join(lines)) for title, lines in sections.items() if lines
+        ]

@@ -1,18 +1,25 @@
-"""Changes what the judge is told: adds worked examples to a node, or rewords its question."""
+"""Finds the node behind the mistakes, and changes what it tells the judge: question or examples."""
 
-from collections.abc import AsyncIterator, Iterator
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from dagjudge.analysis import fields
+from dagjudge.analysis.agreement import answers_and_labels
+from dagjudge.engine.definition import Node
+from dagjudge.engine.kind import Kind
+from dagjudge.engine.scope import Scope
+from dagjudge.engine.walk.walker import Walk
 from dagjudge.judges.protocol import Instruction, JudgeError, JudgeUnavailable
 from dagjudge.language import syntax
 from dagjudge.model.result import Step, Unit
 from dagjudge.model.values import as_text, brief, counted, printable
 from dagjudge.running.scorer import Scorer
 from dagjudge.tools.editing.edits import At, add_example, example_values, literal, set_head
-from dagjudge.tools.tuning.blame import Blame
-from dagjudge.tools.tuning.candidates import Bench, Candidate, LabelledCase
+from dagjudge.tools.tuning.candidates import Candidate, LabelledCase, TuningContext, is_unknown
 
+_MOST_ANSWERS = 12
 KINDS = ("binary", "nonbinary", "qag", "geval")
 _MOST_EXAMPLES = 4
 _LONGEST_EXAMPLE = 2_000
@@ -30,6 +37,105 @@ _REWORD = (
 )
 
 
+@dataclass(frozen=True)
+class Blame:
+    """A node that another answer would have mended mistakes at."""
+
+    node: str
+    kind: str
+    mends: int
+    """How many."""
+    alone: int
+    """Of those, how many no other node could mend."""
+    wanted: Mapping[int, list[Any]] = field(repr=False)
+    """The answers that would, by the position of the case."""
+
+
+class _Overruled(Walk):
+    """A walk in which one node gives the answer that it is told to."""
+
+    overruled: Kind
+    given: Any
+
+    def respond(self, kind: Kind, scope: Scope, step: Step) -> Awaitable[Any]:
+        return self._given() if kind is self.overruled else super().respond(kind, scope, step)
+
+    async def _given(self) -> Any:
+        return self.given
+
+
+async def find_blame(context: TuningContext, candidate: Candidate) -> list[Blame]:
+    """The likeliest first. The blame for a mistake is shared by all nodes that could mend it."""
+    nodes = candidate.rule.definition.nodes
+    seen = defaultdict(list)
+    for step in (step for result in candidate.results for step in result.steps):
+        if step.status == "answered" and _decides(nodes[step.node]):
+            seen[step.node].append(step.answer)
+    options = {name: _other_answers(nodes[name], answers) for name, answers in seen.items()}
+    wanted: dict[str, dict[int, list[Any]]] = defaultdict(dict)
+    rivals = {}
+    for position, (one, result) in enumerate(zip(context.cases, candidate.results, strict=True)):
+        if one.is_met_by(result):
+            continue
+        steps = [
+            step for step in result.steps if step.node in options and step.status == "answered"
+        ]
+        mending = {
+            s.node: await _mending(context, candidate, one, s, options[s.node]) for s in steps
+        }
+        # A node's own label settles whether it was wrong.
+        verdicts = {step.node: _is_wrong(step, one) for step in steps}
+        suspects = [name for name, is_wrong in verdicts.items() if is_wrong] or [
+            name for name, answers in mending.items() if answers and verdicts[name] is None
+        ]
+        rivals[position] = len(suspects)
+        for name in suspects:
+            wanted[name][position] = mending[name]
+    ranked = sorted(wanted, key=lambda name: -sum(1 / rivals[n] for n in wanted[name]))
+    return [
+        Blame(name, nodes[name].kind.keyword, len(own), sum(rivals[n] == 1 for n in own), own)
+        for name in ranked
+        for own in [wanted[name]]
+    ]
+
+
+def _decides(node: Node) -> bool:
+    """A node that only combines others could mend anything, and explains nothing."""
+    return node.kind.keyword not in ("verdict", "task") and (node.judged or not node.reads)
+
+
+def _other_answers(node: Node, seen: list[Any]) -> list[Any]:
+    if all(isinstance(answer, bool) for answer in seen):
+        return [True, False]
+    if all(isinstance(answer, int | float) for answer in seen):
+        return [1.0, 0.0] if node.kind.scores else [max(seen), min(seen)]
+    labels = [branch.value.constant() for branch in node.routing.branches if branch.value]
+    texts = (answer for answer in (*labels, *seen) if isinstance(answer, str))
+    return list(dict.fromkeys(texts))[:_MOST_ANSWERS]
+
+
+async def _mending(
+    context: TuningContext, candidate: Candidate, one: LabelledCase, step: Step, options: list[Any]
+) -> list[Any]:
+    """An answer that leads to a node which was never asked may mend the case, and so counts."""
+    rule, found = candidate.rule, []
+    for answer in (answer for answer in options if answer != step.answer):
+        walk = _Overruled(rule.definition, rule.arguments, one.case, context.recording)
+        walk.overruled, walk.given = rule.definition.nodes[step.node].kind, answer
+        result = await walk.measure(rule.threshold)
+        if one.is_met_by(result) or is_unknown(result):
+            found.append(answer)
+    return found
+
+
+def _is_wrong(step: Step, one: LabelledCase) -> bool | None:
+    """By the node's own label. None if it has none, or gives a grade, which is never exact."""
+    if step.node not in one.answers or step.kind == "geval":
+        return None
+    pairs = answers_and_labels(step, one.answers[step.node], one.case.id or "")
+    return any(given != right for given, right in pairs)
+
+
 class _Mistake(NamedTuple):
     position: int
     labelled: LabelledCase
@@ -40,11 +146,11 @@ class _Mistake(NamedTuple):
     """The right answer of the unit or the node, if that is known."""
 
 
-def _mistakes(bench: Bench, candidate: Candidate, blame: Blame) -> list[_Mistake]:
+def _mistakes(context: TuningContext, candidate: Candidate, blame: Blame) -> list[_Mistake]:
     """The most useful first: those with a note, and then those that the judge was surest of."""
     found = []
     for position, wanted in blame.wanted.items():
-        one, result = bench.cases[position], candidate.results[position]
+        one, result = context.cases[position], candidate.results[position]
         step = next((step for step in result.steps if step.node == blame.node), None)
         if step and step.status == "answered" and not one.is_met_by(result):
             found.append(_Mistake(position, one, step, *_right_answer(step, one, wanted)))
@@ -74,33 +180,35 @@ def _right_answer(step: Step, one: LabelledCase, wanted: list[Any]) -> tuple[Uni
     return (wrong[0], right) if len(wrong) == 1 else (None, None)
 
 
-async def with_examples(bench: Bench, base: Candidate, blame: Blame) -> AsyncIterator[Candidate]:
+async def with_examples(
+    context: TuningContext, base: Candidate, blame: Blame
+) -> AsyncIterator[Candidate]:
     """The rule with the most useful of the node's mistakes as `example` lines."""
     kind: Any = base.rule.definition.nodes[blame.node].kind
-    judge = bench.recording.registry(next(kind.judges()).name or base.rule.definition.judge)
+    judge = context.recording.registry(next(kind.judges()).name or base.rule.definition.judge)
     if not judge.uses_examples:
-        bench.note(f"No examples were tried, since {judge.name} does not use them.")
+        context.note(f"No examples were tried, since {judge.name} does not use them.")
         return
     if unnamed := [name for name in kind.asking.names if not name.isidentifier()]:
-        bench.note(f"No examples were tried. They need a name: `sees NAME = {unnamed[0]}`.")
+        context.note(f"No examples were tried. They need a name: `sees NAME = {unnamed[0]}`.")
         return
-    source, shown, at = base.source, set[int](), At(bench.rule.name, blame.node)
-    for mistake in _alternating(_mistakes(bench, base, blame)):
+    source, shown, at = base.source, set[int](), At(context.rule.name, blame.node)
+    for mistake in _alternating(_mistakes(context, base, blame)):
         values = example_values(base.source, at, mistake.step, mistake.unit)
         is_too_long = len(as_text(values)) > _LONGEST_EXAMPLE
         if len(shown) == _MOST_EXAMPLES or is_too_long or mistake.step.images:
             continue
         why = mistake.labelled.note or "This is the answer that the label asks for."
         edited = add_example(source, at, mistake.right, why, values)
-        if bench.compiled(edited):
+        if context.compiled(edited):
             source, shown = edited, shown | {mistake.position}
     if not shown:
-        bench.note(f"No mistake of `{blame.node}` is short and clear enough for an example.")
-    elif _can_try(bench):
-        ids = ", ".join(brief(bench.cases[n].case.id, 40) for n in sorted(shown))
+        context.note(f"No mistake of `{blame.node}` is short and clear enough for an example.")
+    elif _can_try(context):
+        ids = ", ".join(brief(context.cases[n].case.id, 40) for n in sorted(shown))
         sentence = f"Add {counted(len(shown), 'example')} to `{blame.node}`, from the cases {ids}."
         change = {f"examples {blame.node}": sentence}
-        if found := await bench.trial(source, base, change, ask=True, shown=frozenset(shown)):
+        if found := await context.trial(source, base, change, ask=True, shown=frozenset(shown)):
             yield found
 
 
@@ -115,21 +223,23 @@ def _alternating(mistakes: list[_Mistake]) -> Iterator[_Mistake]:
 
 
 async def reworded(
-    bench: Bench, base: Candidate, blame: Blame, scorer: Scorer, writer: str | None
+    context: TuningContext, base: Candidate, blame: Blame, scorer: Scorer, writer: str | None
 ) -> AsyncIterator[Candidate]:
     """The rule with each of the questions that the judge `writer` offers for the node."""
     head, judge = base.rule.definition.nodes[blame.node].written.head, scorer.registry(writer)
     if not judge.can_write:
-        bench.note(f"No question was reworded, since {judge.name} cannot write. Name a `--writer`.")
+        context.note(
+            f"No question was reworded, since {judge.name} cannot write. Name a `--writer`."
+        )
         return
     if not isinstance(head, syntax.Text) or head.constant is None:
-        bench.note(f"The question of `{blame.node}` was not reworded, since it is computed.")
+        context.note(f"The question of `{blame.node}` was not reworded, since it is computed.")
         return
-    if not (mistakes := _mistakes(bench, base, blame)) or not _can_try(bench):
+    if not (mistakes := _mistakes(context, base, blame)) or not _can_try(context):
         return
     successes = [
         _shown(step)
-        for one, result in zip(bench.cases, base.results, strict=True)
+        for one, result in zip(context.cases, base.results, strict=True)
         for step in result.steps
         if one.is_met_by(result) and step.node == blame.node and step.status == "answered"
     ]
@@ -144,15 +254,19 @@ async def reworded(
     except JudgeUnavailable:
         raise
     except JudgeError as error:
-        bench.note(f"The question of `{blame.node}` was not reworded: {error}")
+        context.note(f"The question of `{blame.node}` was not reworded: {error}")
         return
     for question in list(dict.fromkeys(" ".join(text.split()) for text in written))[:_WORDINGS]:
-        if question != head.constant and 0 < len(question) <= _LONGEST_QUESTION and _can_try(bench):
+        if (
+            question != head.constant
+            and 0 < len(question) <= _LONGEST_QUESTION
+            and _can_try(context)
+        ):
             source = set_head(
-                base.source, At(bench.rule.name, blame.node), literal(printable(question))
+                base.source, At(context.rule.name, blame.node), literal(printable(question))
             )
             change = {f"question {blame.node}": f"Reword the question of `{blame.node}`."}
-            if found := await bench.trial(source, base, change, ask=True):
+            if found := await context.trial(source, base, change, ask=True):
                 yield found
 
 
@@ -173,7 +287,7 @@ def _correction(mistake: _Mistake) -> dict[str, Any]:
     return {name: value for name, value in parts.items() if value is not None}
 
 
-def _can_try(bench: Bench) -> bool:
-    if not (can := bench.affords(len(bench.cases))):
-        bench.note("Not every example or wording was tried, for lack of budget.")
+def _can_try(context: TuningContext) -> bool:
+    if not (can := context.affords(len(context.cases))):
+        context.note("Not every example or wording was tried, for lack of budget.")
     return can

@@ -68,7 +68,7 @@ class Asking:
             not resolver.variables_read.isdisjoint(units),
         )
 
-    def taught(
+    def with_examples(
         self, context: NodeContext, labels: Collection[str], unit: str | None = None
     ) -> Asking:
         return replace(self, examples=read_examples(context, labels, self.names, unit))

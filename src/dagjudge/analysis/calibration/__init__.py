@@ -1,1 +1,0 @@
-"""The confidence that a node needs, found from labels."""

@@ -1,1 +1,0 @@
-"""What changed between runs, and whether it is more than noise."""

@@ -1,1 +1,0 @@
-"""Report evaluators: functions from a run to findings."""

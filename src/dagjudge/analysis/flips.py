@@ -1,0 +1,210 @@
+"""The cases whose outcome differs between two runs, each with the node behind it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from dagjudge.analysis.findings import Table
+from dagjudge.analysis.pairing import Outcome, Pair, Positions, Scores
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.result import Step
+from dagjudge.model.values import brief
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+Direction = Literal["worse", "better", "relabelled", "unlabelled"]
+DIRECTIONS: tuple[Direction, ...] = ("worse", "better", "relabelled", "unlabelled")
+_NO_NODE = "(all answered alike)"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Flip:
+    """A case that went from pass to fail or back or, where there is no score, to another label.
+
+    A case with several tries passes if at least half of them do.
+    """
+
+    id: str
+    metric: str
+    direction: Direction
+    """With labels, "better" means that the new result is the one that the label asks for."""
+    old: float | str | None
+    new: float | str | None
+    node: str | None
+    """The first that answered differently."""
+    old_answer: Any = None
+    new_answer: Any = None
+
+
+def flips_of(
+    metric: str,
+    old: Scores,
+    new: Scores,
+    pairs: Sequence[Pair],
+    by_label: Mapping[int, Direction] | None = None,
+) -> Iterator[Flip]:
+    """`by_label` gives the direction for positions in the new run, where labels decide it."""
+    record = new.run.metrics.get(metric)
+    for before, after in pairs:
+        a, b = old.outcome(metric, before), new.outcome(metric, after)
+        has_scores = a.score is not None and b.score is not None
+        if a.cause or b.cause or (_passes(a) == _passes(b) and (has_scores or a.label == b.label)):
+            continue
+        was, now = _typical(old, metric, before), _typical(new, metric, after)
+        steps = was.results[metric].steps, now.results[metric].steps
+        found = first_divergence(*steps, record.graph if record else None)
+        direction: Direction = "better" if _passes(b) else "worse"
+        if by_label is not None:
+            direction = by_label.get(after[0], "unlabelled")
+        yield Flip(
+            id=new.groups[after[0]] if new.groups and by_label is None else now.id,
+            metric=metric,
+            direction=direction if has_scores or by_label is not None else "relabelled",
+            old=a.label if a.score is None else a.score,
+            new=b.label if b.score is None else b.score,
+            node=found.node if found else None,
+            old_answer=_answer(found.old) if found else None,
+            new_answer=_answer(found.new) if found else None,
+        )
+
+
+def _passes(outcome: Outcome) -> bool | None:
+    return None if outcome.passed is None else outcome.passed >= 0.5
+
+
+def _typical(scores: Scores, metric: str, positions: Positions) -> CaseResult:
+    """A try that came out as most did."""
+    usual, outcomes = scores.outcome(metric, positions), scores.outcomes[metric]
+
+    def likeness(n: int) -> tuple[bool, ...]:
+        own = outcomes[n]
+        return not own.cause, _passes(own) == _passes(usual), own.label == usual.label
+
+    return scores.run.cases[max(positions, key=likeness)]
+
+
+def _answer(step: Step) -> Any:
+    return step.answer if step.status == "answered" else step.branch or step.status
+
+
+def flips_by_node(flips: Sequence[Flip]) -> Table:
+    counts = Counter((flip.metric, flip.node, flip.direction) for flip in flips)
+    used = [way for way in DIRECTIONS if any(key[2] == way for key in counts)]
+    rows: list[list[Any]] = [
+        [metric, node or _NO_NODE, *(counts[metric, node, way] for way in used)]
+        for metric, node in dict.fromkeys(key[:2] for key in counts)
+    ]
+    rows.sort(key=lambda row: row[2:], reverse=True)
+    title = "Flips by the first node that answered differently"
+    return Table(title, ["Metric", "Node", *map(str.capitalize, used)], rows)
+
+
+def flips_by_case(flips: Sequence[Flip]) -> Table:
+    rows: list[list[Any]] = []
+    for f in flips:
+        answers = f"{brief(f.old_answer, 24)} → {brief(f.new_answer, 24)}" if f.node else None
+        rows.append([f.id, f.metric, f.direction, f.old, f.new, f.node, answers])
+    columns = ["Case", "Metric", "Flip", "Old", "New", "Node", "Its answer"]
+    return Table("Flipped cases", columns, rows)
+
+
+class Divergence(NamedTuple):
+    node: str
+    """Inside a used metric, `outer.inner`."""
+    old: Step
+    new: Step
+
+    @property
+    def size(self) -> float:
+        """From 0 to 1. Written text nearly always differs, so it explains least."""
+        old, new = self.old, self.new
+        if old.branch != new.branch or old.status != new.status:
+            return 1
+        if isinstance(old.answer, int | float) and isinstance(new.answer, int | float):
+            return min(1, abs(new.answer - old.answer))
+        return 0 if new.kind == "task" else 1
+
+
+def first_divergence(
+    old: Sequence[Step], new: Sequence[Step], graph: nx.DiGraph[str] | None
+) -> Divergence | None:
+    """The first node on the walk whose other answer changed the outcome.
+
+    A score that moved and still took its branch is passed over. A node that only computes is
+    traced back to what it read: of several, to the one that moved most. None if all answered alike.
+    """
+    walks = _Walks(old, new, graph)
+    traced = walks.from_node(graph.graph["start"]) if graph is not None else None
+    # The outline lacks reads of nodes further up, and the rules may differ between the runs.
+    return traced or _largest(walks.differing())
+
+
+class _Walks:
+    def __init__(
+        self, old: Sequence[Step], new: Sequence[Step], graph: nx.DiGraph[str] | None
+    ) -> None:
+        before = {step.node: step for step in old}
+        self.pairs = {
+            s.node: Divergence(s.node, before[s.node], s) for s in new if s.node in before
+        }
+        self.graph = graph
+        self.known: dict[str, Divergence | None] = {}
+
+    def differing(self) -> Iterator[Divergence]:
+        return (self._origin(pair) for pair in self.pairs.values() if _differs(pair))
+
+    def from_node(self, node: str) -> Divergence | None:
+        if node not in self.known:
+            self.known[node] = self._trace(self.pairs[node]) if node in self.pairs else None
+        return self.known[node]
+
+    def _trace(self, pair: Divergence) -> Divergence | None:
+        branch = pair.new.branch
+        if branch is None or branch != pair.old.branch:
+            return self._origin(pair) if _differs(pair) else None
+        edges = self._edges(pair.node)
+        if (target := next((n for n in edges if branch in edges[n]["branches"]), None)) is None:
+            return None
+        if target in self.pairs:
+            return self.from_node(target)
+        # A verdict on the branch: its score comes from what it reads, which may be this node.
+        return self._among_reads(target) or (self._origin(pair) if _differs(pair) else None)
+
+    def _origin(self, pair: Divergence) -> Divergence:
+        if pair.new.kind == "use":
+            node = self.graph.nodes.get(pair.node) if self.graph is not None else None
+            inner = _largest(
+                first_divergence(old, new, node["uses"] if node else None)
+                for old, new in _inner_walks(pair)
+            )
+            return inner._replace(node=f"{pair.node}.{inner.node}") if inner else pair
+        if pair.new.question is not None:
+            return pair
+        return self._among_reads(pair.node) or pair
+
+    def _among_reads(self, node: str) -> Divergence | None:
+        edges = self._edges(node)
+        return _largest(self.from_node(read) for read in edges if edges[read]["reads"])
+
+    def _edges(self, node: str) -> Any:
+        return self.graph[node] if self.graph is not None and node in self.graph else {}
+
+
+def _inner_walks(pair: Divergence) -> Iterator[tuple[Sequence[Step], Sequence[Step]]]:
+    yield pair.old.steps, pair.new.steps
+    for old, new in zip(pair.old.units, pair.new.units, strict=False):
+        if old.unit == new.unit and old.answer != new.answer:
+            yield old.steps, new.steps
+
+
+def _differs(pair: Divergence) -> bool:
+    _, old, new = pair
+    return (old.answer, old.branch, old.status) != (new.answer, new.branch, new.status)
+
+
+def _largest(found: Iterable[Divergence | None]) -> Divergence | None:
+    return max(filter(None, found), key=lambda divergence: divergence.size, default=None)

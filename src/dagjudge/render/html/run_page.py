@@ -1,0 +1,201 @@
+"""A run as one HTML file that needs no network."""
+
+import json
+import zlib
+from base64 import b64encode
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from hashlib import sha256
+from importlib.metadata import version
+from importlib.resources import files
+from itertools import islice
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+
+from dagjudge.analysis.findings import Curve, Finding, Message, Scalar, Table
+from dagjudge.analysis.gates import Gates
+from dagjudge.analysis.totals import Estimates, estimates
+from dagjudge.model.result import Result
+from dagjudge.model.run import MetricRecord, Run
+from dagjudge.model.summary import MetricSummary
+from dagjudge.render.diagram import Diagram
+from dagjudge.render.diagram.engine import NoGraphviz
+from dagjudge.render.diagram.scene import TooLarge
+from dagjudge.render.html import render
+from dagjudge.render.html.cases import Rows, Values, View, detail_of, readable
+from dagjudge.render.html.charts import Bar, histogram
+from dagjudge.render.lexer import DagLexer
+
+_CASES_IN_A_CHUNK = 50
+
+
+def html_report(
+    run: Run,
+    findings: Sequence[Finding] = (),
+    gates: Gates | None = None,
+    *,
+    group: str | None = None,
+) -> str:
+    """The whole page, with every case's text in it. Save it as UTF-8."""
+    style, script = _asset("report.css"), _asset("report.js")
+    names = list(dict.fromkeys(name for case in run.cases for name in case.results))
+    return render(
+        "report.html",
+        run=run,
+        names=names,
+        rows=metric_rows(run, group),
+        usage=usage_of(run),
+        gates=gates.gates if gates is not None else (),
+        erred=sum(not case.is_complete for case in run.cases),
+        cards=cards_of(findings),
+        sources=sources_of(run),
+        data=embedded(run, names),
+        style=style,
+        script=script,
+        policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'",
+        version=version("dagjudge"),
+    )
+
+
+def _asset(name: str) -> Markup:
+    return Markup((files("dagjudge.render.html") / "assets" / name).read_text("utf-8"))
+
+
+def _hash(content: str) -> str:
+    return f"'sha256-{b64encode(sha256(content.encode()).digest()).decode()}'"
+
+
+@dataclass(frozen=True)
+class MetricRow:
+    name: str
+    totals: MetricSummary
+    record: MetricRecord | None
+    estimates: Estimates
+    bars: list[Bar]
+
+
+def metric_rows(run: Run, group: str | None = None) -> list[MetricRow]:
+    results: dict[str, list[Result]] = defaultdict(list)
+    for case in run.cases:
+        for name, result in case.all_results():
+            results[name].append(result)
+    found = estimates(run, group)
+    return [
+        MetricRow(name, totals, run.metrics.get(name), found[name], histogram(results[name]))
+        for name, totals in run.summary.metrics.items()
+    ]
+
+
+class Usage(NamedTuple):
+    cached: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    unpriced: list[str]
+    """The judges that were sent requests and have no price, so that the cost leaves them out."""
+
+
+def usage_of(run: Run) -> Usage:
+    judges = run.summary.judges
+    costs = [judge.cost for judge in judges.values() if judge.cost is not None]
+    return Usage(
+        sum(judge.cached for judge in judges.values()),
+        sum(judge.input_tokens for judge in judges.values()),
+        sum(judge.output_tokens for judge in judges.values()),
+        sum(costs) if costs else None,
+        [name for name, judge in judges.items() if judge.requests and judge.cost is None],
+    )
+
+
+def sources_of(run: Run) -> dict[str, list[Markup]]:
+    """The highlighted lines of each rule file."""
+    texts = {name: text for record in run.metrics.values() for name, text in record.sources.items()}
+    lexer, formatter = DagLexer(stripnl=False), HtmlFormatter(nowrap=True)
+    return {
+        name: [
+            Markup(line) for line in highlight(readable(text), lexer, formatter).split("\n")[:-1]
+        ]
+        for name, text in texts.items()
+    }
+
+
+@dataclass
+class Card:
+    finding: Finding
+    scalars: list[tuple[str, Scalar]] = field(default_factory=list)
+
+    @property
+    def sort(self) -> str:
+        sorts = (Scalar, Table, Curve, Message)
+        return next(sort.__name__.lower() for sort in sorts if isinstance(self.finding, sort))
+
+    @property
+    def notes(self) -> list[str]:
+        parts = (self.finding, *(scalar for _, scalar in self.scalars))
+        return [*dict.fromkeys(part.note for part in parts if part.note)]
+
+
+def cards_of(findings: Sequence[Finding]) -> list[Card]:
+    """A scalar titled "ROC, AUC" goes on the card of a curve or table titled "ROC" beside it."""
+    cards = {place: Card(finding) for place, finding in enumerate(findings)}
+    for place, finding in enumerate(findings):
+        if not isinstance(finding, Scalar):
+            continue
+        title, _, name = finding.title.rpartition(", ")
+        beside = (cards[near] for near in (place + 1, place - 1) if near in cards)
+        if host := next(
+            (c for c in beside if c.sort != "scalar" and c.finding.title == title), None
+        ):
+            host.scalars.append((name, finding))
+            del cards[place]
+    return [*cards.values()]
+
+
+def embedded(run: Run, metrics: Sequence[str]) -> dict[str, Markup]:
+    """By the id of their element: the index as JSON, and the cases in compressed chunks.
+
+    A browser is slow to read a large page, and quick to unpack the one chunk that is wanted.
+    """
+    rows, values = Rows([*metrics]), Values()
+    details = (detail_of(case, values) for case in run.cases)
+    chunks = []
+    while chunk := list(islice(details, _CASES_IN_A_CHUNK)):
+        chunks.append(b64encode(zlib.compress(_json(chunk), 4)).decode())
+    index = {
+        "metrics": [readable(name) for name in metrics],
+        "pictures": [_picture(run, name) for name in metrics],
+        "rows": [rows.row(case) for case in run.cases],
+        "routes": rows.routes(),
+        "images": values.images,
+        "chunkSize": _CASES_IN_A_CHUNK,
+    }
+    # A `<` could end the element.
+    text = _json(index).decode().replace("<", "\\u003c")
+    return {"index": Markup(text), "chunks": Markup("\n".join(chunks))}
+
+
+def _json(data: Any) -> bytes:
+    """Half an emoji, which UTF-8 cannot hold, becomes its JSON escape."""
+    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="backslashreplace")
+
+
+def _picture(run: Run, name: str) -> View:
+    if name not in run.metrics:
+        return {"problem": "This metric could not be run, so it has no diagram."}
+    graph = run.metrics[name].graph
+    results = [case.results[name] for case in run.cases if name in case.results]
+    try:
+        picture = {"plain": Diagram(graph, results).layout()}
+    except NoGraphviz as error:
+        return {"problem": str(error)}
+    with suppress(TooLarge):
+        if any(graph.nodes[node]["uses"] for node in graph):
+            picture["expanded"] = Diagram(graph, results, expand=True).layout()
+    return picture
