@@ -11,7 +11,7 @@ from dagjudge.functions.spans import model_requests
 from dagjudge.model.case import CaseError, ToolCall
 from dagjudge.model.spans import Span
 from dagjudge.readers.case import Case, make_case
-from dagjudge.readers.spans import from_sdk
+from dagjudge.readers.traces.exports import from_sdk
 
 
 def raw(name, start, end, parent="", trace="T1", **more):

@@ -11,8 +11,8 @@ from dagjudge.model.case import CaseError
 from dagjudge.model.values import plain
 from dagjudge.readers.case import Case
 from dagjudge.readers.dataset import BadRow, read_cases
-from dagjudge.readers.spans import from_maps
 from dagjudge.readers.traces import assembly
+from dagjudge.readers.traces.exports import from_maps
 
 USER = {"role": "user", "content": "Refund it."}
 CALL = {"id": "c1", "type": "function", "function": {"name": "refund", "arguments": '{"n": 9}'}}

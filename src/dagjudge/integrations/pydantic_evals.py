@@ -26,7 +26,7 @@ from dagjudge.model.result import Result
 from dagjudge.model.spans import Span, parent_positions
 from dagjudge.model.values import as_text
 from dagjudge.readers.case import Case
-from dagjudge.readers.spans import from_maps
+from dagjudge.readers.traces.exports import from_maps
 
 __all__ = ["as_evaluator", "as_function"]
 

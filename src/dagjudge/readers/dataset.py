@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain, islice
+from math import inf
 from typing import Any
 
 from pydantic import ValidationError
@@ -22,6 +23,8 @@ from dagjudge.readers.names import fold, misspells
 from dagjudge.readers.peers import pydantic_evals
 from dagjudge.readers.rows import RowReader
 from dagjudge.readers.traces.assembly import TraceProblem
+from dagjudge.readers.traces.exports import TraceRow
+from dagjudge.readers.traces.sessions import Sessions
 
 LOOKAHEAD = 1000
 """How many rows of a stream are searched for a mapped column. A file is searched to its end."""
@@ -82,9 +85,12 @@ class Dataset:
         if isinstance(records, Iterator):
             self._records = None
         folder = self._source.folder
+        # A file of traces is in memory already, so no session of it need be forgotten.
+        sessions = Sessions() if self.is_live else Sessions(inf, inf)
         for number, (place, row) in enumerate(records, 1):
             try:
-                yield with_folder(self._case(row, str(number)), folder)
+                case = self._case(row, str(number))
+                yield with_folder(sessions.add(case) if type(row) is TraceRow else case, folder)
             except (CaseError, ValueError) as error:
                 message = sentence(f"{self._source.place(place)}: {error}")
                 own_id = row.id if isinstance(row, TraceProblem) else self._reader.own_id(row)

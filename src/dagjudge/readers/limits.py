@@ -18,9 +18,11 @@ MAX_UNPACKED_SIZE = 1_000_000_000
 MAX_OPEN_TRACES = 10_000
 """Traces of a stream that wait for more spans."""
 MAX_OPEN_SIZE = 200_000_000
-"""Characters of their spans."""
+"""Characters of their spans, and again of the turns of all sessions."""
 REMEMBERED_TRACES = 20_000
 """Traces of a stream whose ids are kept, to tell a span that comes late."""
+MAX_SESSIONS = 5_000
+"""Sessions of a stream whose turns are kept."""
 
 TOO_LARGE = f"the case is larger than the limit of {MAX_CASE_SIZE:,} characters"
 TOO_DEEP = f"lists and maps are nested deeper than the limit of {MAX_DEPTH}"

@@ -14,6 +14,7 @@ from dagjudge.language.source import Source
 from dagjudge.model.run import Run
 from dagjudge.readers.case import Case
 from dagjudge.readers.dataset import BadRow
+from dagjudge.readers.traces.sessions import sampling_key
 from dagjudge.running.options import Options
 from dagjudge.running.store.run_file import open_run
 
@@ -46,7 +47,8 @@ class Choice:
         name = row.id or ""
         if self._ids is not None and name not in self._ids:
             return None
-        if self.sample is not None and _position(name) >= self.sample:
+        key = name if isinstance(row, BadRow) else sampling_key(row)
+        if self.sample is not None and _position(key) >= self.sample:
             return None
         if not self._where or isinstance(row, BadRow):
             return row

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from dagjudge.model.spans import Span
-from dagjudge.readers.spans import from_sdk
+from dagjudge.readers.traces.exports import from_sdk
 
 _started: ContextVar[list[Any] | None] = ContextVar("started", default=None)
 _by_span_id: dict[int, list[Any]] = {}
@@ -20,10 +20,13 @@ def collecting_spans() -> Iterator[Callable[[], list[Span]]]:
     """Gives a function for the spans that started in the block. Without the SDK there are none."""
     if _has_sdk():
         from opentelemetry import trace
-        from opentelemetry.sdk.trace import TracerProvider
+        from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 
         if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
-            trace.set_tracer_provider(TracerProvider())
+            # By default a span keeps 128 attributes, and a long conversation needs more.
+            names = ("span_attributes", "events", "event_attributes", "span_attribute_length")
+            limits = SpanLimits(**{f"max_{name}": SpanLimits.UNSET for name in names})
+            trace.set_tracer_provider(TracerProvider(span_limits=limits))
         _listen_to(trace.get_tracer_provider())
     spans: list[Any] = []
     token = _started.set(spans)

@@ -19,6 +19,7 @@ from dagjudge.readers.files.records import (
 from dagjudge.readers.limits import MAX_CASE_SIZE, TOO_DEEP, TOO_LARGE, parse_json, repeated_key
 from dagjudge.readers.peers import layouts
 from dagjudge.readers.traces.assembly import is_traces, live_traces
+from dagjudge.readers.traces.exports import is_otlp
 
 _SPACE = re.compile(r"[ \t\n\r]*")
 _SCANNER = json.JSONDecoder(strict=False)
@@ -28,7 +29,7 @@ def read_json(lines: Lines, *, expect_lines: bool, is_stream: bool) -> Contents:
     filled = (line.strip() for line in lines.peek() if line.strip())
     first = next(filled, "")
     value = _row(first)
-    if is_stream and is_traces(value):
+    if is_stream and is_traces(value) and is_otlp(value):
         batches = ((n, line, _row(line)) for n, line in enumerate(lines, 1) if not line.isspace())
         return Contents(live_traces(batches, lines.has_more), is_live=True)
     if isinstance(value, ValueError):

@@ -12,7 +12,8 @@ from dagjudge.readers.columns import FIELDS
 from dagjudge.readers.limits import MAX_CASE_SIZE, MAX_UNPACKED_SIZE, TOO_LARGE
 from dagjudge.readers.names import fold
 from dagjudge.readers.peers import layouts
-from dagjudge.readers.traces.assembly import NOT_OTLP, is_traces, whole_traces
+from dagjudge.readers.traces.assembly import is_traces, whole_traces
+from dagjudge.readers.traces.exports import NOT_TRACES, is_export
 
 Record = tuple[int, Any]
 """Where a row starts, and the row or the ValueError that says why it cannot be read."""
@@ -64,6 +65,7 @@ def is_dataset(value: Any) -> bool:
     """Whether the value is a map around a list of cases, and not itself a case."""
     return (
         isinstance(value, Mapping)
+        and not is_export(value)
         and sum(holds_rows(key, item) for key, item in value.items()) == 1
         and all(FIELDS.get(fold(str(key))) in (None, "id", "metadata", "metrics") for key in value)
     )
@@ -123,12 +125,16 @@ def _traces(documents: list[Document]) -> list[Record]:
         # A lost batch could hold spans of any trace, so none of them can be trusted.
         if isinstance(document.value, ValueError):
             raise FileProblem(str(document.value), document.line)
-        if not is_traces(document.value):
-            raise FileProblem(NOT_OTLP, document.line)
+        if not is_export(document.value) and not _is_empty_page(document.value):
+            raise FileProblem(NOT_TRACES, document.line)
     try:
-        return [(0, row) for row in whole_traces(document.value for document in documents)]
+        return [(0, row) for row in whole_traces(d.value for d in documents if is_export(d.value))]
     except ValueError as error:
         raise FileProblem(str(error)) from None
+
+
+def _is_empty_page(value: Any) -> bool:
+    return isinstance(value, Mapping) and value.get("data") == []
 
 
 def _peer_rows(document: Document) -> list[Record] | None:

@@ -164,9 +164,9 @@ def _is_langfuse(columns: Collection[Any]) -> bool:
 def _langfuse_row(
     row: Mapping[Any, Any], mapped: Collection[str], warn: Callable[[str], None]
 ) -> Mapping[Any, Any]:
-    if not exports.is_download(row):
+    if not exports.is_export(row):
         return row
-    own = exports.trace_row(exports.langfuse_spans(row)) | exports.about(row)
+    own = exports.trace_row(exports.recorded_spans([row]))
     if "trace" not in row:
         return own | {column: row[column] for column in mapped if column in row}
     beside = {key: value for key, value in row.items() if key not in ("trace", "observations")}

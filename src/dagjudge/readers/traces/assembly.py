@@ -18,11 +18,20 @@ from dagjudge.readers.limits import (
     TOO_LARGE,
 )
 from dagjudge.readers.names import fold
-from dagjudge.readers.spans import Recorded
-from dagjudge.readers.traces.exports import identifier, is_otlp, otlp_spans, trace_row
+from dagjudge.readers.traces.exports import (
+    SESSION,
+    Recorded,
+    TraceRow,
+    identifier,
+    is_export,
+    is_otlp,
+    recorded_spans,
+    trace_row,
+)
 
-NOT_OTLP = "this is not OTLP JSON, as the rest is"
 _TRACE_ID = re.compile(r'"trace_?[iI]d":\s*"([^"]+)"')
+_SPAN_SIZE = 200
+"""What a span counts for besides its name and attributes, in characters."""
 _GRACE = 0.1
 """Seconds that a complete trace waits for more input, which may hold more of its spans."""
 _GRACE_BATCHES = 100
@@ -39,26 +48,41 @@ class TraceProblem(ValueError):
 
 def is_traces(value: Any) -> bool:
     """Whether the value is an export of traces, and not a case that holds one among its columns."""
-    return is_otlp(value) and all(FIELDS.get(fold(str(k))) in (None, "metrics") for k in value)
+    if not is_export(value) or "reference_outputs" in value:
+        return False
+    if "trace" in value and "observations" in value:
+        return value.keys() <= {"trace", "observations", "scores"}
+    own = () if is_otlp(value) else ("id", "input", "output", "metadata", "attributes", "usage")
+    return all(FIELDS.get(fold(str(key))) in (None, "metrics", *own) for key in value)
 
 
-def whole_traces(exports: Iterable[Mapping[str, Any]]) -> list[Any]:
-    """A collector writes batches, and one trace may lie in several."""
+def whole_traces(exports: Iterable[Mapping[str, Any]]) -> list[TraceRow | TraceProblem]:
+    """A row for each trace, whose spans may lie in several exports. Sessions are put in order."""
     traces: dict[object, list[Recorded]] = {}
-    for span in otlp_spans(exports):
+    for span in recorded_spans(exports):
         traces.setdefault(span.trace_id, []).append(span)
-    return [_row(trace_id, spans) for trace_id, spans in traces.items()]
+    rows = [(min(s.start for s in spans), _row(key, spans)) for key, spans in traces.items()]
+    if any(isinstance(row, TraceRow) and SESSION in (row["metadata"] or ()) for _, row in rows):
+        rows.sort(key=lambda row: row[0])
+    return [row for _, row in rows]
 
 
-def _row(trace_id: object, spans: list[Recorded]) -> dict[str, Any] | TraceProblem:
-    if sum(len(str(span)) for span in spans) > MAX_CASE_SIZE:
+def _row(trace_id: object, spans: list[Recorded]) -> TraceRow | TraceProblem:
+    if sum(map(_size, spans)) > MAX_CASE_SIZE:
         return TraceProblem(trace_id, TOO_LARGE)
+    present = {None, *(span.span_id for span in spans)}
+    if any(span.needs_parent and span.parent_id not in present for span in spans):
+        return TraceProblem(trace_id, "it goes on in the next page. Add that page to the file")
     try:
-        return {"id": trace_id} | trace_row(spans)
+        return trace_row(spans)
     except ValueError as error:
         return TraceProblem(
             trace_id, explain(error) if isinstance(error, ValidationError) else error
         )
+
+
+def _size(span: Recorded) -> int:
+    return _SPAN_SIZE + len(span.name) + len(str(span.attributes))
 
 
 @dataclass
@@ -72,7 +96,7 @@ class _Open:
     problem: str | None = None
 
 
-class _Assembler:
+class TraceAssembler:
     """Holds the spans of traces until they are complete: each span's parent has come."""
 
     def __init__(self) -> None:
@@ -100,7 +124,7 @@ class _Assembler:
             trace.problem = TOO_LARGE
         else:
             trace.spans[name] = span
-            trace.size += (size := len(str(span)))
+            trace.size += (size := _size(span))
             self.size += size
         trace.missing.discard(name)
         if span.parent_id and span.parent_id not in trace.spans and trace.size <= MAX_CASE_SIZE:
@@ -110,6 +134,7 @@ class _Assembler:
         return None
 
     def close_oldest(self, traces: OrderedDict[object, _Open]) -> tuple[int, Any]:
+        """Takes the oldest of `open` or `complete`: its last line, and its row or its problem."""
         key, trace = traces.popitem(last=False)
         self.size -= trace.size
         self._closed[key] = None if trace.problem else frozenset(map(hash, trace.spans))
@@ -140,12 +165,12 @@ def live_traces(
     A batch is a line's number, text and value. `has_more(seconds)` says whether more input
     comes within that time.
     """
-    traces = _Assembler()
+    traces = TraceAssembler()
     for line, text, batch in batches:
         try:
-            if isinstance(batch, ValueError) or not is_traces(batch):
-                raise batch if isinstance(batch, ValueError) else ValueError(NOT_OTLP)
-            spans = otlp_spans([batch])
+            if isinstance(batch, ValueError):
+                raise batch
+            spans = recorded_spans([batch])
         except ValueError as error:
             yield line, error
             spans = []

@@ -11,8 +11,10 @@ from dagjudge.readers.messages.parts import Fragment, Reasoning, first
 from dagjudge.readers.tool_calls import UNRECORDED
 
 Kind = Literal["tool", "model", "retrieval", "other"]
-HIDDEN = ("__REDACTED__", "<redacted>", "N/A")
+HIDDEN = ("__REDACTED__", "<redacted>", "N/A", "<truncated due to size exceeding limit>")
 """What tracers write in the place of a value that they leave out."""
+DROPPED_ATTRIBUTES = "otel.dropped_attributes_count"
+DROPPED_EVENTS = "otel.dropped_events_count"
 
 
 @dataclass

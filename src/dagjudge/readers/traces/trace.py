@@ -36,6 +36,12 @@ class Trace:
     is_known: bool = True
     """It says something about calls, if only that they cannot be read."""
     ran_tools: bool = False
+    conversation: list[Turn] = field(default_factory=list)
+    """The turns, even if they hold no reply."""
+    given: int = 0
+    """How many of them the first request was given. An earlier trace may have had those."""
+    executed: list[ToolCall] = field(default_factory=list)
+    """The calls that have a span."""
 
     @contextmanager
     def reading(self, step: Step | None, *fields: str) -> Iterator[None]:
@@ -183,6 +189,8 @@ def _take_turns(trace: Trace, transcript: Transcript, has_reply: bool) -> None:
         )
     }
     trace.tools_called = [made[id(call.fields)] for call in transcript.calls]
+    trace.executed = [made[id(call.fields)] for call in transcript.calls if call.has_run]
+    trace.conversation, trace.given = turns, transcript.given
     if has_reply and replies:
         trace.turns = turns
 

@@ -1,6 +1,7 @@
 """One conversation from the requests of a trace, each of which may repeat the ones before."""
 
 import json
+import re
 from collections import Counter, deque
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from dagjudge.readers.messages.parts import Message
 from dagjudge.readers.messages.reader import OpenCalls, join
 from dagjudge.readers.tool_calls import UNRECORDED, as_arguments, call_fields
 from dagjudge.readers.traces.steps import Step
+
+_HAND_OFF = re.compile(r"(agent[_ ])?hand-?off(\W.*)?|.*\.handoff", re.IGNORECASE)
 
 
 @dataclass(eq=False)
@@ -29,6 +32,8 @@ class Transcript:
     def __init__(self, not_tools: Collection[str]) -> None:
         self.calls: list[TracedCall] = []
         self.has_stray_result = False
+        self.given = 0
+        """How many turns the first request was given. `messages` counts them."""
         self._not_tools = not_tools
         self._messages: list[tuple[float, Message]] = []
         self._seen: Counter[tuple[Any, ...]] = Counter()
@@ -108,12 +113,24 @@ class Transcript:
                     unmatched.append(step)
             waiting = unmatched
         for step in waiting:
+            if _HAND_OFF.fullmatch(step.name) and (cause := self._cause_of_hand_off(step)):
+                cause.has_run = True
+                continue
             call = TracedCall({"name": step.name, **UNRECORDED}, step.position)
             self._complete(call, step)
             self.calls.append(call)
             turn = Message(role="assistant", content="", tool_calls=[call.fields])
             self._messages.append((step.position, turn))
         self.calls.sort(key=lambda call: call.position)
+
+    def _cause_of_hand_off(self, step: Step) -> TracedCall | None:
+        """A hand-off's span has neither the name nor the id of the call that caused it."""
+        free = [call for call in self.calls if not call.has_run and call.position < step.position]
+        return max(
+            free,
+            key=lambda call: (call.position, _by_name(call.fields).startswith("transfer_to_")),
+            default=None,
+        )
 
     def _complete(self, call: TracedCall, step: Step) -> None:
         """What ran counts for more than what was asked for, unless the span only wraps that."""
@@ -133,10 +150,11 @@ class Transcript:
 
     def messages(self) -> Iterator[Message]:
         """The conversation, with each result after the turn that made its call."""
-        for _, message in sorted(self._messages, key=lambda entry: entry[0]):
+        for position, message in sorted(self._messages, key=lambda entry: entry[0]):
             calls = message["tool_calls"]
-            yield Message({**message, "tool_calls": calls or None})
-            yield from (self._results[id(call)] for call in calls if id(call) in self._results)
+            results = [self._results[id(call)] for call in calls if id(call) in self._results]
+            self.given += 1 + len(results) if position < 0 else 0
+            yield from (Message({**message, "tool_calls": calls or None}), *results)
 
 
 def _calls(message: Message) -> list[dict[str, Any]]:
