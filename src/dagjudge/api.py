@@ -13,7 +13,7 @@ from dagjudge.blocking import block
 from dagjudge.compiler.files import Module
 from dagjudge.compiler.library import STANDARD, compile_source, read_source
 from dagjudge.config import Config, find_config
-from dagjudge.engine.definition import BoundMetric, Definition
+from dagjudge.engine.graph import BoundMetric, Definition
 from dagjudge.engine.outline import outline
 from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.language.diagnostics import Diagnostic, RuleError

@@ -1,7 +1,7 @@
 import re
 
 import dagjudge
-from dagjudge.engine.expressions.forms import FORMS
+from dagjudge.engine.forms import FORMS
 from dagjudge.functions import BUILTINS
 
 

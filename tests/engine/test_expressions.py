@@ -88,7 +88,7 @@ def test_errors(expression, cause):
 
 
 def test_work_is_bounded(monkeypatch):
-    monkeypatch.setattr("dagjudge.engine.expressions.core.MAX_ITERATIONS", 100)
+    monkeypatch.setattr("dagjudge.engine.expressions.MAX_ITERATIONS", 100)
     result = evaluated("any(a < 0 for a in range(20) for b in range(20))")
     assert "takes more than 100 steps" in result.reason
 

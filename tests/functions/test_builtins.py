@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from dagjudge.engine.expressions.forms import FORMS
+from dagjudge.engine.forms import FORMS
 from dagjudge.functions import BUILTINS, CONSTANT_CHECKS
 
 REFERENCE = (Path(__file__).parents[2] / "docs" / "functions.md").read_text(encoding="utf-8")

@@ -34,8 +34,8 @@ def test_snapshot(path, folder):
 
 def test_every_code_has_a_snapshot_and_is_documented():
     package = Path(dagjudge.__file__).parent
-    files = [*package.glob("language/*.py"), *package.glob("engine/**/*.py")]
-    files += package.glob("compiler/**/*.py")
+    files = [*package.glob("language/*.py"), *package.glob("nodes/*.py")]
+    files += [*package.glob("compiler/*.py"), *package.glob("resolver/*.py")]
     text = "".join(path.read_text("utf-8") for path in files)
     codes = set(re.findall(r'(?:\.error|\.warn|\breport)\(\s*"([a-z-]+)"', text))
     assert codes == {path.stem for path in SNAPSHOTS}

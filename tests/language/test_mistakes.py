@@ -1,8 +1,8 @@
 import pytest
 
 import dagjudge
-from dagjudge.engine.nodes import KINDS
 from dagjudge.language.mistakes import KIND_WORDS
+from dagjudge.nodes import KINDS
 
 NODE = 'metric a {\n  binary b: "Kind?" {\n    sees output\n'
 

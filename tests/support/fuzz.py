@@ -10,12 +10,12 @@ from collections import Counter
 from pathlib import Path
 
 import dagjudge
-from dagjudge.compiler.resolving.context import SETTINGS
-from dagjudge.engine.nodes import KINDS
 from dagjudge.judges import ScriptedJudge
 from dagjudge.language.formatter import format_source
 from dagjudge.language.parser import tokenize
 from dagjudge.language.source import Source
+from dagjudge.nodes import KINDS
+from dagjudge.resolver.settings import SETTINGS
 
 ROOT = Path(__file__).parents[2]
 FILES = [*ROOT.glob("src/**/*.dag"), *ROOT.glob("examples/**/*.dag")]

@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from dagjudge.api import Rules, open_rules, own_rules
-from dagjudge.compiler.metric_calls import parse_metric_call
-from dagjudge.engine.definition import BoundMetric
+from dagjudge.compiler.library import parse_metric_call
+from dagjudge.engine.graph import BoundMetric
 from dagjudge.errors import DagjudgeError
 from dagjudge.render.console import show_diagnostics
 

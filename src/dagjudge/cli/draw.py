@@ -8,7 +8,7 @@ from typer import Option
 
 from dagjudge.api import Rules, main_metrics, own_rules, std
 from dagjudge.cli._arguments import MetricCalls, RulesName, chosen_metrics, read_rules
-from dagjudge.engine.definition import BoundMetric
+from dagjudge.engine.graph import BoundMetric
 from dagjudge.engine.outline import outline
 from dagjudge.errors import DagjudgeError, listed
 from dagjudge.model.values import composed, counted

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from dagjudge.compiler.library import STANDARD
-from dagjudge.engine.definition import Definition
-from dagjudge.engine.expressions.forms import FORMS
+from dagjudge.engine.forms import FORMS
+from dagjudge.engine.graph import Definition
 from dagjudge.errors import listed
 from dagjudge.functions import BUILTINS
 from dagjudge.render.console import console, text

@@ -7,8 +7,7 @@ from typer import Argument
 from dagjudge.api import config_of, module_of
 from dagjudge.blocking import block
 from dagjudge.cli import _arguments as shared
-from dagjudge.engine.definition import Definition, Node
-from dagjudge.engine.nodes.geval import GEval, steps_instruction
+from dagjudge.engine.graph import Definition, Node
 from dagjudge.errors import DagjudgeError
 from dagjudge.files import read_text, rewrite
 from dagjudge.judges.protocol import JudgeNeed
@@ -16,6 +15,7 @@ from dagjudge.language.formatter import format_source
 from dagjudge.language.literals import quoted
 from dagjudge.language.source import Source
 from dagjudge.model.values import counted
+from dagjudge.nodes.geval import GEval, steps_instruction
 from dagjudge.render.console import note, say
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Exit, Option
 
 from dagjudge.cli import _reporting as reporting
-from dagjudge.compiler.metric_calls import parse_metric_call
+from dagjudge.compiler.library import parse_metric_call
 from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.render.console import note
 

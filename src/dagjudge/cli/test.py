@@ -11,8 +11,7 @@ from dagjudge.cli._checking import rule_files
 from dagjudge.compiler.files import Module
 from dagjudge.compiler.library import standard_module
 from dagjudge.engine.outline import outline
-from dagjudge.engine.walk.coverage import Coverage
-from dagjudge.engine.walk.rule_tests import RuleTestResult
+from dagjudge.engine.rule_tests import Coverage, RuleTestResult
 from dagjudge.errors import DagjudgeError, listed, suggest
 from dagjudge.model.values import counted
 from dagjudge.render.console import console, text

@@ -5,16 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import pairwise
 
-from dagjudge.compiler.resolving.resolver import Resolver
 from dagjudge.engine import operators
-from dagjudge.engine.branches import Branch, Family, Routing
-from dagjudge.engine.expressions.core import Constant, Expression
-from dagjudge.engine.kind import Kind
+from dagjudge.engine.expressions import Constant, Expression
+from dagjudge.engine.graph import Branch, Family, Kind, Routing
 from dagjudge.engine.types import NUMERIC, SCORE, TEXT, TEXTUAL, TRUTH, Type
 from dagjudge.errors import listed, suggest
 from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Reporter
 from dagjudge.model.values import brief, composed
+from dagjudge.resolver.resolver import Resolver
 
 _WORDS = ("else", "empty", "unsure")
 _FAMILIES: dict[Family, tuple[Type, str]] = {

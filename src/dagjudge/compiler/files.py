@@ -7,14 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dagjudge.compiler.metrics import compile_metric
-from dagjudge.compiler.resolving.lets import Lets
-from dagjudge.compiler.resolving.names import check_name
-from dagjudge.compiler.resolving.references import define, symbol_of
-from dagjudge.compiler.resolving.resolver import Resolver
 from dagjudge.compiler.rule_tests import compile_test
-from dagjudge.engine.definition import Definition
-from dagjudge.engine.expressions.calls import Function
-from dagjudge.engine.walk.rule_tests import RuleTest
+from dagjudge.engine.calls import Function
+from dagjudge.engine.graph import Definition
+from dagjudge.engine.rule_tests import RuleTest
 from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.functions import BUILTINS
 from dagjudge.language import syntax
@@ -22,6 +18,9 @@ from dagjudge.language.diagnostics import Diagnostic, Reporter
 from dagjudge.language.parser import parse
 from dagjudge.language.source import Source, SourceRange
 from dagjudge.language.symbols import Symbol
+from dagjudge.resolver.lets import Lets
+from dagjudge.resolver.names import check_name, define, symbol_of
+from dagjudge.resolver.resolver import Resolver
 
 MAX_IMPORT_DEPTH = 10
 MAX_USE_DEPTH = 10

@@ -1,4 +1,4 @@
-"""Finds rule files, the standard ones too, and has them compiled."""
+"""Finds rule files, the standard ones too, and reads calls of their metrics."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -7,10 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from dagjudge.compiler.files import Compiler, Module
-from dagjudge.engine.definition import Definition
+from dagjudge.engine.graph import Definition
+from dagjudge.errors import DagjudgeError
 from dagjudge.files import read_text
+from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Diagnostic, RuleError
+from dagjudge.language.parser import parse_expression
 from dagjudge.language.source import Source
+from dagjudge.resolver.resolver import Resolver
 
 STANDARD_FOLDER = Path(__file__).parents[1] / "stdlib"
 
@@ -59,3 +63,22 @@ class _Standard(Mapping[str, Definition]):
 
 
 STANDARD = _Standard()
+
+
+def parse_metric_call(text: str) -> tuple[str, list[Any], dict[str, Any]]:
+    """The metric's name, and its arguments without and with names."""
+    written, reporter = parse_expression(text)
+    call = written if isinstance(written, syntax.Call) else None
+    resolver = Resolver(reporter, {}, fields={})
+    places: list[Any] = []
+    named: dict[str, Any] = {}
+    for argument in call.arguments if call else ():
+        value = resolver.literal(argument.value)
+        if not argument.name:
+            places.append(value)
+        elif named.setdefault(argument.name.text, value) is not value:
+            reporter.duplicate(f"`{argument.name.text}`", argument.span, argument.span)
+    if not written or reporter.errors:
+        problem = reporter.diagnostics[0].message if reporter.diagnostics else "It is no call."
+        raise DagjudgeError(f'In `{text}`: {problem} For example: `contains(value = "refund")`.')
+    return reporter.source.excerpt((call.callee if call else written).span), places, named

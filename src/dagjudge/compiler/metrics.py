@@ -5,21 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from dagjudge.compiler.nodes import NodePass
-from dagjudge.compiler.resolving.context import Settings
-from dagjudge.compiler.resolving.lets import Lets
-from dagjudge.compiler.resolving.names import check_name, parameter_defaults
-from dagjudge.compiler.resolving.references import member
-from dagjudge.compiler.resolving.resolver import Resolver
 from dagjudge.compiler.structure import Structure
 from dagjudge.engine import types
-from dagjudge.engine.definition import Definition, Vertex
-from dagjudge.engine.expressions.calls import Function
-from dagjudge.engine.kind import Kind
+from dagjudge.engine.calls import Function
+from dagjudge.engine.graph import Definition, Kind, Vertex
 from dagjudge.errors import suggest
 from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Reporter
 from dagjudge.language.symbols import Symbol
 from dagjudge.model.values import DECIMALS
+from dagjudge.resolver.lets import Lets
+from dagjudge.resolver.names import check_name, member, parameter_defaults
+from dagjudge.resolver.resolver import Resolver
+from dagjudge.resolver.settings import Settings
 
 MAX_NODES = 1_000
 MAX_USED_NODES = 20_000

@@ -6,19 +6,18 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from dagjudge.compiler.branches import compile_routing
-from dagjudge.compiler.resolving.context import NodeContext, Settings
-from dagjudge.compiler.resolving.lets import Lets
-from dagjudge.compiler.resolving.needs import Facts, Needs
-from dagjudge.compiler.resolving.references import member, refer_to_evidence, refer_to_parameters
-from dagjudge.compiler.resolving.resolver import Resolver
 from dagjudge.engine import types
-from dagjudge.engine.definition import Definition, Node, Vertex
-from dagjudge.engine.expressions.core import INVALID
-from dagjudge.engine.kind import Kind
-from dagjudge.engine.nodes import KINDS
-from dagjudge.engine.nodes.parts.skip import Skip
+from dagjudge.engine.expressions import INVALID
+from dagjudge.engine.graph import Definition, Kind, Node, Vertex
 from dagjudge.errors import suggest
 from dagjudge.language import syntax
+from dagjudge.nodes import KINDS
+from dagjudge.nodes.verdict import Skip
+from dagjudge.resolver.lets import Lets
+from dagjudge.resolver.names import member, refer_to_evidence, refer_to_parameters
+from dagjudge.resolver.needs import Facts, Needs
+from dagjudge.resolver.resolver import Resolver
+from dagjudge.resolver.settings import NodeContext, Settings
 
 FindMetric = Callable[[syntax.Expression], Definition | None]
 

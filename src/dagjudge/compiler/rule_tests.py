@@ -5,22 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from dagjudge.compiler.resolving.arguments import match_arguments
-from dagjudge.compiler.resolving.context import Settings
-from dagjudge.compiler.resolving.names import check_field
-from dagjudge.compiler.resolving.references import (
+from dagjudge.engine.expressions import Expression
+from dagjudge.engine.graph import BoundMetric, Definition, Kind
+from dagjudge.engine.rule_tests import EXPECTABLE, RuleTest
+from dagjudge.errors import suggest
+from dagjudge.language import syntax
+from dagjudge.language.symbols import Symbol
+from dagjudge.resolver.names import (
+    check_field,
+    match_arguments,
     refer_to_nodes,
     refer_to_parameters,
     refer_to_path,
 )
-from dagjudge.compiler.resolving.resolver import Resolver
-from dagjudge.engine.definition import BoundMetric, Definition
-from dagjudge.engine.expressions.core import Expression
-from dagjudge.engine.kind import Kind
-from dagjudge.engine.walk.rule_tests import EXPECTABLE, RuleTest
-from dagjudge.errors import suggest
-from dagjudge.language import syntax
-from dagjudge.language.symbols import Symbol
+from dagjudge.resolver.resolver import Resolver
+from dagjudge.resolver.settings import Settings
 
 TEST_SETTINGS = ("given", "assume", "expect")
 

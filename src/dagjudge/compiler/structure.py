@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from dagjudge.compiler.resolving.needs import Needs
-from dagjudge.engine.definition import Vertex
+from dagjudge.engine.graph import Vertex
 from dagjudge.engine.types import FIELDS
 from dagjudge.errors import listed
 from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Reporter
+from dagjudge.resolver.needs import Needs
 
 MAX_DEPTH = 100
 """Of nodes that lead to or read one another in a row."""

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from dagjudge.engine.definition import Definition
-from dagjudge.engine.kind import Kind
+from dagjudge.engine.graph import Definition, Kind
 from dagjudge.language import syntax
 from dagjudge.language.source import Source
 

@@ -15,8 +15,8 @@ from dagjudge.model.result import Step, Unit
 from dagjudge.model.values import brief, describe
 
 if TYPE_CHECKING:
-    from dagjudge.engine.expressions.core import Expression
-    from dagjudge.engine.walk.walker import Walk
+    from dagjudge.engine.expressions import Expression
+    from dagjudge.engine.walker import Walk
 
 Judges = Callable[[str | None], Judge]
 """The judge of a name, or the default one. Its replies are known to answer what was asked."""

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NoReturn, cast
 
-from dagjudge.engine.definition import BoundMetric, Definition
-from dagjudge.engine.expressions.core import VARIES, Expression
-from dagjudge.engine.nodes.geval import GEval, steps_instruction
-from dagjudge.engine.nodes.use import Use
+from dagjudge.engine.expressions import VARIES, Expression
+from dagjudge.engine.graph import BoundMetric, Definition
 from dagjudge.engine.scope import Scope
 from dagjudge.engine.stops import Stop
-from dagjudge.engine.walk.walker import Walk, finish
+from dagjudge.engine.walker import Walk, finish
 from dagjudge.judges.registry import JudgeRegistry
+from dagjudge.nodes.geval import GEval, steps_instruction
+from dagjudge.nodes.use import Use
 from dagjudge.readers.case import Case
 
 

@@ -3,7 +3,7 @@
 import json
 from hashlib import blake2b
 
-from dagjudge.engine.definition import BoundMetric
+from dagjudge.engine.graph import BoundMetric
 from dagjudge.model.values import plain
 from dagjudge.running.store.digests import digest_of
 

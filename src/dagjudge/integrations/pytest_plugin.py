@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from dagjudge.engine.walk.rule_tests import RuleTest
+    from dagjudge.engine.rule_tests import RuleTest
 
 # Loose, so that a test with a slip in its first line is an error rather than unseen.
 _TEST = re.compile(r"(?:^|[;}])[ \t]*test\b", re.MULTILINE)

@@ -6,8 +6,8 @@ from itertools import islice
 
 from dagjudge.compiler.library import compile_source
 from dagjudge.config import Config
-from dagjudge.engine.definition import Definition
-from dagjudge.engine.walk.walker import Walk, finish
+from dagjudge.engine.graph import Definition
+from dagjudge.engine.walker import Walk, finish
 from dagjudge.errors import DagjudgeError
 from dagjudge.language.parser import parse_expression
 from dagjudge.language.source import Source

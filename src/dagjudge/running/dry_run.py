@@ -15,12 +15,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
 from dagjudge.engine import types
-from dagjudge.engine.branches import Branch
-from dagjudge.engine.definition import Definition, Node, Vertex
-from dagjudge.engine.kind import Kind
+from dagjudge.engine.graph import Branch, Definition, Kind, Node, Vertex
 from dagjudge.engine.scope import Outcome, Scope
 from dagjudge.engine.stops import Failed, Stop
-from dagjudge.engine.walk.walker import Walk
+from dagjudge.engine.walker import Walk
 from dagjudge.judges.base import DelegatingJudge, Judge
 from dagjudge.judges.managed import ManagedJudge, apart, batches, content_key
 from dagjudge.judges.protocol import Choice, Embedding, Instruction, Question, Reply, Request

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dagjudge.engine.types import FIELDS
-from dagjudge.engine.walk.walker import finish
+from dagjudge.engine.walker import finish
 from dagjudge.errors import DagjudgeError
 from dagjudge.judges.limits import BudgetSpent
 from dagjudge.judges.protocol import JudgeUnavailable

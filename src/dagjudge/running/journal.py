@@ -10,7 +10,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
-from dagjudge.engine.definition import BoundMetric
+from dagjudge.engine.graph import BoundMetric
 from dagjudge.errors import DagjudgeError, listed
 from dagjudge.files import replacing, sole_writer
 from dagjudge.model.case_result import CaseResult

@@ -12,14 +12,13 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator,
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from dagjudge.engine.definition import BoundMetric, Definition
-from dagjudge.engine.expressions.calls import Call as CallOf
-from dagjudge.engine.expressions.core import VARIES, Expression, Template
-from dagjudge.engine.expressions.paths import Parameter
-from dagjudge.engine.kind import Kind
+from dagjudge.engine.calls import Call as CallOf
+from dagjudge.engine.expressions import VARIES, Expression, Template
+from dagjudge.engine.graph import BoundMetric, Definition, Kind
+from dagjudge.engine.paths import Parameter
 from dagjudge.engine.scope import Scope
 from dagjudge.engine.stops import Failed, settle
-from dagjudge.engine.walk.walker import Walk
+from dagjudge.engine.walker import Walk
 from dagjudge.functions import RANGES
 from dagjudge.judges.base import DelegatingJudge, Judge
 from dagjudge.judges.managed import ManagedJudge, content_key

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
-from dagjudge.engine.definition import BoundMetric
+from dagjudge.engine.graph import BoundMetric
 from dagjudge.engine.stops import Failed
 from dagjudge.judges.limits import estimate_tokens
 from dagjudge.readers.case import Case

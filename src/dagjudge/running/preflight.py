@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 
-from dagjudge.engine.definition import BoundMetric
+from dagjudge.engine.graph import BoundMetric
 from dagjudge.errors import DagjudgeError, listed, nearest
 from dagjudge.readers.case import Case
 from dagjudge.readers.columns import FIELDS

@@ -16,10 +16,10 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from dagjudge.blocking import LoopPool
 from dagjudge.config import Config
-from dagjudge.engine.definition import BoundMetric
+from dagjudge.engine.graph import BoundMetric
 from dagjudge.engine.scope import Judges
 from dagjudge.engine.stops import settle, values_of
-from dagjudge.engine.walk.walker import Walk, finish
+from dagjudge.engine.walker import Walk, finish
 from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.functions import BUILTINS
 from dagjudge.judges.cache import Cache

@@ -6,7 +6,7 @@ from typing import Any
 
 from dagjudge.compiler.library import STANDARD
 from dagjudge.config import Config
-from dagjudge.engine.definition import BoundMetric
+from dagjudge.engine.graph import BoundMetric
 from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.model.case import MetricCall
 from dagjudge.model.result import Failure, Result

@@ -13,7 +13,7 @@ from time import perf_counter
 from typing import Any
 
 from dagjudge.blocking import is_fault
-from dagjudge.engine.expressions.calls import is_async
+from dagjudge.engine.calls import is_async
 from dagjudge.engine.types import FIELDS
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.case import CaseError

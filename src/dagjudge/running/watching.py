@@ -25,7 +25,7 @@ from typing import Any, Protocol, TypeVar, cast
 from pydantic import BaseModel
 
 from dagjudge.blocking import block, is_fault, wake
-from dagjudge.engine.expressions.calls import is_async
+from dagjudge.engine.calls import is_async
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.case_result import CaseResult
 from dagjudge.readers.case import Case

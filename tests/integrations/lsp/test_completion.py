@@ -3,8 +3,8 @@ import random
 import pytest
 
 from dagjudge.compiler.library import STANDARD, STANDARD_FOLDER
-from dagjudge.engine.nodes import KINDS
 from dagjudge.functions import BUILTINS
+from dagjudge.nodes import KINDS
 from dagjudge.tools.editing.completion import complete
 from dagjudge.tools.editing.descriptions import describe
 

@@ -7,8 +7,8 @@ import pytest
 from render.pictured import HOSTILE, RULES, hostile_run, support_run
 
 import dagjudge
-from dagjudge.engine.nodes import KINDS
 from dagjudge.model.values import printable
+from dagjudge.nodes import KINDS
 from dagjudge.render.diagram import Diagram
 from dagjudge.render.diagram.style import look_of, score_colour
 from dagjudge.render.diagram.wrapping import wrap

@@ -2,13 +2,12 @@
 
 import json
 
-from dagjudge.render.html.values import Values
 from pydantic import TypeAdapter
 from render.pictured import support_run
 
 from dagjudge.render import views
 from dagjudge.render.diagram import Diagram
-from dagjudge.render.html.cases import Rows, detail_of
+from dagjudge.render.html.cases import Rows, Values, detail_of
 
 
 def fits(model, data):

@@ -11,11 +11,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from dagjudge.engine.nodes.parts.each import shortfalls
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.media import Media, TextWithMedia
 from dagjudge.model.result import Answer, Cause, Place, Result, Step, Unit
 from dagjudge.model.values import brief, counted, plain, printable
+from dagjudge.nodes.each import shortfalls
 from dagjudge.readers.case import Case
 from dagjudge.render.diagram.route import Route
 from dagjudge.render.figures import number, percent

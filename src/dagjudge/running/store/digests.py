@@ -10,8 +10,8 @@ from pathlib import Path, PurePath
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from dagjudge.engine.definition import BoundMetric, Definition
-from dagjudge.engine.expressions.calls import Function
+from dagjudge.engine.calls import Function
+from dagjudge.engine.graph import BoundMetric, Definition
 from dagjudge.engine.outline import outline
 from dagjudge.language import syntax
 from dagjudge.model.run import MetricRecord

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from dagjudge.engine.expressions.forms import FORMS
+from dagjudge.engine.forms import FORMS
 from dagjudge.engine.types import RECORDS
 from dagjudge.files import read_text
 from dagjudge.functions import BUILTINS

@@ -7,7 +7,7 @@ from typing import NoReturn
 from dagjudge.api import Rules, main_metrics
 from dagjudge.compiler.files import Compiler, Module
 from dagjudge.compiler.library import STANDARD
-from dagjudge.engine.definition import BoundMetric, Definition
+from dagjudge.engine.graph import BoundMetric, Definition
 from dagjudge.errors import DagjudgeError
 from dagjudge.language.formatter import format_source
 from dagjudge.language.source import Source

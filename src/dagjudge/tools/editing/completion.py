@@ -7,22 +7,22 @@ from contextlib import suppress
 from dagjudge.api import config_of
 from dagjudge.compiler.library import STANDARD
 from dagjudge.compiler.metrics import METRIC_SETTINGS
-from dagjudge.compiler.resolving.references import WORD_ROLES
-from dagjudge.compiler.resolving.resolver import Resolver
 from dagjudge.compiler.rule_tests import TEST_SETTINGS
-from dagjudge.engine.expressions.calls import Function, Signature
-from dagjudge.engine.expressions.forms import FORMS
-from dagjudge.engine.kind import Kind
-from dagjudge.engine.nodes import KINDS
-from dagjudge.engine.nodes.parts.each import EACH_PARTS
+from dagjudge.engine.calls import Function, Signature
+from dagjudge.engine.forms import FORMS
+from dagjudge.engine.graph import Kind
+from dagjudge.engine.rule_tests import EXPECTABLE
 from dagjudge.engine.types import ANY, FIELDS, RECORDS, Type
-from dagjudge.engine.walk.rule_tests import EXPECTABLE
 from dagjudge.errors import DagjudgeError
 from dagjudge.functions import BUILTINS
 from dagjudge.language.parser import parse_expression, tokenize
 from dagjudge.language.source import Source, SourceRange
 from dagjudge.language.symbols import Role, Symbol
 from dagjudge.language.tokens import Token
+from dagjudge.nodes import KINDS
+from dagjudge.nodes.each import EACH_PARTS
+from dagjudge.resolver.names import WORD_ROLES
+from dagjudge.resolver.resolver import Resolver
 from dagjudge.tools.editing.project import Project
 from dagjudge.tools.editing.sketch import (
     OPENERS,

@@ -7,14 +7,14 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from dagjudge.compiler.resolving.context import SETTINGS
-from dagjudge.engine.expressions.forms import FORMS
-from dagjudge.engine.nodes import KINDS
+from dagjudge.engine.forms import FORMS
 from dagjudge.engine.types import ANY, RECORDS, Type
 from dagjudge.errors import listed
 from dagjudge.functions import BUILTINS
 from dagjudge.language.source import Source
 from dagjudge.language.symbols import Symbol
+from dagjudge.nodes import KINDS
+from dagjudge.resolver.settings import SETTINGS
 from dagjudge.tools.editing.project import Functions
 from dagjudge.tools.editing.sketch import sketch_of
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import takewhile
 
-from dagjudge.compiler.resolving.context import SETTINGS
 from dagjudge.language.parser import tokenize
 from dagjudge.language.source import Source, SourceRange
 from dagjudge.language.tokens import Token
 from dagjudge.model.values import composed
 from dagjudge.render.lexer import OPERATORS
+from dagjudge.resolver.settings import SETTINGS
 
 OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import networkx as nx
 
-from dagjudge.engine.nodes import KINDS
 from dagjudge.engine.outline import leaf_name
 from dagjudge.language import syntax
 from dagjudge.language.source import Source
+from dagjudge.nodes import KINDS
 from dagjudge.tools.editing.edits import branch_label, comment_of, written
 from dagjudge.tools.editing.project import Project
 from dagjudge.tools.editing.symbols import mentions

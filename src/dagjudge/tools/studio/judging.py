@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from dagjudge.api import config_of
-from dagjudge.engine.definition import BoundMetric
+from dagjudge.engine.graph import BoundMetric
 from dagjudge.judges.protocol import Asker, Call, asker
 from dagjudge.language.source import Source
 from dagjudge.model.case_result import CaseResult

@@ -5,7 +5,7 @@ from typing import Any
 
 from dagjudge.blocking import block
 from dagjudge.compiler.files import Module
-from dagjudge.engine.definition import BoundMetric, Definition
+from dagjudge.engine.graph import BoundMetric, Definition
 from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Diagnostic
 from dagjudge.model.result import Answer, Result, Step

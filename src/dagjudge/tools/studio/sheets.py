@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from dataclasses import dataclass, field
 
-from dagjudge.engine.definition import BoundMetric
+from dagjudge.engine.graph import BoundMetric
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.result import Result, named_steps

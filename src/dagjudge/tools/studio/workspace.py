@@ -9,8 +9,8 @@ from pathlib import Path
 
 from dagjudge.api import config_of
 from dagjudge.compiler.files import Module
-from dagjudge.compiler.metric_calls import parse_metric_call
-from dagjudge.engine.definition import BoundMetric
+from dagjudge.compiler.library import parse_metric_call
+from dagjudge.engine.graph import BoundMetric
 from dagjudge.errors import DagjudgeError
 from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Diagnostic

@@ -6,9 +6,9 @@ from typing import Any
 
 from dagjudge.analysis.label_matching import Truth, agrees
 from dagjudge.compiler.library import compile_source
-from dagjudge.engine.definition import BoundMetric
+from dagjudge.engine.graph import BoundMetric
 from dagjudge.engine.stops import settle, values_of
-from dagjudge.engine.walk.walker import Walk
+from dagjudge.engine.walker import Walk
 from dagjudge.judges.base import DelegatingJudge, Judge
 from dagjudge.judges.protocol import JudgeError, JudgeUnavailable, NotAsked, Request
 from dagjudge.judges.registry import JudgeRegistry

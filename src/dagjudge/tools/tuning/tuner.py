@@ -16,7 +16,7 @@ from dagjudge.analysis.stats import LEVEL
 from dagjudge.api import Rules, config_of, main_metrics, module_of, open_rules, rule_of
 from dagjudge.blocking import block
 from dagjudge.compiler.library import compile_source
-from dagjudge.engine.definition import BoundMetric
+from dagjudge.engine.graph import BoundMetric
 from dagjudge.errors import DagjudgeError, listed
 from dagjudge.files import read_text, rewrite
 from dagjudge.judges.base import Judge

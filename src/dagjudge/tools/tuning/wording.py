@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 from dagjudge.analysis import fields
 from dagjudge.analysis.agreement import answers_and_labels
-from dagjudge.engine.definition import Node
-from dagjudge.engine.kind import Kind
+from dagjudge.engine.graph import Kind, Node
 from dagjudge.engine.scope import Scope
-from dagjudge.engine.walk.walker import Walk
+from dagjudge.engine.walker import Walk
 from dagjudge.judges.protocol import Instruction, JudgeError, JudgeUnavailable
 from dagjudge.language import syntax
 from dagjudge.model.result import Step, Unit

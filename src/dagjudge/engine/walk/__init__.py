@@ -1,1 +1,0 @@
-"""Runs a compiled metric, or one of its tests, on a case."""
