@@ -12,8 +12,8 @@ demo: $(VENV)/.local
 	@# Status 1 means that a case failed, as the demo's bad ones must.
 	$(BIN)/dagjudge run examples/policy/rules.dag examples/policy/cases.jsonl \
 		--report build/demo/policy.html || [ $$? = 1 ]
-	$(BIN)/dagjudge run std examples/demo/cases.jsonl -m groundedness --judge local \
-		--report build/demo/groundedness.html || [ $$? = 1 ]
+	$(BIN)/dagjudge run examples/demo/rules.dag examples/demo/cases.jsonl --judge local \
+		--report build/demo/support.html || [ $$? = 1 ]
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n auto --dist loadfile -m "$(MARKS)"

@@ -138,6 +138,8 @@ def test_examples_go_only_to_a_judge_that_uses_them():
         ("check c: true { weight 1 }", "needs `each`"),
         ('check c: "text" { each n in input }', "yes or no, or a score"),
         ('qag q: "True?" { each s in input; asks support; sees question = input }', "no evidence"),
+        ('nonbinary n: "${input}" { asks topic; options "a", "b" }', "no text whose topic"),
+        ('nonbinary n: "?" { asks support; sees input; options "a", "b" }', "only ask `topic`"),
     ],
 )
 def test_mistakes(nodes, message):

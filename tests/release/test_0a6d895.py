@@ -80,22 +80,6 @@ def test_the_cache_answers_offline(cli, name):
     assert released.cache_keys("cache.sqlite") == released.cache_keys(FOLDER / "cache.sqlite")
 
 
-def test_the_local_judges_cache_answers_offline_without_the_weights(folder):
-    model = folder / "hub" / "models--google--flan-t5-base"
-    (snapshot := model / "snapshots" / RESULTS["local_revision"]).mkdir(parents=True)
-    (snapshot / "config.json").write_text('{"model_type": "t5"}')
-    (model / "refs").mkdir()
-    (model / "refs" / "main").write_text(RESULTS["local_revision"])
-    command = [sys.executable, "-m", "dagjudge", "run", "rules.dag", "cases.jsonl", "--offline"]
-    command += ["--judge", "local", "--cache", "local.sqlite", "--format", "jsonl"]
-    ran = subprocess.run(
-        [*command, *released.chosen(released.LOCAL_METRICS)],
-        env=os.environ | {"HF_HUB_CACHE": str(folder / "hub"), "HF_HUB_OFFLINE": "1"},
-        capture_output=True,
-    )
-    assert released.outcomes(ran.stdout) == RESULTS["local"], ran.stderr
-
-
 def test_the_run_file_opens_whole(cli):
     run = dagjudge.load_run("run.jsonl")
     case = run.case("refund")

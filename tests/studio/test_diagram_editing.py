@@ -14,7 +14,7 @@ DEMO = Path(__file__).parents[2] / "examples" / "demo"
 
 
 @in_both
-def test_the_demo_is_built_from_nothing_and_scores_as_the_original(page, serve, folder):
+def test_a_rule_is_built_from_nothing_and_scores_as_the_original(page, serve, folder):
     visit(page, serve("new.dag", DEMO / "cases.jsonl"))
     assert page.is_hidden("#editor")
     page.get_by_text("From nothing").click()
@@ -65,7 +65,7 @@ def test_the_demo_is_built_from_nothing_and_scores_as_the_original(page, serve, 
     # This judge's answers are drawn from a hash of the prompt, so the prompts are the same too.
     built, original = (
         dagjudge.evaluate(path, DEMO / "cases.jsonl", judge="openai:test").rows()
-        for path in (folder / "new.dag", DEMO / "rules.dag")
+        for path in (folder / "new.dag", Path(__file__).with_name("support_answer.dag"))
     )
     keys = ("id", "metric", "status", "score", "passed", "path")
     assert [[row[k] for k in keys] for row in built] == [[row[k] for k in keys] for row in original]

@@ -68,9 +68,10 @@ class Question(Request):
     vote: int | None = None
     """The number of this sample, where several independent ones are wanted."""
     examples: tuple[Example, ...] = field(default=(), compare=False, repr=False)
-    asks: Literal["support"] | None = field(default=None, compare=False, repr=False)
+    asks: Literal["support", "topic"] | None = field(default=None, compare=False, repr=False)
     """With "support", the question is whether the evidence supports the unit. Evidence named
-    `question` is then what the user asked, and supports nothing."""
+    `question` is then what the user asked, and supports nothing. With "topic", the options are
+    topics, and the question is which of them the evidence is about."""
 
 
 @dataclass(frozen=True, kw_only=True)

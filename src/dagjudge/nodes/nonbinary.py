@@ -1,12 +1,13 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from dagjudge.engine.expressions import Constant, Expression
 from dagjudge.engine.scope import Scope
 from dagjudge.engine.stops import Failed
 from dagjudge.engine.types import LABEL, TEXT, Type
 from dagjudge.errors import suggest
-from dagjudge.judges.protocol import Option
+from dagjudge.judges.protocol import JudgeNeed, Option
 from dagjudge.language import syntax
 from dagjudge.language.source import SourceRange
 from dagjudge.model.result import Step
@@ -20,10 +21,11 @@ from dagjudge.resolver.settings import NodeContext
 class Nonbinary(Chooser):
     labels: tuple[str, ...]
     descriptions: tuple[Expression, ...]
+    asks: Literal["topic"] | None
 
     keyword = "nonbinary"
     summary = "The judge answers a question with one of the branch labels, or of `options`."
-    settings = (*Chooser.settings, "options")
+    settings = (*Chooser.settings, "options", "asks")
     exits = ("unsure",)
 
     @classmethod
@@ -55,12 +57,19 @@ class Nonbinary(Chooser):
             message = "The judge needs at least two labels to choose from."
             hint = 'Write branches such as `"billing" -> TARGET`, or `options "a", "b"`.'
             context.reporter.error("missing-branch", context.span, message, hint)
+        if (asks := context.settings.word("asks")) and asks.text != "topic":
+            message = "A `nonbinary` can only ask `topic`."
+            context.reporter.error("bad-setting", asks.span, message, "Write `asks topic`.")
+        elif asks and not context.settings.span("sees"):
+            message = "There is no text whose topic could be found."
+            context.reporter.error("sees-nothing", asks.span, message, "Add it with `sees`.")
         poll = Poll.build(context, can_exit=True)
         return cls(
             Asking.build(context).with_examples(context, options),
             poll,
             tuple(options),
             tuple(options.values()),
+            "topic" if asks else None,
         )
 
     @property
@@ -71,10 +80,13 @@ class Nonbinary(Chooser):
     def options(self) -> tuple[str, ...]:
         return self.labels
 
+    def judges(self) -> Iterator[JudgeNeed]:
+        return (need._replace(verb=self.asks or "choose") for need in super().judges())
+
     async def answer(self, scope: Scope, step: Step) -> str:
         descriptions = await scope.child().evaluate(self.descriptions)
         options = tuple(map(Option, self.labels, descriptions))
-        step.label = await self.choose_one(options, scope, step)
+        step.label = await self.choose_one(options, scope, step, asks=self.asks)
         return step.label
 
     async def assume(self, answer: Any, scope: Scope, step: Step) -> Any:

@@ -34,7 +34,7 @@ SETTINGS = {
     "each": ("each sentence in sentences(output)", "The units to go through. An `if` may follow."),
     "shown": ("shown call.name", "What stands for a unit, before the judge and in reasons."),
     "weight": ("weight criterion.points", "A unit's points. Below zero, they are a penalty."),
-    "asks": ("asks support", "The question is whether the evidence supports the unit."),
+    "asks": ("asks support", "The sort of question: `support` in a qag, `topic` in a nonbinary."),
     "example": ('example no "Why.", output = "…"', "A worked example for the judge."),
     "against": ("against expected_output", "The text to compare with."),
     "score": ("score mean", "The function from the units' results to a score."),

@@ -1,8 +1,8 @@
 import pytest
 
-from dagjudge.judges.local.support.checker import Checker
-from dagjudge.judges.local.support.claims import claim_in
-from dagjudge.judges.local.support.terms import terms
+from dagjudge.judges.local.support import Checker
+from dagjudge.judges.local.claims import claim_in
+from dagjudge.judges.local.text import terms
 from dagjudge.judges.protocol import YES_NO, Question
 
 KNOWN = terms("How do I return shoes? Returns are free.")

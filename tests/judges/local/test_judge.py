@@ -1,3 +1,5 @@
+"""The local judge with a scripted model. It proves logic only."""
+
 import asyncio
 import json
 import pickle
@@ -8,165 +10,218 @@ from dataclasses import replace
 
 import pytest
 
-from dagjudge.judges.local import LocalJudge
-from dagjudge.judges.local.t5.model import Model
-from dagjudge.judges.protocol import (
-    YES_NO,
-    Instruction,
-    JudgeError,
-    JudgeUnavailable,
-    Option,
-    Question,
-    TooLong,
+import dagjudge
+from dagjudge.judges.local import LocalJudge, models
+from dagjudge.judges.protocol import YES_NO, Embedding, JudgeError, Question
+
+DENSE = ["1 " * 280, "2 " * 280]
+
+
+class Literal:
+    """A model for which a premise entails what it holds word for word."""
+
+    def __init__(self):
+        self.read = []
+
+    def tokens(self, premise, hypothesis):
+        self.read.append((premise, hypothesis))
+        entailed = hypothesis.removeprefix("This text is about ") in premise
+        return [entailed] * len(f"{premise} {hypothesis}".split())
+
+    def run(self, tokens):
+        return [5, 0, 0] if tokens[0] else [0, 5, 0]
+
+
+@pytest.fixture
+def scripted(monkeypatch):
+    encoders = {models.ENGLISH: Literal(), models.MULTILINGUAL: Literal()}
+    monkeypatch.setattr(models, "_loaded", encoders)
+    return encoders
+
+
+def support(*units, **evidence):
+    evidence = {"context": ["Returns are free.", "Delivery takes 3 days."]} | evidence
+    return Question(text="Is it?", options=YES_NO, units=units, evidence=evidence, asks="support")
+
+
+def choose(question):
+    return asyncio.run(LocalJudge().choose(question))
+
+
+def test_each_unit_is_answered_in_order_with_its_reason(scripted):
+    question = support("Hello!", "Returns are free.", "Delivery takes 9 weeks.")
+    hello, true, false = choose(question)
+    assert hello.reason == "yes with probability 1.00; it claims nothing"
+    assert true.option == "yes"
+    assert true.reason.endswith('closest evidence: "Returns are free."')
+    assert false.option == "no"
+    assert 'not in the evidence: "9, weeks"' in false.reason
+    [call] = question.calls
+    assert (call.judge, call.input_tokens > 0) == ("local", True)
+    assert scripted[models.MULTILINGUAL].read == []
+
+
+def test_the_users_question_supports_nothing(scripted):
+    claim = "Every order comes with a hat."
+    assert choose(support(claim, question=claim)) == choose(support(claim))
+    assert not any("order" in premise for premise, _ in scripted[models.ENGLISH].read)
+
+
+@pytest.mark.parametrize("context", [[], "", [" "]])
+def test_without_evidence_a_claim_is_unsupported(scripted, context):
+    [choice] = choose(support("Returns are free.", context=context))
+    assert choice.reason == "no with probability 1.00; there is no evidence"
+
+
+def test_another_script_goes_to_the_multilingual_model(scripted):
+    [choice] = choose(support("무료입니다.", context="반품은 무료입니다."))
+    assert choice.option == "yes"
+    assert scripted[models.ENGLISH].read == []
+
+
+@pytest.mark.parametrize(
+    ("sentence", "message"),
+    [("x " * 600, r"60\d tokens.*at most 512"), ("Sure, " * 9000, "at most 2,000 characters")],
+    ids=["tokens", "characters"],
 )
+def test_a_sentence_that_does_not_fit_is_an_error(scripted, sentence, message):
+    with pytest.raises(JudgeError, match=message):
+        choose(support(sentence))
 
 
-def question(output="It is blue.", **settings):
-    defaults = {"text": "Is it good?", "options": YES_NO, "evidence": {"output": output}}
-    return Question(**defaults | settings)
+def test_the_least_close_evidence_gives_way_when_the_pair_does_not_fit(scripted):
+    [choice] = choose(support("Returns are free.", context=["Returns are free.", *DENSE]))
+    assert choice.option == "yes"
+    assert "read 2 of 3 sentences" in choice.reason
 
 
-def options(*labels):
-    return tuple(Option(str(label)) for label in labels)
+def test_support_needs_units():
+    with pytest.raises(JudgeError, match="needs units"):
+        choose(support())
 
 
-def choose(judge, asked):
-    return asyncio.run(judge.choose(asked))
+def test_prompts_show_each_claim_with_its_premise():
+    assert LocalJudge().prompts(support("Hi!", "Yes.", question="Are returns free?")) == [
+        "Premise: Returns are free. Delivery takes 3 days.\nHypothesis: Are returns free."
+    ]
+
+
+def test_each_kind_of_request_has_its_own_fingerprint():
+    question = support("Yes.")
+    requests = [
+        question,
+        replace(question, asks="topic"),
+        support("No."),
+        support("Yes.", question="Is it free?"),
+        Embedding(text="Yes."),
+        Embedding(text="No."),
+    ]
+    assert len({json.dumps(LocalJudge().fingerprint(r)) for r in requests}) == len(requests)
+
+
+TOPICS = """metric m {
+  nonbinary topic: "What is it about?" {
+    asks topic
+    sees input
+    "refunds" -> verdict 0
+    "delivery" -> verdict 1
+  }
+}"""
+
+
+def test_a_topic_is_the_label_that_the_text_entails(scripted):
+    result = dagjudge.compile(TOPICS)["m"].measure(input="About delivery.", judge="local")
+    assert (result.score, result.steps[0].label) == (1, "delivery")
+    assert ("About delivery.", "This text is about refunds.") in scripted[models.ENGLISH].read
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        'binary q: "Is it right?" { sees output; yes -> verdict 1; no -> verdict 0 }',
+        'nonbinary q: "Which?" { sees output; "a" -> verdict 1; "b" -> verdict 0 }',
+        'geval q: "How good is it?" { sees output }',
+        'qag q: "Is it true?" { each s in sentences(output); sees input; score mean }',
+        'arena q: "Which is better?" { among contestants }',
+        'verdict v: count(q) > 0\n task q: "List the claims." { sees output; gives list }',
+    ],
+)
+def test_any_other_node_is_refused_by_name(node):
+    metric = dagjudge.compile(f"metric m {{\n threshold 0.5\n {node}\n}}")["m"]
+    with pytest.raises(dagjudge.DagjudgeError, match=r"`q` in `m`.*only `asks support`"):
+        metric.measure(input="Hi", output="Hello", judge="local")
+
+
+def test_a_direct_call_with_any_other_question_is_refused():
+    with pytest.raises(JudgeError, match="only `asks support`"):
+        choose(replace(support("Returns are free."), asks=None))
+
+
+@pytest.mark.parametrize("has_extra", [True, False])
+def test_with_no_judge_a_grade_stops_the_run_and_shows_how_to_name_one(
+    cli, tmp_path, monkeypatch, has_extra
+):
+    if not has_extra:
+        monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    cases = tmp_path / "questions.jsonl"
+    cases.write_text('{"input": "What is 2 + 2?", "output": "5", "expected_output": "4"}')
+    ran = cli("run", "std", str(cases), "-m", "correctness")
+    assert (ran.status, ran.out) == (2, "")
+    message = " ".join(ran.err.split())
+    assert "` in `correctness` cannot be answered" in message
+    assert "--judge openai:MODEL" in message
+    assert "--base-url http://localhost" in message
+    assert "pip install" not in message
+
+
+def test_a_missing_extra_gives_both_ways_forward(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(dagjudge.DagjudgeError, match=r'install "dagjudge\[local\]".*--judge'):
+        dagjudge.compile(TOPICS)["m"].measure(input="Hi", judge="local")
+
+
+def test_a_configured_model_fails_only_when_it_is_used(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "dagjudge.toml").write_text('judge = "t5"\n[judges.t5]\nmodel = "local:my/t5"')
+    (tmp_path / "cases.jsonl").write_text('{"output": "{}", "retrieval_context": ["Hi"]}')
+    assert cli("run", "std", "cases.jsonl", "-m", "is_json").status == 0
+    ran = cli("run", "std", "cases.jsonl", "-m", "groundedness")
+    assert ran.status == 2
+    assert "`local:my/t5`" in ran.err
 
 
 def test_making_a_judge_imports_nothing_heavy():
     code = (
         "import sys; from dagjudge.judges.local import LocalJudge; LocalJudge();"
-        "print({'numpy', 'ctranslate2', 'huggingface_hub', 'tokenizers'} & set(sys.modules))"
+        "print({'numpy', 'onnxruntime', 'huggingface_hub', 'tokenizers'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-def test_a_missing_extra_gives_both_ways_forward(monkeypatch):
-    monkeypatch.setitem(sys.modules, "ctranslate2", None)
-    with pytest.raises(JudgeUnavailable, match=r'pip install "dagjudge\[local\]".*--judge'):
-        LocalJudge()
-
-
-def test_the_name_holds_any_model_but_the_default():
-    assert (LocalJudge().name, LocalJudge("a/b").name) == ("local", "local:a/b")
-
-
-def test_writing_is_refused():
-    with pytest.raises(JudgeError, match="`judge` setting"):
-        asyncio.run(LocalJudge().write(Instruction(text="Summarise.")))
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {},
-        {"options": options("no", "no way", "no idea", "billing")},
-        {"options": options(*range(11)), "graded": True, "steps": ("Read it.",)},
-        {"options": options("A", "B"), "evidence": {"A": "One.", "B": {"n": [2, None]}}},
-    ],
-)
-def test_every_option_gets_a_probability_and_the_likeliest_is_chosen(judge, settings):
-    asked = question(**settings)
-    [choice] = choose(judge, asked)
-    assert list(choice.probabilities) == [option.label for option in asked.options]
-    assert sum(choice.probabilities.values()) == pytest.approx(1)
-    best = max(choice.probabilities.values())
-    assert choice.probabilities[choice.option] == best
-    assert choice.reason.startswith(f"{choice.option} with probability {best:.2f}; read in full")
-
-
-def test_units_are_answered_in_order_with_one_call_recorded(judge):
-    units = ("Yes.", {"role": "user", "content": "A longer one."}, ["a", 1])
-    asked = question(units=units)
-    assert choose(judge, asked) == [choose(judge, question(units=(unit,)))[0] for unit in units]
-    [call] = asked.calls
-    assert call.judge == judge.name
-    assert call.input_tokens > 0
-
-
-def test_threads_and_loops_share_a_judge_and_get_their_own_answers(judge):
-    outputs = [f"{'word ' * (number % 3)}{number}" for number in range(24)]
+def test_threads_and_loops_share_a_pickled_judge_and_get_their_own_answers(scripted):
+    judge = pickle.loads(pickle.dumps(LocalJudge()))
+    questions = [support(f"Delivery takes {days} days.") for days in range(24)]
     with ThreadPoolExecutor(8) as threads:
-        together = list(threads.map(lambda output: choose(judge, question(output)), outputs))
-    assert together == [choose(judge, question(output)) for output in outputs]
-    assert len({choice.probabilities["yes"] for [choice] in together}) > 3
+        answers = list(threads.map(lambda q: asyncio.run(judge.choose(q)), questions))
+    assert [days for days, [choice] in enumerate(answers) if choice.option == "yes"] == [3]
 
 
-def test_a_cancelled_question_leaves_the_judge_working(judge):
-    async def scenario():
-        doomed = asyncio.create_task(judge.choose(question(units=("Again.",) * 200)))
-        await judge.choose(question())
+def test_a_cancelled_question_leaves_the_judge_working(scripted):
+    async def scenario(judge):
+        doomed = asyncio.create_task(judge.choose(support(*["Returns are free."] * 200)))
+        await judge.choose(support("Hi!"))
         doomed.cancel()
         await asyncio.wait([doomed])
-        return await judge.choose(question())
+        return await judge.choose(support("Returns are free."))
 
-    assert asyncio.run(scenario()) == choose(judge, question())
-
-
-def test_a_loaded_judge_pickles_without_its_model(judge):
-    expected = choose(judge, question())
-    pickled = pickle.dumps(judge)
-    assert len(pickled) < 500
-    assert choose(pickle.loads(pickled), question()) == expected
+    assert asyncio.run(scenario(LocalJudge()))[0].option == "yes"
 
 
-def test_text_that_does_not_fit_is_refused_with_the_sizes(judge):
-    asked = question("word " * 400)
-    with pytest.raises(TooLong, match=r"come to 2,0\d\d tokens.*at most 1,024"):
-        choose(judge, asked)
-    assert "1,024" in asked.calls[0].note
-
-
-@pytest.mark.parametrize(
-    ("settings", "named"),
-    [
-        ({"output": "안녕하세요"}, "`output`"),
-        ({"output": "как да"}, "`output`"),
-        ({"text": "答案好吗"}, "the question"),
-        ({"units": ("Fine.", "Καλημέρα"), "unit_name": "sentence"}, "sentence 2"),
-        ({"options": options("good", "나쁨")}, "the option"),
-    ],
-)
-def test_another_script_is_an_error(judge, settings, named):
-    with pytest.raises(JudgeError, match=f"cannot read {named}"):
-        choose(judge, question(**settings))
-
-
-def test_a_few_unreadable_letters_are_borne_and_reported(judge):
-    [choice] = choose(judge, question("Tokyo (東京) is the capital of Japan. 😀"))
-    assert "could not read 2 letters" in choice.reason
-
-
-def test_options_that_read_alike_are_an_error(judge):
-    with pytest.raises(JudgeError, match="`São` and `Sao` read the same"):
-        choose(judge, question(options=options("São", "Sao")))
-
-
-def test_a_failure_of_the_model_is_an_error_with_its_cause(judge, monkeypatch):
-    def fail(self, jobs):
+def test_a_failure_of_the_model_is_an_error_with_its_cause(scripted, monkeypatch):
+    def fail(self, tokens):
         raise MemoryError("out of memory")
 
-    monkeypatch.setattr(Model, "_run", fail)
-    with pytest.raises(JudgeError, match="out of memory"):
-        choose(judge, question())
-
-
-def test_the_fingerprint_holds_what_is_asked_and_not_who_asks(judge):
-    asked = question(evidence={"a": 1, "b": 2})
-    variants = [
-        asked,
-        replace(asked, evidence={"b": 2, "a": 1}),
-        replace(asked, options=(Option("yes", "Good"), Option("no"))),
-        replace(asked, units=("One.",)),
-        replace(asked, steps=("Read.",)),
-    ]
-    assert len({json.dumps(judge.fingerprint(v), sort_keys=True) for v in variants}) == 5
-    assert judge.fingerprint(replace(asked, node="other")) == judge.fingerprint(asked)
-
-
-def test_prompts_are_shown_without_the_weights(judge, tiny_model):
-    (tiny_model / "model.safetensors").unlink()
-    shown = judge.prompts(question(units=("a", "b"), unit_name="part"))
-    assert shown[1] == 'Output: It is blue.\nPart: "b"\nIs it good?\nOPTIONS:\n- yes\n- no'
-    assert judge.prompts(Instruction(text="Write.")) == []
+    monkeypatch.setattr(Literal, "run", fail)
+    with pytest.raises(JudgeError, match="model failed: out of memory"):
+        choose(question := support("Returns are free."))
+    assert question.calls[0].note == "out of memory"

@@ -1,16 +1,67 @@
-"""JSON data as prose, and the sentences of it that bear on a unit."""
+"""The evidence as a premise: all of it if it is short, else the sentences that bear on a claim."""
 
+import json
+import math
 import re
-from collections.abc import Mapping
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from dagjudge.functions.segments import sentences
-from dagjudge.judges.protocol import Question
-from dagjudge.model.values import as_text, brief
+from dagjudge.judges.local.text import terms
+from dagjudge.model.values import as_text
+
+# Sizes are in bytes of UTF-8, because a token is four or five bytes in most scripts.
+_READ_IN_FULL = 700
+_LONGEST_PREMISE = 1200
+_LONGEST_SENTENCE = 600
+_FEWEST_SENTENCES = 3
+_PASSAGE_NUMBER = re.compile(r"(?im)^(?:(?:\[\d+\]|passage \d+:)\s*)+")
+
+
+class Evidence:
+    """The sentences of some JSON values, and the words that they hold."""
+
+    def __init__(self, values: Iterable[Any]) -> None:
+        found = (sentence for value in values for sentence in _passages(_unpacked(value)))
+        self.sentences = list(dict.fromkeys(part for text in found for part in _parts(text)))
+        self._terms = [terms(sentence) for sentence in self.sentences]
+        self.terms: set[str] = set().union(*self._terms)
+        self.is_short = sum(map(_size, self.sentences)) <= _READ_IN_FULL
+
+    def closest(self, claim: str) -> list[int]:
+        """The places of the sentences to read, best first. Together they cover the claim's terms.
+
+        A term counts for more the fewer sentences hold it.
+        """
+        wanted = terms(claim)
+        shared = {place: held & wanted for place, held in enumerate(self._terms)}
+        holders = Counter(term for held in shared.values() for term in held)
+
+        def weight(held: set[str]) -> float:
+            return math.fsum(math.log((len(self.sentences) + 1) / holders[term]) for term in held)
+
+        chosen: list[int] = []
+        room = _LONGEST_PREMISE
+        while shared:
+            best = max(shared, key=lambda p: (weight(shared[p] & wanted), weight(shared[p])))
+            room -= _size(self.sentences[best])
+            is_enough = len(chosen) >= _FEWEST_SENTENCES and not shared[best] & wanted
+            if chosen and not self.is_short and (is_enough or room < 0):
+                break
+            wanted = wanted - shared.pop(best)
+            chosen.append(best)
+        return chosen
+
+    def premise(self, places: Iterable[int]) -> str:
+        """Those sentences, in the order of the evidence."""
+        return " ".join(self.sentences[place] for place in sorted(places))
 
 
 def prose(value: Any) -> str:
-    """The value without JSON's punctuation, some of which T5 has no token for."""
+    """JSON data as plain text, which is what the models were trained on."""
     if isinstance(value, Mapping):
         return "; ".join(f"{name}: {prose(item)}" for name, item in _fields(value)) or "(none)"
     if isinstance(value, list | tuple):
@@ -21,40 +72,20 @@ def prose(value: Any) -> str:
     return as_text(value).strip() or "(empty)"
 
 
-def named_texts(question: Question) -> dict[str, str]:
-    """All that a question holds but its units, by the name that a message gives each part."""
-    wording = [question.text, *question.steps, *(o.description or "" for o in question.options)]
-    texts = {"the question": " ".join(wording)}
-    texts |= {f"the option {brief(option.label)}": option.label for option in question.options}
-    return texts | {f"`{name}`": prose(value) for name, value in question.evidence.items()}
-
-
-def passages(value: Any) -> list[str]:
+def _passages(value: Any) -> list[str]:
     """The value's sentences, each with the key or the speaker that it stood under."""
     if isinstance(value, Mapping):
-        return [f"{name}: {part}" for name, item in _fields(value) for part in passages(item)]
+        return [f"{name}: {part}" for name, item in _fields(value) for part in _passages(item)]
     if isinstance(value, list | tuple):
         return [part for item in value for part in _item_passages(item)]
     return sentences(as_text(value))
-
-
-def closest(unit: str, candidates: list[str], limit: int) -> list[int]:
-    """The places of the candidates that between them hold most of the unit's words, best first."""
-    wanted = _words(unit)
-    shared = {place: _words(candidate) & wanted for place, candidate in enumerate(candidates)}
-    chosen: list[int] = []
-    while shared and len(chosen) < limit:
-        best = max(shared, key=lambda place: (len(shared[place] & wanted), len(shared[place])))
-        wanted = wanted - shared.pop(best)
-        chosen.append(best)
-    return chosen
 
 
 def _item_passages(item: Any) -> list[str]:
     """A short record stays whole, since its price means nothing apart from its name."""
     if isinstance(item, Mapping) and len(whole := prose(item)) <= 200:
         return [whole]
-    return passages(item)
+    return _passages(item)
 
 
 def _fields(value: Mapping[str, Any]) -> list[tuple[str, Any]]:
@@ -64,5 +95,26 @@ def _fields(value: Mapping[str, Any]) -> list[tuple[str, Any]]:
     return list(value.items())
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.casefold()))
+def _unpacked(value: Any) -> Any:
+    """The value without the numbers of its passages, and with JSON text read as data."""
+    if isinstance(value, list | tuple):
+        return [_unpacked(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    texts: list[Any] = _PASSAGE_NUMBER.split(value)
+    for place, text in enumerate(texts):
+        if text.startswith(("{", "[")):
+            with suppress(ValueError, RecursionError):
+                texts[place] = json.loads(text, parse_float=str)
+    return texts
+
+
+def _parts(sentence: str) -> list[str]:
+    """The sentence, or pieces of it if it is a text without full stops."""
+    if (size := _size(sentence)) <= _LONGEST_SENTENCE:
+        return [sentence]
+    return textwrap.wrap(sentence, len(sentence) * _LONGEST_SENTENCE // size // 2)
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))

@@ -1,20 +1,66 @@
-"""The local judge's models. Each is downloaded and loaded when it is first needed."""
+"""The local judge's models. Each is downloaded, converted and loaded when it is first needed."""
 
+import math
+import os
+import re
+import shutil
+import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from pathlib import Path
 
-from dagjudge.errors import lacks_extra
-from dagjudge.judges.local.checkpoint import Checkpoint
-from dagjudge.judges.protocol import JudgeUnavailable
+from platformdirs import user_cache_path
 
-if TYPE_CHECKING:
-    from dagjudge.judges.local.encoders.encoder import Encoder
-    from dagjudge.judges.local.t5.model import Model
-    from dagjudge.judges.local.t5.reader import Reader
+from dagjudge.judges.local.text import visible
+from dagjudge.judges.protocol import JudgeError, JudgeUnavailable
 
-T5 = Checkpoint("google/flan-t5-base", "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2")
+CONVERSION_VERSION = 1
+"""Raise this when `convert` writes something else, so that older copies are not used."""
+MAX_TOKENS = 512
+LARGER_JUDGE = "Use a larger judge, such as `--judge openai:MODEL`."
+
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+WORKERS = min(_CORES, 4)
+"""How many texts are read at once. They are short, so a core for each is the fastest way."""
+_CONTROL_TOKEN = re.compile(r"\[(?=(?:CLS|SEP|PAD|UNK|MASK)\])|<(?=(?:/?s|pad|unk|mask)>)")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """One revision of a model on the Hugging Face hub."""
+
+    name: str
+    revision: str
+
+    @property
+    def folder(self) -> Path:
+        """Where the converted copy is kept."""
+        name = f"{self.name.replace('/', '--')}-{self.revision[:16]}-v{CONVERSION_VERSION}"
+        return user_cache_path("dagjudge", appauthor=False) / "models" / name
+
+    def prepare(self) -> Path:
+        """The converted copy, downloaded and made if need be. It is there whole or not at all."""
+        if (target := self.folder).is_dir():
+            return target
+        from huggingface_hub import snapshot_download
+
+        from dagjudge.judges.local.convert import convert
+
+        files = ["config.json", "tokenizer.json", "model.safetensors"]
+        source = Path(snapshot_download(self.name, revision=self.revision, allow_patterns=files))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".converting-") as scratch:
+            (draft := Path(scratch, "model")).mkdir()
+            convert(source, draft / "model.onnx")
+            shutil.copyfile(source / "tokenizer.json", draft / "tokenizer.json")
+            try:
+                draft.rename(target)
+            except OSError:
+                if not target.is_dir():  # Otherwise another process finished first.
+                    raise
+        return target
+
+
 ENGLISH = Checkpoint(
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
 )
@@ -28,71 +74,71 @@ EMBEDDING = Checkpoint(
 )
 
 
-class Models:
-    """The models of one judge, of which the T5 is the user's choice. Threads may share it."""
+class Encoder:
+    """A model and its tokenizer, loaded into ONNX Runtime. Threads may share it.
 
-    def __init__(self, t5_name: str) -> None:
-        self.t5_name = t5_name
-        self.offline = False
-        self._lock = threading.RLock()
-        self._t5_checkpoint: Checkpoint | None = None
-        self._t5: Model | None = None
-        self._encoders: dict[Checkpoint, Encoder] = {}
+    It reads one text at a time, so an answer never depends on the other cases.
+    """
 
-    def t5_checkpoint(self) -> Checkpoint:
-        """Which version of the T5 model is used. The default needs no network for this."""
-        if self._t5_checkpoint is None:
-            pinned = T5.revision if self.t5_name == T5.name else None
-            with _loading(self.t5_name):
-                found = Checkpoint.find(self.t5_name, pinned=pinned, offline=self.offline)
-            self._t5_checkpoint = found
-        return self._t5_checkpoint
+    def __init__(self, folder: Path) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer
 
-    def t5_reader(self) -> "Reader":
-        """The T5 model's tokenizer, without its weights."""
-        from dagjudge.judges.local.t5.reader import Reader
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = min(_CORES // WORKERS, 4)
+        self._session = onnxruntime.InferenceSession(
+            folder / "model.onnx", options, providers=["CPUExecutionProvider"]
+        )
 
-        if self._t5:
-            return self._t5.reader
-        checkpoint = self.t5_checkpoint()
-        with _loading(self.t5_name):
-            return Reader(checkpoint.file("tokenizer.json", self.offline))
+    def tokens(self, *texts: str) -> list[int]:
+        """The tokens of a text or a pair of texts, with the marks that start and end them."""
+        # A space keeps a user's "[SEP]" from becoming a control token.
+        inert = tuple(_CONTROL_TOKEN.sub(r"\g<0> ", visible(text)) for text in texts)
+        given = inert if len(inert) > 1 else inert[0]
+        return list(self._tokenizer.encode(given, padding=None, truncation=None).ids)
 
-    def t5(self) -> "Model":
-        """The T5 model."""
-        checkpoint = self.t5_checkpoint()
-        with self._lock, _loading(self.t5_name):
-            if self._t5 is None:
-                from dagjudge.judges.local.t5.convert import convert
-                from dagjudge.judges.local.t5.model import Model
-
-                if not checkpoint.converted.is_dir():  # Refuse before the weights are fetched.
-                    kind = checkpoint.config(self.offline).get("model_type")
-                    if kind not in ("t5", "mt5"):
-                        raise ValueError(f"its type is `{kind}`, and only T5 models can be named")
-                self._t5 = Model(checkpoint.prepare(convert, self.offline))
-            return self._t5
-
-    def encoder(self, checkpoint: Checkpoint) -> "Encoder":
-        """An entailment model or the embedding model."""
-        if checkpoint not in self._encoders:
-            with self._lock, _loading(checkpoint.name):
-                if checkpoint not in self._encoders:
-                    from dagjudge.judges.local.encoders.convert import convert
-                    from dagjudge.judges.local.encoders.encoder import Encoder
-
-                    self._encoders[checkpoint] = Encoder(checkpoint.prepare(convert, self.offline))
-        return self._encoders[checkpoint]
+    def run(self, tokens: list[int]) -> list[float]:
+        """The model's output."""
+        output: list[float] = self._session.run(None, {"tokens": tokens})[0].tolist()
+        if not all(map(math.isfinite, output)):
+            raise ArithmeticError("the model's output is not a number")
+        return output
 
 
-@contextmanager
-def _loading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:  # An older install of the extra has no ONNX Runtime.
-        raise JudgeUnavailable(lacks_extra(f"The model `{name}`", "local")) from error
-    except Exception as error:  # The hub, the disk and the libraries each have their own.
-        cause = f"`{error.args[0]}` is unknown" if type(error) is KeyError else str(error)
-        raise JudgeUnavailable(
-            f"The local judge could not load `{name}`: {cause.strip().rstrip('.')}."
-        ) from error
+_loaded: dict[Checkpoint, Encoder] = {}
+_loading = threading.Lock()
+
+
+def load(checkpoint: Checkpoint) -> Encoder:
+    """The model, which all judges of this process share."""
+    with _loading:
+        if checkpoint not in _loaded:
+            try:
+                _loaded[checkpoint] = Encoder(checkpoint.prepare())
+            except Exception as error:  # The hub, the disk and the libraries each have their own.
+                cause = str(error).strip().rstrip(".")
+                message = f"The local judge could not load `{checkpoint.name}`: {cause}."
+                raise JudgeUnavailable(message) from error
+        return _loaded[checkpoint]
+
+
+@dataclass(frozen=True, slots=True)
+class Entailment:
+    """The log-odds that a premise entails a hypothesis, and that it contradicts it."""
+
+    entailed: float
+    contradicted: float
+    tokens: int
+
+
+def entailment(model: Encoder, premise: str, hypothesis: str) -> Entailment:
+    """Run an entailment model once."""
+    if len(tokens := model.tokens(premise, hypothesis)) > MAX_TOKENS:
+        raise JudgeError(
+            f"The text and its evidence come to {len(tokens):,} tokens, and the local judge's "
+            f"entailment model reads at most {MAX_TOKENS}. {LARGER_JUDGE}"
+        )
+    yes, neutral, no = map(math.exp, model.run(tokens))
+    return Entailment(math.log(yes / (neutral + no)), math.log(no / (neutral + yes)), len(tokens))

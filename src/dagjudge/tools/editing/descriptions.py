@@ -35,7 +35,8 @@ _WORDS = {
     "verdict": ('verdict SCORE "REASON"', "Ends the path with a score from 0 to 1."),
     "skip": ('skip "REASON"', "The metric does not apply to the case, which gets no score."),
     "list": SETTINGS["gives"],
-    "support": SETTINGS["asks"],
+    "support": ("asks support", "The question is whether the evidence supports the unit."),
+    "topic": ("asks topic", "The labels are topics, and the question is which one fits the text."),
 }
 _HEADS = {
     "check": "EXPRESSION",

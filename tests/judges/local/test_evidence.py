@@ -2,9 +2,8 @@ import json
 
 import pytest
 
-from dagjudge.judges.local.support.language import is_english
-from dagjudge.judges.local.support.premise import Evidence
-from dagjudge.judges.local.support.terms import terms
+from dagjudge.judges.local.evidence import Evidence, prose
+from dagjudge.judges.local.text import is_english, terms
 
 FILLER = [f"The shop on street {number} sells many kinds of hats." for number in range(100, 140)]
 
@@ -42,6 +41,16 @@ def test_a_list_and_numbered_text_give_the_same_sentences(value):
 def test_json_text_is_read_as_data():
     data = {"name": "Mo's", "hours": {"Monday": "9-5"}}
     assert Evidence([json.dumps(data)]).sentences == ["name: Mo's; hours: Monday: 9-5"]
+
+
+def test_data_reads_as_prose():
+    turns = [{"role": "user", "content": "Hi", "tools_called": []}, {"n": [1, None], "m": {}}]
+    assert prose(turns) == "user: Hi; n: 1; null; m: (none)"
+
+
+def test_a_sentence_keeps_its_key():
+    evidence = Evidence([{"policy": "No refunds. No swaps."}])
+    assert evidence.sentences == ["policy: No refunds.", "policy: No swaps."]
 
 
 def test_short_evidence_is_read_in_full():

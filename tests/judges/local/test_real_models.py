@@ -12,7 +12,7 @@ NEEDED = (models.ENGLISH, models.MULTILINGUAL, models.EMBEDDING)
 pytestmark = [
     pytest.mark.model,
     pytest.mark.skipif(
-        not (all(model.converted.is_dir() for model in NEEDED) or os.environ.get("CI")),
+        not (all(model.folder.is_dir() for model in NEEDED) or os.environ.get("CI")),
         reason="The entailment and embedding models are not downloaded; CI=1 fetches them.",
     ),
 ]
@@ -78,11 +78,13 @@ def test_a_false_claim_in_the_question_does_not_support_the_answer(judge):
     assert not supported(judge, "Delivery is by drone.", ENGLISH, "Delivery is by drone, right?")
 
 
-def test_it_finds_the_topic_of_a_korean_text(judge):
+@pytest.mark.parametrize("text", ["A late goal won the match.", "후반전 결승골로 홈팀이 이겼다."])
+def test_it_finds_the_topic_of_a_text(judge, text):
     question = Question(
         text="Which section is it for?",
         options=(Option("politics"), Option("sports")),
-        evidence={"text": "후반전 결승골로 홈팀이 이겼다."},
+        evidence={"text": text},
+        asks="topic",
     )
     assert asyncio.run(judge.choose(question))[0].option == "sports"
 

@@ -1,5 +1,6 @@
-"""An ONNX graph, written one layer at a time from a model's weights."""
+"""Builds an ONNX model with 8-bit arithmetic from a BERT or DeBERTa model's safetensors file."""
 
+import json
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,8 +8,7 @@ from typing import Any
 
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
-
-from dagjudge.judges.local.weights import Weights
+from safetensors.numpy import load_file
 
 _RUNTIME_OPERATORS = "com.microsoft"
 _ROTATED_TOGETHER = 128
@@ -16,10 +16,19 @@ _LARGEST_WEIGHT = 63
 """Seven bits: with eight, sums overflow on x86 processors that lack the VNNI instructions."""
 
 
+def convert(source: Path, target: Path) -> None:
+    """Write the model in the folder `source` to the file `target`."""
+    config = json.loads((source / "config.json").read_bytes())
+    stored = load_file(source / "model.safetensors")
+    graph = Graph({name: w.astype(np.float32, copy=False) for name, w in stored.items()}, config)
+    build = {"bert": _bert, "deberta-v2": _deberta}[config["model_type"]]
+    graph.save(build(graph, config), target)
+
+
 class Graph:
     """A transformer encoder that reads one text. Values are named by strings, as in ONNX."""
 
-    def __init__(self, weights: Weights, config: Mapping[str, Any]) -> None:
+    def __init__(self, weights: Mapping[str, np.ndarray], config: Mapping[str, Any]) -> None:
         self.weights = weights
         self.width: int = config["hidden_size"]
         self.heads: int = config["num_attention_heads"]
@@ -130,3 +139,86 @@ def _hadamard(size: int) -> np.ndarray:
     while len(matrix) < size:
         matrix = np.block([[matrix, matrix], [matrix, -matrix]])
     return (matrix / math.sqrt(size)).astype(np.float32)
+
+
+def _bert(graph: Graph, config: Mapping[str, Any]) -> str:
+    """Add a BERT sentence encoder to the graph. Its output is the mean of the tokens' vectors."""
+    first_segment = graph.weights["embeddings.token_type_embeddings.weight"][0]
+    places = graph.weights["embeddings.position_embeddings.weight"] + first_segment
+    hidden = graph.op(
+        "Add",
+        graph.look_up("embeddings.word_embeddings", "tokens"),
+        graph.op("Slice", places, [0], graph.op("Shape", "tokens")),
+    )
+    hidden = graph.normalise(hidden, "embeddings.LayerNorm")
+    for number in range(config["num_hidden_layers"]):
+        layer = f"encoder.layer.{number}"
+        queries, keys, values = (
+            graph.by_head(hidden, f"{layer}.attention.self.{part}")
+            for part in ("query", "key", "value")
+        )
+        scores = graph.op("MatMul", queries, graph.transposed(keys))
+        hidden = graph.finish_layer(hidden, graph.attend(scores, values), layer)
+    return graph.op("ReduceMean", hidden, [0])
+
+
+def _deberta(graph: Graph, config: Mapping[str, Any]) -> str:
+    """Add a DeBERTa-v3 classifier to the graph. Its output is each label's logit."""
+    positions = _RelativePositions(graph, config)
+    hidden = graph.look_up("deberta.embeddings.word_embeddings", "tokens")
+    hidden = graph.normalise(hidden, "deberta.embeddings.LayerNorm")
+    for number in range(config["num_hidden_layers"]):
+        layer = f"deberta.encoder.layer.{number}"
+        query, key, value = (f"{layer}.attention.self.{p}_proj" for p in ("query", "key", "value"))
+        queries, keys = graph.by_head(hidden, query), graph.by_head(hidden, key)
+        scores = graph.op(
+            "Sum",
+            graph.op("MatMul", queries, graph.transposed(keys)),
+            positions.scores(queries, key, positions.by_query),
+            graph.transposed(positions.scores(keys, query, positions.by_key)),
+        )
+        attended = graph.attend(scores, graph.by_head(hidden, value), terms=3)
+        if number == config["num_hidden_layers"] - 1:  # The classifier reads the first token only.
+            hidden, attended = graph.op("Gather", hidden, [0]), graph.op("Gather", attended, [0])
+        hidden = graph.finish_layer(hidden, attended, layer)
+    pooled = graph.op("Gelu", graph.linear(hidden, "pooler.dense"))
+    return graph.linear(pooled, "classifier")
+
+
+class _RelativePositions:
+    """DeBERTa's attention between a token's content and its distance from another token."""
+
+    def __init__(self, graph: Graph, config: Mapping[str, Any]) -> None:
+        self._graph = graph
+        table = graph.weights["deberta.encoder.rel_embeddings.weight"]
+        gain, bias = graph.parameters("deberta.encoder.LayerNorm")
+        spread = np.sqrt(table.var(axis=1, keepdims=True) + graph.epsilon)
+        self._table = (table - table.mean(axis=1, keepdims=True)) / spread * gain + bias
+
+        every_row = _rows(config["max_position_embeddings"], config["position_buckets"])
+        shape = graph.op("Expand", graph.op("Shape", "tokens"), [2])
+        rows = graph.op("Slice", every_row, [0, 0], shape)
+        # A short text uses few rows of the table, so only those are multiplied.
+        flat = graph.op("Reshape", rows, [-1])
+        self._start = graph.op("ReduceMin", flat)
+        self._end = graph.op("Add", graph.op("ReduceMax", flat), [1])
+        self.by_query = graph.op("Expand", graph.op("Sub", rows, self._start), [graph.heads, 1, 1])
+        self.by_key = graph.transposed(self.by_query)
+
+    def scores(self, content: str, projection: str, rows: str) -> str:
+        """The product of each token's content with its projected distance from each other one."""
+        graph = self._graph
+        weight, bias = graph.parameters(projection)
+        projected = (self._table @ weight.T + bias).reshape(len(self._table), graph.heads, -1)
+        used = graph.op("Slice", projected.transpose(1, 2, 0), self._start, self._end, [2])
+        return graph.op("GatherElements", graph.op("MatMul", content, used), rows, axis=2)
+
+
+def _rows(length: int, buckets: int) -> np.ndarray:
+    """The table's row for each pair of places. Far distances share rows, on a log scale."""
+    offset = np.arange(length)[:, None] - np.arange(length)
+    near = buckets // 2
+    growth = np.log(np.maximum(np.abs(offset), 1) / near) / np.log((length - 1) / near)
+    far = np.sign(offset) * (near + np.ceil(growth * (near - 1)))
+    bucket = np.where(np.abs(offset) <= near, offset, far).astype(np.int64)
+    return np.clip(bucket + buckets, 0, 2 * buckets - 1)

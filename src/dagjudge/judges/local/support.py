@@ -1,22 +1,27 @@
 """Whether the evidence of a question supports each of its units."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from dagjudge.judges.local import models as checkpoints
-from dagjudge.judges.local.answers import LARGER_JUDGE, Answer, likeliest
-from dagjudge.judges.local.entailment import MAX_TOKENS, entailment
-from dagjudge.judges.local.evidence import prose
-from dagjudge.judges.local.models import Models
-from dagjudge.judges.local.support import probability, replies
-from dagjudge.judges.local.support.claims import claim_in, is_question
-from dagjudge.judges.local.support.language import is_english
-from dagjudge.judges.local.support.premise import Evidence
-from dagjudge.judges.local.support.terms import missing_words, terms
+from dagjudge.judges.local import claims, models
+from dagjudge.judges.local.evidence import Evidence, prose
+from dagjudge.judges.local.models import LARGER_JUDGE, MAX_TOKENS, Entailment, entailment
+from dagjudge.judges.local.text import is_english, missing_words, terms
 from dagjudge.judges.protocol import Choice, JudgeError, Question
 from dagjudge.model.values import brief, counted
 
-VERSION = 1
-"""Raise this with any change to the answers, so that cached ones are not used."""
+ENGLISH_WEIGHTS = {
+    "constant": 0.86,
+    "entailed": 0.19,
+    "contradicted": -0.1,
+    "new_words": -0.68,
+    "new_number": -0.57,
+    "read_in_full": -0.92,
+}
+"""A logistic regression, which `benchmarks/local_support.py --fit` fits."""
+MULTILINGUAL_WEIGHTS = {"entailed": 0.67}
+"""It has no word features, since the claim and its evidence may be in different languages."""
 
 _SMALL_TALK = (
     "Hello! Thank you for your question. Sorry about that. I do not know and cannot answer. "
@@ -53,9 +58,13 @@ class Checker:
         shown = question.evidence
         self.evidence = Evidence(value for name, value in shown.items() if name != "question")
         message = prose(shown["question"]) if shown.get("question") else ""
-        self._asked = replies.what_was_asked(message)
+        self._asked = claims.what_was_asked(message)
         self._known = self.evidence.terms | terms(message)
-        self._has_one_unit = len(question.units) == 1
+        self._units = question.units
+
+    def pairs(self) -> list[tuple[str, str]]:
+        """The premise and the hypothesis of each claim that the model must check."""
+        return [(c.premise, c.text) for c in map(self.claim, self._units) if isinstance(c, Claim)]
 
     def claim(self, unit: object) -> Claim | Choice:
         """The unit's claim, or the answer if its form leaves nothing for the model to check."""
@@ -64,29 +73,29 @@ class Checker:
                 f"The local judge checks a unit of at most {_LONGEST_UNIT:,} characters, and "
                 f"{brief(sentence)} has {len(sentence):,}. {LARGER_JUDGE}"
             )
-        reply = replies.yes_or_no(sentence, alone=self._has_one_unit)
+        reply = claims.yes_or_no(sentence, alone=len(self._units) == 1)
         if reply and self._asked:
-            text = replies.with_question(reply, self._asked)
-        elif (claimed := claim_in(sentence, self._known)) is None:
+            text = claims.with_question(reply, self._asked)
+        elif (claimed := claims.claim_in(sentence, self._known)) is None:
             return _choice(1.0, "it claims nothing")
         elif reply:
             return _choice(_UNCHECKED, "not checked, since there is no question for it to answer")
-        elif is_question(claimed):
+        elif claims.is_question(claimed):
             return _choice(_UNCHECKED, "not checked, since it is a question")
-        elif self._has_one_unit and replies.is_fragment(claimed, self._asked):
-            text = replies.with_question(claimed, self._asked)
+        elif len(self._units) == 1 and claims.is_fragment(claimed, self._asked):
+            text = claims.with_question(claimed, self._asked)
         else:
             text = claimed
         places = self.evidence.closest(text)
         may_be_small_talk = not reply and len(sentence) <= _LONGEST_SMALL_TALK
         return Claim(text, self.evidence.premise(places), places, may_be_small_talk)
 
-    def check(self, unit: object, models: Models) -> Answer:
-        """Yes if the evidence supports the unit or the unit claims nothing, and otherwise no."""
+    def check(self, unit: object) -> tuple[Choice, int]:
+        """Whether the unit is supported or claims nothing, and how many tokens a model read."""
         if isinstance(claim := self.claim(unit), Choice):
-            return Answer(claim)
+            return claim, 0
         english = is_english(claim.text, claim.premise)
-        model = models.encoder(checkpoints.ENGLISH if english else checkpoints.MULTILINGUAL)
+        model = models.load(models.ENGLISH if english else models.MULTILINGUAL)
         # Evidence such as a table of numbers takes many tokens for its size.
         while len(claim.places) > 1 and len(model.tokens(claim.premise, claim.text)) > MAX_TOKENS:
             places = claim.places[:-1]
@@ -94,15 +103,29 @@ class Checker:
         supported, tokens = 0.0, 0
         if claim.premise:
             result = entailment(model, claim.premise, claim.text)
-            features = probability.features(result, claim.text, self.evidence)
-            weights = probability.ENGLISH if english else probability.MULTILINGUAL
-            supported, tokens = probability.weighed(features, weights), result.tokens
+            known = self.features(claim, result)
+            weights = ENGLISH_WEIGHTS if english else MULTILINGUAL_WEIGHTS
+            supported = _logistic(sum(weight * known[name] for name, weight in weights.items()))
+            tokens = result.tokens
         if supported < 0.5 and claim.may_be_small_talk:
             result = entailment(model, _SMALL_TALK, prose(unit))
             tokens += result.tokens
-            if (idle := probability.logistic(result.entailed)) >= _SURELY_SMALL_TALK:
-                return Answer(_choice(idle, "it is small talk or a refusal"), tokens)
-        return Answer(_choice(supported, *self._remarks(claim, english, supported)), tokens)
+            if (idle := _logistic(result.entailed)) >= _SURELY_SMALL_TALK:
+                return _choice(idle, "it is small talk or a refusal"), tokens
+        return _choice(supported, *self._remarks(claim, english, supported)), tokens
+
+    def features(self, claim: Claim, result: Entailment) -> dict[str, float]:
+        """What is known about a claim, by the names that the weights have."""
+        new = terms(claim.text) - self.evidence.terms
+        return {
+            "constant": 1,
+            "entailed": result.entailed,
+            "contradicted": result.contradicted,
+            "new_words": math.log1p(len(new)),
+            "new_number": any(term[0].isdigit() for term in new),
+            # A model that was shown only part of the evidence is more often too strict.
+            "read_in_full": self.evidence.is_short,
+        }
 
     def _remarks(self, claim: Claim, english: bool, supported: float) -> list[str]:
         sentences, remarks = self.evidence.sentences, []
@@ -113,6 +136,17 @@ class Checker:
         if len(claim.places) < len(sentences):
             remarks.append(f"read {len(claim.places)} of {counted(len(sentences), 'sentence')}")
         return [*remarks, f"closest evidence: {brief(sentences[claim.places[0]], 200)}"]
+
+
+def likeliest(probabilities: Mapping[str, float], *remarks: str) -> Choice:
+    """The label with the highest probability. The remarks say what it rests on."""
+    label = max(probabilities, key=probabilities.__getitem__)
+    reason = "; ".join([f"{label} with probability {probabilities[label]:.2f}", *remarks])
+    return Choice(label, reason, probabilities)
+
+
+def _logistic(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-log_odds))
 
 
 def _choice(supported: float, *remarks: str) -> Choice:

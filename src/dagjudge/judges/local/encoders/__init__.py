@@ -1,1 +1,0 @@
-"""The entailment and embedding models, built for ONNX Runtime from their safetensors files."""

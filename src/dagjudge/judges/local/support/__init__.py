@@ -1,1 +1,0 @@
-"""Whether evidence supports a sentence, answered by an entailment model."""

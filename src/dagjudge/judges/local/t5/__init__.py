@@ -1,1 +1,0 @@
-"""Any question with options, answered by an instruction-tuned T5 model on CTranslate2."""
