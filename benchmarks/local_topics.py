@@ -1,4 +1,4 @@
-"""How often the local judge sorts texts in other scripts under the right label.
+"""How often the local judge sorts texts under the right topic.
 
     python benchmarks/local_topics.py
 
@@ -9,8 +9,8 @@ import asyncio
 from pathlib import Path
 
 import yaml
-from local_agreement import rate
 
+from dagjudge.analysis.intervals import wilson
 from dagjudge.judges.local import LocalJudge
 from dagjudge.judges.protocol import Option, Question
 
@@ -23,11 +23,14 @@ async def main() -> None:
     for wording, texts in tasks.items():
         options, hits = tuple(map(Option, texts)), []
         for label, examples in texts.items():
-            for text in examples[TUNING_TEXTS:]:
-                question = Question(text=wording, options=options, evidence={"text": text})
+            for text in examples if "English" in wording else examples[TUNING_TEXTS:]:
+                question = Question(
+                    text=wording, options=options, evidence={"t": text}, asks="topic"
+                )
                 [choice] = await judge.choose(question)
                 hits.append(choice.option == label)
-        print(f"{', '.join(texts)}: {rate(hits)}", flush=True)
+        low, high = wilson(sum(hits), len(hits))
+        print(f"{wording} {sum(hits)} of {len(hits)} ({low:.0%} to {high:.0%})")
 
 
 if __name__ == "__main__":

@@ -112,3 +112,54 @@ Is the reply polite or rude?:
     - 你是不是傻，这么简单都不会。
     - そんなの知るか。勝手にしろ。
     - Отстаньте уже со своими глупыми вопросами.
+# The English texts were written after the wording was chosen, so all of them are held out.
+What is the English message about?:
+  billing:
+    - You took the money from my account twice.
+    - Why is this month's invoice higher than usual?
+    - I need a receipt with my company's name on it.
+    - Can I switch to paying yearly?
+    - There's a fee on my statement that I don't recognise.
+    - My card expired, how do I update it?
+  shipping:
+    - My package has been stuck at the depot since Monday.
+    - Can you deliver to a PO box?
+    - The courier left it at the wrong house.
+    - How fast can I get it to Dublin?
+    - I never got a tracking number.
+    - Could you send it to my office instead?
+  returns:
+    - The jacket is too big and I'd like to send it back.
+    - Can I exchange a gift without the receipt?
+    - I changed my mind about the lamp.
+    - How long do I have to return headphones?
+    - Where do I print the return label?
+    - You sent the wrong colour, please take it back.
+  technical support:
+    - The app crashes as soon as I open it.
+    - I can't log in since the update.
+    - The screen keeps flickering.
+    - Uploads fail with error 502.
+    - My speaker won't pair with my phone.
+    - The password reset link does nothing.
+Which section of the English newspaper does the text belong in?:
+  sports:
+    - A header in stoppage time kept the visitors in the cup.
+    - She broke the course record by almost a minute.
+    - The coach will rest both pitchers on Sunday.
+    - The champion lost in straight sets.
+  politics:
+    - The senate put off its vote on the bill.
+    - Two ministers resigned after the no-confidence motion.
+    - The mayor will run for a third term.
+    - Coalition talks broke down overnight.
+  business:
+    - The retailer's quarterly profit fell by a fifth.
+    - Two airlines agreed to merge.
+    - The start-up raised 40 million from investors.
+    - The carmaker will close a plant and cut 900 jobs.
+  science:
+    - Astronomers found water vapour on a distant planet.
+    - A new enzyme breaks down plastic in days.
+    - Fossils suggest that birds sang earlier than was thought.
+    - Physicists measured the mass of the particle anew.

@@ -10,21 +10,7 @@ from pathlib import Path
 
 import dagjudge
 
-RULES = """
-# The share of the sentences that are supported.
-metric share {
-  use supported: std.faithfulness
-}
-
-# How sure the judge is of the least supported sentence. It makes the same requests.
-metric weakest {
-  verdict least: min([item.probability for item in supported.items])
-  qag supported: "Does the sentence follow from the context, or make no claim at all?" {
-    each sentence in sentences(output)
-    sees context = retrieval_context
-  }
-}
-"""
+RULES = "metric grounded { use supported: std.groundedness }"
 SAMPLES = {"begin_wow_dev": 430, "qags_xsum": 239, "ragtruth_a": 240}
 
 

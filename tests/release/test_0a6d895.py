@@ -1,10 +1,7 @@
 """Release 0a6d895 wrote the files in its folder. They never change, and nor do these tests."""
 
 import json
-import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest

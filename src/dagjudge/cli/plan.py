@@ -58,7 +58,6 @@ def command(
     evaluation = prepare(compiled, cases, options, shared.chosen_metrics(compiled, metrics), warn)
     store = evaluation.scorer.registry.cache
     assert store
-    evaluation.scorer.registry.allow_downloads()
     plan = Plan(use_cache=not no_cache and store.path.exists())
     try:
         block(_dry_run(plan, evaluation, case))

@@ -50,8 +50,6 @@ class Judge:
     """Whether questions hold the rule's `examples`."""
     is_batched: bool = False
     """Whether its replies come from batch files."""
-    offline: bool = False
-    """Whether a judge that runs on this machine may download nothing. A run sets it."""
 
     @cached_property
     def name(self) -> str:
@@ -116,7 +114,7 @@ class Judge:
     @property
     def is_local(self) -> bool:
         """Whether it is the local judge."""
-        return self.name.partition(":")[0] == "local"
+        return self.name == "local"
 
     @property
     def original(self) -> object:

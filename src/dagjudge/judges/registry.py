@@ -91,11 +91,6 @@ class JudgeRegistry:
         for name, needs in () if self.offline else self._needs.items():
             self(name).load(needs)
 
-    def allow_downloads(self) -> None:
-        """For `plan`, which asks nothing but needs the local judge's tokenizer."""
-        for managed in self.judges.values():
-            _keep_offline(managed.judge, False)
-
     async def disconnect(self) -> None:
         """Close the running loop's connections, unless another caller is using the judge."""
         for managed in self.judges.values():
@@ -106,7 +101,6 @@ class JudgeRegistry:
     def _managed(self, judge: Judge) -> ManagedJudge:
         size, known = concurrency_of(judge), memory_of(judge.original).slots
         slots = self._slots or known.get(size) or known.setdefault(size, Slots(size))
-        _keep_offline(judge, self.offline)
         return ManagedJudge(
             Sender(judge, slots, self.budget), self.cache, self.offline, self.shared
         )
@@ -130,11 +124,6 @@ class JudgeRegistry:
         advice = f"Add `[judges.{name}]` to dagjudge.toml." if in_rules else forms
         near = suggest(name, [*self.config.judges, *self.named, "local"], advice)
         return f"There is no judge named `{name}`. {near}"
-
-
-def _keep_offline(judge: Judge, offline: bool) -> None:
-    if judge.is_local:
-        judge.offline = offline
 
 
 def concurrency_of(judge: Judge) -> int:

@@ -8,7 +8,7 @@ from dagjudge.config import JudgeConfig
 from dagjudge.judges.base import Judge
 from dagjudge.judges.protocol import JudgeError
 
-FORMS = "`local`, `local:MODEL`, `openai:MODEL`, `instructor:PROVIDER/MODEL`"
+FORMS = "`local`, `openai:MODEL`, `instructor:PROVIDER/MODEL`"
 
 
 def is_spec(text: str) -> bool:
@@ -66,7 +66,10 @@ def _build(spec: str, options: _Frozen, _environment: int = 0) -> Judge:
     if provider == "local":
         from dagjudge.judges.local import LocalJudge
 
-        return LocalJudge(model) if model else LocalJudge()
+        if model:
+            advice = "Write `local`, or serve the model and use `openai:MODEL` with `--base-url`."
+            raise JudgeError(f"`{spec}` names a model, but the local judge's are fixed. {advice}")
+        return LocalJudge()
     if provider == "instructor":
         from dagjudge.judges.instructor import InstructorJudge
 

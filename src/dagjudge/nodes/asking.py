@@ -159,7 +159,9 @@ class Chooser(Kind):
     ) -> Coroutine[Any, Any, None]:
         return self.poll.decide(question, scope.walk, self.asking.judge, answers)
 
-    async def choose_one(self, options: tuple[Option, ...], scope: Scope, step: Step, **more: Any) -> str:
+    async def choose_one(
+        self, options: tuple[Option, ...], scope: Scope, step: Step, **more: Any
+    ) -> str:
         question = await self.asking.request(Question, scope, step, options=options, **more)
         self.asking.refuse_blindness(question)
         await self.decide(question, scope, [step])

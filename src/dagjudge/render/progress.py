@@ -20,11 +20,8 @@ _SECONDS_BETWEEN_LOG_LINES = 10
 def judge_notes(registry: JudgeRegistry) -> Iterable[str]:
     if registry.uses_fallback:
         yield FALLBACK_NOTE
-    if any(judge.name.partition(":")[0] == "local" for judge in registry.judges.values()):
-        yield (
-            "The local judge is a very small model. It is fair at whether a context supports a "
-            "sentence, and at plain topics and tone. For more, use `--judge openai:MODEL`."
-        )
+    if any(judge.is_local for judge in registry.judges.values()):
+        yield "The local judge's models are small. Check it on your labels before it gates a run."
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 import pytest
 
-from dagjudge.judges.local.support import Checker
 from dagjudge.judges.local.claims import claim_in
+from dagjudge.judges.local.support import Checker
 from dagjudge.judges.local.text import terms
 from dagjudge.judges.protocol import YES_NO, Question
 

@@ -162,7 +162,7 @@ def test_with_no_judge_a_grade_stops_the_run_and_shows_how_to_name_one(
     cli, tmp_path, monkeypatch, has_extra
 ):
     if not has_extra:
-        monkeypatch.setitem(sys.modules, "onnxruntime", None)
+        monkeypatch.setattr("dagjudge.judges.local.judge.find_spec", lambda name: None)
     cases = tmp_path / "questions.jsonl"
     cases.write_text('{"input": "What is 2 + 2?", "output": "5", "expected_output": "4"}')
     ran = cli("run", "std", str(cases), "-m", "correctness")
@@ -175,7 +175,7 @@ def test_with_no_judge_a_grade_stops_the_run_and_shows_how_to_name_one(
 
 
 def test_a_missing_extra_gives_both_ways_forward(monkeypatch):
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    monkeypatch.setattr("dagjudge.judges.local.judge.find_spec", lambda name: None)
     with pytest.raises(dagjudge.DagjudgeError, match=r'install "dagjudge\[local\]".*--judge'):
         dagjudge.compile(TOPICS)["m"].measure(input="Hi", judge="local")
 

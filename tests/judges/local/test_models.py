@@ -142,7 +142,9 @@ def support(text):
 
 
 def topic(text, *labels):
-    return Question(text="?", options=tuple(map(Option, labels)), evidence={"t": text}, asks="topic")
+    return Question(
+        text="?", options=tuple(map(Option, labels)), evidence={"t": text}, asks="topic"
+    )
 
 
 @pytest.mark.parametrize(

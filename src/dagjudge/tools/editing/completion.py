@@ -37,7 +37,8 @@ from dagjudge.tools.editing.sketch import (
 
 _KEY_ROLES: dict[str, Role] = {"with": "field", "given": "field", "assume": "node"}
 """What stands before the `=` of a setting."""
-_WORDS = {"gives": "list", "asks": "support"}
+_WORDS = {"task": "list", "qag": "support", "nonbinary": "topic"}
+"""The one word that `gives` or `asks` takes in each kind of node."""
 
 
 def complete(source: Source, offset: int, project: Project) -> tuple[SourceRange, list[Symbol]]:
@@ -106,7 +107,8 @@ class _Place:
         if last == "->":
             return self._others() + _all("keyword", ("verdict", "skip"))
         if opens_clause and (role := WORD_ROLES.get(first) or _KEY_ROLES.get(first)):
-            return _all(role, [_WORDS[first]]) if first in _WORDS else self._named(role)
+            word = self.line.parent and _WORDS.get(self.line.parent.kind or "")
+            return _all(role, [word]) if word and role == "keyword" else self._named(role)
         if first == "example" and opens_clause and last == ",":
             return self._evidence()
         loops = (
