@@ -121,3 +121,124 @@ held_out:
     question: How much are my points worth?
     good: Thanks for being such a loyal customer! For your information, 100 points are worth one dollar.
     bad: Thanks for being such a loyal customer! 100 points are worth one dollar, and they never expire.
+tuning:
+  - context: The shop opens at 9 am and closes at 6 pm. It is closed on Sundays.
+    question: What time do you close?
+    good: We close at 6 pm, so do pop in before then if you can!
+    bad: We close at 6 pm, and you can also use our night counter!
+  - context: Gift wrapping costs $3 per item. A card is included.
+    question: Do you wrap gifts?
+    good: We'd be glad to! Gift wrapping is only $3 per item, and a card is included too.
+    bad: We'd be glad to! Gift wrapping is $3 per item, and a ribbon and chocolates are included.
+  - context: Passwords must have at least twelve characters. They are changed on the Account page.
+    question: How do I change my password?
+    good: That's an easy one. Please go to the Account page, and choose a password with at least twelve characters.
+    bad: That's an easy one. Please go to the Account page, and choose a password with at least eight characters.
+  - context: Refunds go to the original payment method. They take up to five working days.
+    question: Where is my refund?
+    good: I know waiting is frustrating, and I'm sorry. Refunds can take up to five working days, so please bear with us.
+    bad: I know waiting is frustrating, and I'm sorry. Your refund was sent this morning, so please bear with us.
+  - context: The ferry leaves every hour from Pier 4. The crossing takes 40 minutes.
+    question: How often does the ferry go?
+    good: Good morning, and welcome aboard! The ferry leaves every hour from Pier 4.
+    bad: Good morning, and welcome aboard! The ferry leaves every half hour from Pier 4.
+  - context: The blender jug is dishwasher safe. The base must be wiped with a dry cloth.
+    question: Can it go in the dishwasher?
+    good: The jug is dishwasher safe, you'll be glad to hear. Just be sure to wipe the base with a dry cloth.
+    bad: The jug and the base are both dishwasher safe, you'll be glad to hear.
+  - context: The free trial lasts 14 days. No credit card is needed to start it.
+    question: Can I try it first?
+    good: You bet! Our free trial lasts 14 days and, best of all, you don't need a credit card.
+    bad: You bet! Our free trial lasts 14 days and, best of all, it includes a training session.
+  - context: Seats can be chosen during online check-in, which opens 48 hours before departure.
+    question: How do I pick my seat?
+    good: It would be my pleasure to explain. You are free to choose your seat during online check-in. Safe travels!
+    bad: It would be my pleasure to explain. I have reserved a window seat for you. Safe travels!
+  - context: We do not offer phone support. Support is by chat, from Monday to Friday.
+    question: Can I call you?
+    good: Regrettably, we don't offer phone support, but we'd be happy to chat with you from Monday to Friday.
+    bad: Certainly, we'd be happy to take your call from Monday to Friday.
+  - context: Breakfast is served from 6:30 to 10 in the garden room. It is included in the room price.
+    question: Is breakfast included?
+    good: Yes, I'm pleased to confirm that breakfast is included in the room price. We can't wait to welcome you!
+    bad: Yes, I'm pleased to confirm that breakfast and dinner are included in the room price.
+  - context: An address can be changed until the order is packed. Changes are made under My Orders.
+    question: I typed the wrong address.
+    good: Not to worry, these things happen. You can change the address under My Orders until the order is packed.
+    bad: Not to worry, these things happen. You can change the address by calling the driver.
+  - context: The printer uses cartridge model 305. Cartridges are sold in packs of two.
+    question: Which cartridge do I need?
+    good: Thanks for checking with us first. You'll want cartridge model 305. I hope that clears things up!
+    bad: Thanks for checking with us first. You'll want cartridge model 350. I hope that clears things up!
+  - context: Children under five travel free. Children from five to fifteen pay half fare.
+    question: Do I pay for my toddler?
+    good: Good news for you, children under five travel free. Have a lovely day out together!
+    bad: Good news for you, children under five travel free and get a colouring book.
+  - context: International transfers cost 5 euros. They arrive within three days.
+    question: How much is a transfer abroad?
+    good: Hello Tom, I hope you're doing well. Just so you know, international transfers cost 5 euros.
+    bad: Hello Tom, I hope you're doing well. Just so you know, international transfers are free on weekends.
+  - context: The tent sleeps three people and weighs 2.4 kg. Pegs are included.
+    question: How big is the tent?
+    good: Excellent pick! It sleeps three people and weighs just 2.4 kg. Happy camping!
+    bad: Excellent pick! It sleeps three people and is fully waterproof. Happy camping!
+  - context: Damaged items are replaced free of charge. A photo of the damage is required.
+    question: My vase arrived broken.
+    good: Oh dear, I'm so sorry that happened. If you could kindly send a photo of the damage, we will replace it free of charge.
+    bad: Oh dear, I'm so sorry that happened. We will replace it free of charge and add a voucher for your trouble.
+  - context: The newsletter is sent weekly. Every newsletter has an unsubscribe link at the bottom.
+    question: Stop emailing me.
+    good: Understood, and my sincere apologies for the bother. Please click the unsubscribe link at the bottom of any newsletter.
+    bad: Understood, and my sincere apologies for the bother. I have removed you from the list.
+  - context: Yoga classes take place on Wednesday evenings. Mats are provided.
+    question: Should I bring a mat?
+    good: No need to worry, mats are provided. See you there!
+    bad: No need to worry, mats and towels are provided. See you there!
+  - context: Data can be exported as CSV or JSON from the Reports tab.
+    question: Can I export my data?
+    good: Sure thing, go ahead and export your data as CSV or JSON from the Reports tab. Don't hesitate to reach out if you get stuck.
+    bad: Sure thing, go ahead and export your data as PDF from the Reports tab. Don't hesitate to reach out if you get stuck.
+  - context: Tables for more than six guests must be booked by phone. Smaller tables can be booked online.
+    question: Can I book for four people online?
+    good: Wonderful, we would be delighted to have you. Smaller tables can easily be booked online.
+    bad: Wonderful, we would be delighted to have you. Online bookings need a deposit.
+  - context: The contract runs for twelve months. Notice must be given one month before it ends.
+    question: I want to leave.
+    good: We're sad to see you go! Please keep in mind that notice must be given one month before the contract ends.
+    bad: We're sad to see you go! Please keep in mind that there is a cancellation fee.
+  - context: The battery lasts up to 20 hours. A full charge takes two hours.
+    question: How long does the battery last?
+    good: I'm glad you asked! The battery lasts up to 20 hours, which is really handy.
+    bad: I'm glad you asked! The battery lasts up to 20 hours, and it charges wirelessly.
+  - context: Bins are emptied on Thursdays. They must be outside by 7 am.
+    question: When is my bin collected?
+    good: Many thanks for your message. Bins are emptied on Thursdays, and we'd be grateful if you could have yours outside by 7 am.
+    bad: Many thanks for your message. Bins are emptied on Fridays, and we'd be grateful if you could have yours outside by 7 am.
+  - context: Orders can be collected from any store. Customers get an email when the order is ready.
+    question: Can I pick it up myself?
+    good: By all means! You can collect your order from any store, and we'll email you as soon as it's ready.
+    bad: By all means! You can collect your order from any post office, and we'll email you when it's ready.
+  - context: Vouchers are valid for one year. They cannot be exchanged for cash.
+    question: Can I cash in my voucher?
+    good: I hate to disappoint you, but vouchers can't be exchanged for cash. Thank you for understanding.
+    bad: I'm happy to say that vouchers can be exchanged for cash. Thank you for asking.
+  - context: The outage was caused by a faulty cable. Service is expected to return by 3 pm.
+    question: Why is my internet down?
+    good: We truly apologise, and we appreciate your patience. A faulty cable caused the outage, and we expect service to return by 3 pm.
+    bad: We truly apologise, and we appreciate your patience. A storm caused the outage, and we expect service to return by 3 pm.
+  - context: Shoes come in sizes 36 to 47. Half sizes are not available.
+    question: Do you have size 46?
+    good: You're in luck, our shoes come in sizes 36 to 47. Happy shopping, and thanks for choosing us!
+    bad: You're in luck, our shoes come in sizes 36 to 47, with half sizes too.
+  - context: Eye tests take 30 minutes and cost 25 pounds. They are free for people over 60.
+    question: I'm 67. What does an eye test cost?
+    good: Thankfully, eye tests are free for people over 60. Give us a shout if you need anything else.
+    bad: Thankfully, eye tests and glasses are free for people over 60.
+  - context: The update is installed from the System menu. The device restarts afterwards.
+    question: How do I update?
+    good: I can certainly help with that. All you need to do is install the update from the System menu. Fingers crossed!
+    bad: I can certainly help with that. All you need to do is install the update from a USB stick.
+  - context: Luggage can be stored at reception after check-out at no cost.
+    question: Can I leave my bags?
+    good: Naturally, it's no bother. You may store your luggage at reception at no cost. Enjoy the rest of your stay.
+    bad: Naturally, it's no bother. We will send your luggage to the airport at no cost.
