@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from dagjudge.analysis.intervals import wilson
+from dagjudge.analysis.stats import wilson
 from dagjudge.judges.local import LocalJudge
 from dagjudge.judges.protocol import Option, Question
 
