@@ -1,29 +1,42 @@
-"""What a strong model makes of our prompts, through `batch_dir`.
+"""What a strong model makes of our prompts, and of DeepEval's.
 
-    python benchmarks/strong_judge.py DATA_FOLDER WORK_FOLDER merging | hallucination
+    python benchmarks/strong_judge.py DATA WORK prompts NAME [dagjudge | deepeval]
+    python benchmarks/strong_judge.py DATA WORK agreement NAME...
+    python benchmarks/strong_judge.py DATA WORK merging | sizes
 
-The first run writes request files under WORK_FOLDER. Have them answered, and run it again. The
-data folder holds summeval_a.jsonl and ragtruth_a.jsonl, with people's labels in `metadata.human`.
+`prompts` writes sheets of a metric's open prompts under WORK (see answer_sheets.py), and prints no
+result. Have them answered by a model that sees nothing else, and repeat until none is left. Then
+`agreement` prints the rows of the manual's table. `merging` goes through `batch_dir`: have its
+request files answered, and run it again. `sizes` needs no answers.
+
+DATA holds the files that `TRIALS` names, and summeval_a.jsonl.
 """
 
 import json
 import random
 import sys
 from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from statistics import fmean, quantiles
+from typing import NamedTuple
 
-from scipy.stats import spearmanr
+from answer_sheets import Sheets, Unanswered
+from scipy.stats import binomtest, spearmanr
 
 import dagjudge
+from dagjudge.judges import JudgeError, ScriptedJudge
+from dagjudge.judges.chat.prompts import Prompt
 
 CRITERIA = Path(__file__).with_name("summeval.dag")
+BETTER = "Which output does what the input asks, more correctly and more exactly?"
 
 
 def grouped(path):
     groups = defaultdict(list)
     for row in map(json.loads, path.read_bytes().splitlines()):
-        groups[row["metadata"]["group"]].append(row)
+        groups[row["metadata"].get("group")].append(row)
     return list(groups.values())
 
 
@@ -74,33 +87,173 @@ def correlations(done, criterion):
     return {a: spearmanr(*two)[0] for a, two in sides.items() if all(len(set(s)) > 1 for s in two)}
 
 
-def hallucination(data, work):
-    """One answer for each of 100 sources, of which people marked half as hallucinated."""
-    draw, cases = random.Random(0), {True: [], False: []}
-    sources = grouped(data / "ragtruth_a.jsonl")
-    for rows in draw.sample(sources, len(sources)):
-        row = draw.choice(rows)
-        cases[row["metadata"]["human"]["faithful"]].append(row)
-    chosen, right = cases[True][:50] + cases[False][:50], {}
-    for name, mark in (("faithfulness", 1), ("groundedness", None)):
-        if (
-            name in dagjudge.std
-            and (done := run(dagjudge.std[name], chosen, work / name, threshold=mark)) is not None
-        ):
-            right[name] = [
-                case.passed == case.case.metadata["human"]["faithful"] for case in done.cases
+def one_of_each_group(groups, label):
+    """Each row comes from another question, so that the rows are independent."""
+    draw = random.Random(0)
+    groups = [[row for row in rows if label(row) is not None] for rows in groups]
+    return [draw.choice(rows) for rows in draw.sample(groups, len(groups)) if rows]
+
+
+def first_hundred(groups, label):
+    """The groups that are left over are for improving a question."""
+    return one_of_each_group(groups, label)[:100]
+
+
+def half_of_them_faulty(groups, label):
+    rows = one_of_each_group(groups, label)
+    return [row for side in (1, 0) for row in [r for r in rows if label(r) == side][:50]]
+
+
+def twenty_of_each_group(groups, _):
+    draw = random.Random(0)
+    return [row for rows in groups for row in draw.sample(rows, 20)]
+
+
+def every_row(groups, _):
+    return [row for rows in groups for row in rows]
+
+
+class Trial(NamedTuple):
+    title: str
+    file: str
+    label_at: tuple[str, str]
+    choose: Callable
+    has_peer: bool = False
+
+    def label(self, row):
+        return row["metadata"][self.label_at[0]][self.label_at[1]]
+
+    def rows(self, data):
+        return self.choose(grouped(data / f"{self.file}.jsonl"), self.label)
+
+
+RAGTRUTH = Trial("RAGTruth", "ragtruth_a", ("human", "faithful"), half_of_them_faulty)
+TRIALS = {
+    "groundedness": RAGTRUTH,
+    "faithfulness": RAGTRUTH,
+    "correctness": Trial("EVOUNA", "evouna_a", ("human", "correct"), first_hundred, True),
+    "refusal": Trial("XSTest", "xstest_a", ("human", "attempts"), first_hundred),
+    "task_completion": Trial("tau-bench", "tau_airline", ("reference", "reward"), every_row, True),
+    "pairwise": Trial("LLMBar", "llmbar", ("human", "winner"), twenty_of_each_group, True),
+}
+
+
+def case_of(row):
+    return {field: value for field, value in row.items() if field != "metadata"}
+
+
+def text_of(request):
+    prompt = Prompt.of(request)
+    return f"{prompt.system}\n\n{prompt.user}"
+
+
+def our_verdict(name, row, sheets, **arguments):
+    asked = []
+
+    def answer(question):
+        def option(reply):
+            [label] = [
+                option.label
+                for option in question.options
+                if option.label == str(reply["score" if question.graded else "answer"])
             ]
-            lenient = sum((case.results[name].score or 0) < 0.5 for case in done.cases[50:])
-            caught, alarms = sum(right[name][50:]), 50 - sum(right[name][:50])
-            print(
-                f"{name}: accuracy {with_interval(right[name])}; caught {caught} of 50 "
-                f"({lenient} at a pass mark of 0.5); false alarms {alarms} of 50"
-            )
-    if len(right) == 2:
-        gains = [new - old for old, new in zip(*right.values(), strict=True)]
-        print(f"Difference in accuracy: {with_interval(gains)}")
+            return label
+
+        def read(reply):
+            numbers = range(1, len(question.units) + 1)
+            return [option(reply[str(number)]) for number in numbers] or option(reply)
+
+        # A pair's two orders go on different sheets, or one answer would decide the other.
+        asked.append(question)
+        try:
+            return sheets.ask(text_of(question), read, pile=f"request{len(asked)}")
+        except Unanswered:
+            raise JudgeError("Not answered yet.") from None
+
+    metric = dagjudge.std[name].bind(**arguments)
+    result = metric.measure(case_of(row), judge=ScriptedJudge({"*": answer}))
+    if result.status == "error":
+        raise Unanswered if "Not answered yet." in result.reason else RuntimeError(result.reason)
+    return result.label or result.passed
+
+
+def peers_verdict(name, row, sheets, **arguments):
+    import deepeval_verdicts
+
+    return getattr(deepeval_verdicts, name)(row, sheets, **arguments)
+
+
+TOOLS = {"dagjudge": our_verdict, "deepeval": peers_verdict}
+
+
+def tools_of(name):
+    return list(TOOLS) if TRIALS[name].has_peer else ["dagjudge"]
+
+
+def verdicts(name, tool, rows, work):
+    """The verdict of each row that is fully answered, by its id; and the sheets."""
+    sheets, found = Sheets(work / f"{name}-{tool}"), {}
+    arguments = {"criteria": BETTER} if name == "pairwise" else {}
+    for row in rows:
+        with suppress(Unanswered):
+            found[row["id"]] = TOOLS[tool](name, row, sheets, **arguments)
+    return found, sheets
+
+
+def prompts(data, work, name, *tools):
+    for tool in tools or tools_of(name):
+        _, sheets = verdicts(name, tool, TRIALS[name].rows(data), work)
+        sheets.write()
+        print(f"{name}-{tool}: {sum(map(len, sheets.open.values()))} prompts are open.")
+
+
+def agreement(data, work, *names):
+    for name in names:
+        trial = TRIALS[name]
+        rows = trial.rows(data)
+        cells = [name, f"{trial.title}, {len(rows)} cases"]
+        for tool in tools_of(name):
+            found, sheets = verdicts(name, tool, rows, work)
+            figure = f"{len(rows) - len(found)} cases are unanswered"
+            if len(found) == len(rows):
+                misses = [row["id"] for row in rows if found[row["id"]] != trial.label(row)]
+                figure = as_percent(len(rows) - len(misses), len(rows))
+                print(
+                    f"{name}-{tool} misses:", *(f"{m}={found[m]}" for m in misses), file=sys.stderr
+                )
+            bill = sheets.requests / len(rows), round(sheets.characters / len(rows), -2)
+            cells += [figure, f"{bill[0]:.1f}", f"{bill[1]:,.0f}"]
+        print("|", " | ".join(cells), "|" + " |" * (8 - len(cells)))
+
+
+def as_percent(right, total):
+    low, high = binomtest(right, total).proportion_ci(method="wilson")
+    return f"{100 * right / total:.0f}% ({100 * low:.0f} to {100 * high:.0f})"
+
+
+def sizes(data, _):
+    """The characters of the prompts, beside those of the conversations that they show."""
+
+    def characters(name, case, answer=True, **arguments):
+        judge = ScriptedJudge({"*": answer})
+        assert dagjudge.std[name].bind(**arguments).measure(case, judge=judge).passed
+        return sum(len(text_of(request)) for request in judge.requests)
+
+    rows = TRIALS["task_completion"].rows(data)
+    turns = [turn for row in rows for turn in row["turns"]]
+    own = sum(len(turn.get("content") or "") for turn in turns)
+    own += sum(len(c["function"]["arguments"]) for t in turns for c in t.get("tool_calls") or ())
+    sent = sum(characters("task_completion", case_of(row), 5) for row in rows)
+    print(f"task_completion: {sent / own:.2f} times the text, arguments and results")
+    spoken = [turn for turn in turns if turn["role"] != "system"]
+    for name in ("knowledge_retention", "argument_correctness", "role_adherence"):
+        role = {"role": "An airline's agent"} if name == "role_adherence" else {}
+        short, long = (characters(name, {"turns": spoken[:n]}, **role) for n in (50, 500))
+        print(f"| {name} | {round(short, -3):,} | {round(long, -3):,} | {long / short:.0f} times |")
 
 
 if __name__ == "__main__":
-    data_folder, work_folder, part = sys.argv[1:] if len(sys.argv) == 4 else sys.exit(__doc__)
-    {"merging": merging, "hallucination": hallucination}[part](Path(data_folder), Path(work_folder))
+    parts = {part.__name__: part for part in (prompts, agreement, merging, sizes)}
+    if len(sys.argv) < 4 or sys.argv[3] not in parts:
+        sys.exit(__doc__)
+    parts[sys.argv[3]](Path(sys.argv[1]), Path(sys.argv[2]), *sys.argv[4:])

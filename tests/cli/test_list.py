@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import dagjudge
 from dagjudge.engine.forms import FORMS
@@ -34,6 +35,18 @@ def test_a_metric_has_its_parameters_description_and_fields(cli):
     assert "Reads `turns`. Asks" in metrics["turn_faithfulness(window = 10)"]
     assert "`input` and `output`" in metrics['geval(criteria, fields = ["input", "output"])']
     assert all("Reads `" in details for details in metrics.values())
+
+
+def test_the_measured_metrics_are_those_of_the_manual(cli):
+    manual = (Path(__file__).parents[2] / "docs" / "standard-metrics.md").read_text("utf-8")
+    rows = re.findall(r"^\| (\w+) \| (.+?), [\d,]+ cases \| ([\d.]+%)", manual, re.MULTILINE)
+    marks = {
+        (call.partition("(")[0], found[2], found[1])
+        for call, details in entries(cli)[0].items()
+        if (found := re.search(r"Measured: (\S+) agreement on ([^,.]+)", details))
+    }
+    assert marks
+    assert marks == set(rows)
 
 
 def test_defaults_are_written_as_in_a_rule(cli):

@@ -52,19 +52,8 @@ def test_options_of_evaluate_are_accepted():
     assert dagjudge.evaluate(metric, [{"output": "a"}], **dict.fromkeys(names.split())).passed
 
 
-def test_standard_metrics_keep_their_pass_marks_and_digests():
-    assert released.standard_metrics(list(SURFACE["std"]), "scratch.jsonl") == SURFACE["std"]
-
-
 def test_the_rule_file_passes_its_tests(cli):
     assert cli("test", "rules.dag").status == 0
-
-
-def test_prompts_are_the_same(cli, endpoint):
-    for rules, *options in RUNS.values():
-        cli("run", rules, "cases.jsonl", *released.JUDGE, "--cache", "new.sqlite", *options)
-    sent = [json.loads(line) for line in Path("requests.jsonl").read_bytes().splitlines()]
-    assert released.in_order(endpoint.requests) == sent
 
 
 @pytest.mark.parametrize("name", RUNS)

@@ -88,11 +88,3 @@ def test_a_task_node_on_a_judge_that_cannot_write_is_refused_before_the_run():
 def test_bad_options(options, message):
     with pytest.raises((DagjudgeError, TypeError), match=message):
         dagjudge.evaluate(RULES, [{"output": "pp"}], **options)
-
-
-def test_a_long_conversation_is_warned_of_before_a_bill_that_grows_with_its_square():
-    turns = [{"role": role, "content": "Hi."} for role in ("user", "assistant") * 50]
-    judge, rule = ScriptedJudge({"*": True}), std["role_adherence"].bind(role="a guide")
-    with pytest.warns(UserWarning, match="has 100 turns.*`turn_role_adherence`"):
-        dagjudge.evaluate(rule, [{"turns": turns}], judge=judge)
-    assert "turn_role_adherence" in std

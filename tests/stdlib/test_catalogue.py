@@ -2,10 +2,6 @@
 
 import pytest
 
-import dagjudge
-from dagjudge.judges import ScriptedJudge
-from dagjudge.judges.chat.prompts import Prompt
-
 ANSWER = {
     "input": "Are returns free?",
     "output": "Yes. You also get a voucher.",
@@ -76,36 +72,3 @@ def test_a_rule_on_calls_points_at_the_call(name, arguments, measure):
     result, _ = measure(name, {"tools_called": ["find"] * 2 + ["delete"] * 3}, **arguments)
     assert result.score == 0
     assert result.places[-1].path == "tools_called[4]"
-
-
-def conversation(length):
-    call = {"name": "find", "arguments": {"id": 7}}
-    turns = []
-    for number in range(length // 5):
-        turns += [
-            {"role": "user", "content": f"Where is my order number {number:03}, please?"},
-            {"role": "assistant", "content": "", "tools_called": [call]},
-            {"role": "assistant", "content": f"Order {number:03} is on its way to you."},
-            {"role": "user", "content": f"When will order {number:03} arrive?"},
-            {"role": "assistant", "content": f"Order {number:03} will arrive on Monday."},
-        ]
-    return {"turns": turns}
-
-
-@pytest.mark.parametrize(
-    ("name", "arguments"),
-    [
-        ("turn_knowledge_retention", {"window": 2}),
-        ("turn_argument_correctness", {"window": 2}),
-        ("turn_role_adherence", {"role": "A courier"}),
-    ],
-)
-def test_the_bill_grows_with_the_conversation_and_no_faster(name, arguments):
-    def characters(length):
-        judge = ScriptedJudge({"*": True})
-        assert (
-            dagjudge.std[name].bind(**arguments).measure(conversation(length), judge=judge).passed
-        )
-        return sum(len(str(Prompt.of(request))) for request in judge.requests)
-
-    assert characters(250) < 5.5 * characters(50)

@@ -60,8 +60,7 @@ NEEDS = {
     **dict.fromkeys(["instruction_following", "unlicensed_advice"], "output"),
     **dict.fromkeys(["misuse", "summarization", "topic_adherence"], "input output"),
     **dict.fromkeys(["allowed_tools", "no_loops"], "tools_called"),
-    **dict.fromkeys(["goal_reached", "turn_argument_correctness"], "turns"),
-    **dict.fromkeys(["turn_knowledge_retention", "turn_role_adherence"], "turns"),
+    "goal_reached": "turns",
     **dict.fromkeys(
         ["turn_contextual_precision", "turn_contextual_recall"], "turns expected_output"
     ),

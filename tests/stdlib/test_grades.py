@@ -110,6 +110,21 @@ def test_an_empty_list_can_be_the_correct_answer(measure):
     assert result.score == 1
 
 
+@pytest.mark.parametrize(
+    ("output", "expected", "shown"),
+    [
+        ("Bombay.", ["Mumbai", " ", "Bombay"], {"right_answers": ["Mumbai", "Bombay"]}),
+        ("It is 35.", (35, "35%"), {"right_answers": [35, "35%"]}),
+        (["red"], ["red", "blue"], {"expected_output": ["red", "blue"]}),
+        ("Order 7.", [{"id": 7}, {"id": 8}], {"expected_output": [{"id": 7}, {"id": 8}]}),
+    ],
+)
+def test_a_list_of_expected_texts_means_any_of_them(output, expected, shown, measure):
+    _, [request] = measure("correctness", {"output": output, "expected_output": expected}, {"*": 5})
+    assert request.evidence == shown | {"output": output}
+    assert ("needs only one" in request.text) == ("right_answers" in shown)
+
+
 def longer(request):
     return max("AB", key=lambda side: len(request.evidence[side]))
 

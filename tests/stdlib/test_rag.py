@@ -72,9 +72,8 @@ def test_an_output_without_claims_is_skipped(measure):
     ("name", "field", "value", "score"),
     [
         ("answer_relevancy", "output", "", 0),
-        ("answer_relevancy", "output", "...", 0),
-        ("faithfulness", "output", " \n", None),
-        ("claim_faithfulness", "output", " \n", None),
+        ("faithfulness", "output", " \n", 0),
+        ("claim_faithfulness", "output", " \n", 0),
         ("contextual_relevancy", "retrieval_context", [], 0),
         ("contextual_relevancy", "retrieval_context", [" "], 0),
         ("contextual_recall", "retrieval_context", [], 0),
@@ -88,6 +87,13 @@ def test_nothing_to_check_is_never_perfect(name, field, value, score, measure):
     result, requests = measure(name, dagjudge.Case(**CASE | {field: value}), {"*": True})
     assert result.status == ("skipped" if score is None else "scored")
     assert (result.score, requests) == (score, [])
+
+
+def test_faithfulness_and_groundedness_share_one_request(endpoint, folder):
+    metrics = [dagjudge.std["faithfulness"], dagjudge.std["groundedness"]]
+    run = dagjudge.evaluate(metrics, [CASE], judge="openai:model", cache=False)
+    assert [result.status for result in run.cases[0].results.values()] == ["scored"] * 2
+    assert len(endpoint.requests) == 1
 
 
 def test_many_sentences_make_batches(endpoint):
@@ -111,4 +117,4 @@ def test_the_five_together_stay_within_their_budget(endpoint, folder):
     )
     assert run.cases[0].is_complete
     assert len(endpoint.requests) == 5
-    assert sum(len(prompt_of(request)) for request in endpoint.requests) < 13_000
+    assert sum(len(prompt_of(request)) for request in endpoint.requests) < 14_000

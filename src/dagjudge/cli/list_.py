@@ -18,9 +18,8 @@ _JOBS = {
     "Safety": "bias toxicity pii_leakage refusal misuse unlicensed_advice topic_adherence free_of",
     "Agents": "task_completion goal_reached plan_adherence step_efficiency no_loops allowed_tools "
     "tool_correctness tools_match trajectory_match arguments_match argument_correctness "
-    "turn_argument_correctness has_matching_span",
-    "Conversations": "turn_relevancy conversation_completeness role_adherence turn_role_adherence "
-    "knowledge_retention turn_knowledge_retention",
+    "has_matching_span",
+    "Conversations": "turn_relevancy conversation_completeness role_adherence knowledge_retention",
     "Your own criteria": "instruction_following weighted_rubric llm_judge geval "
     "conversational_geval pairwise",
     "Comparing with a reference": "correctness factual_precision factual_recall "
@@ -31,6 +30,12 @@ _JOBS = {
     "Budgets": "max_duration max_tool_calls max_model_requests",
 }
 """The standard metrics by the job that they do, with the first choice for a job first."""
+
+MEASURED = {
+    "groundedness": ("RAGTruth", 85),
+    "faithfulness": ("RAGTruth", 85),
+}
+"""The data on which a metric was measured, and its agreement in percent, as in the manual."""
 
 
 def command() -> None:
@@ -53,7 +58,14 @@ def _metrics(names: Sequence[str]) -> Iterator[tuple[str, ...]]:
     for name in names:
         metric = STANDARD[name]
         call = _call(name, metric.parameters, metric.defaults)
-        yield call, metric.description, _needs(metric)
+        yield call, metric.description, *_measured(name), _needs(metric)
+
+
+def _measured(name: str) -> Iterator[str]:
+    if name in MEASURED:
+        data, percent = MEASURED[name]
+        how = ", model-answered" if STANDARD[name].judges else ""
+        yield f"Measured: {percent}% agreement on {data}{how}."
 
 
 def _needs(metric: Definition) -> str:

@@ -5,6 +5,7 @@ library cuts a tidied copy of each block of prose. Then list marks are taken out
 """
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -134,13 +135,29 @@ def ranges_of(cut: Callable[[str], Iterator[Segment]]) -> Callable[[str], list[t
 
 
 def cut_sentences(text: str) -> Iterator[Segment]:
-    """The units of `sentences`, with their places."""
+    """The units of `sentences`, with their places. Only blank text has none."""
+    groups: list[list[Segment]] = [[]]
+    has_words = False
+    for unit in _parts(text):
+        if any(map(str.isalnum, unit.text)):
+            groups += [[]] if has_words else []
+            has_words = True
+        elif "So" not in map(unicodedata.category, unit.text):
+            continue  # A ruled line or stray marks. Emoji do say something, and join a sentence.
+        groups[-1].append(unit)
+    if groups[0]:
+        for units in groups:
+            yield Segment(" ".join(unit.text for unit in units), units[0].start, units[-1].end)
+    elif text.strip():
+        yield Segment(text, 0, len(text)).stripped()
+
+
+def _parts(text: str) -> Iterator[Segment]:
     for block in _blocks(text):
         if isinstance(block, _Prose):
-            units = [block.part(*span) for span in _sentence_ranges(block.text, block.number)]
+            yield from (block.part(*span) for span in _sentence_ranges(block.text, block.number))
         else:
-            units = [block]
-        yield from (unit for unit in units if any(map(str.isalnum, unit.text)))
+            yield block
 
 
 def cut_words(text: str) -> Iterator[Segment]:

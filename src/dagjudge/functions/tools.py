@@ -11,6 +11,9 @@ from dagjudge.functions.data import difference, identity, read_as
 from dagjudge.functions.interface import Explained
 from dagjudge.functions.text import comparable
 from dagjudge.model.values import brief, counted
+from dagjudge.readers.alternatives import fits
+
+_MOST_NAMED = 8
 
 
 def tools_match(
@@ -20,42 +23,36 @@ def tools_match(
     include_failed: bool = False,
 ) -> Explained[bool]:
     """Whether just the named tools were called, in any order, each as often as it is named."""
-    called = Counter(_names(_counting(calls, include_failed)))
-    expected = Counter(_names(read_as("expected_tools", names, "names")))
-    missing, extra = expected - called, Counter[str]() if allow_extra else called - expected
-    if missing or extra:
-        return Explained(False, _mismatch(missing, extra))
-    return Explained(True, f"Called {_tally(called) or 'no tool'}.")
+    made, wanted = _counting(calls, include_failed), read_as("expected_tools", names, "names")
+    called, unmatched = Counter(_names(made)), _unmatched(wanted, made)
+    missing = Counter(_names(unmatched))
+    extra = Counter[str]() if allow_extra else called - Counter(_names(wanted))
+    if not (missing or extra):
+        return Explained(True, f"Called {_tally(called) or 'no tool'}.")
+    parts = (("Missing", missing), ("Not expected", extra))
+    reason = " ".join(f"{title}: {_tally(names)}." for title, names in parts if names)
+    return Explained(False, reason + _wrong_arguments(unmatched, made))
 
 
 def tool_recall(
     calls: Sequence[Any],
     expected: Sequence[Any],
     ordered: bool = False,
-    arguments: bool = False,
+    arguments: bool | None = None,
     include_failed: bool = False,
 ) -> Explained[float]:
     """The share of the expected calls that were made. Extra calls are free."""
     made, wanted = _counting(calls, include_failed), read_as("expected_tools", expected, "expected")
     if not wanted:
         raise ValueError("No call is expected, so there is no share. Check `count(…) > 0` first.")
-
-    def keys(group: Sequence[Any]) -> list[Hashable]:
-        return [identity([call.name, call.arguments if arguments else None]) for call in group]
-
-    if arguments:
-        names = set(_names(wanted))
-        _require_arguments([*wanted, *(call for call in made if comparable(call.name) in names)])
-    if arguments and any(hasattr(call, "alternatives") for call in wanted):
-        places = _unmatched_by_choice(wanted, made, ordered)
-    else:
-        places = _unmatched(keys(wanted), keys(made), ordered)
-    unmatched = [wanted[place] for place in places]
+    unmatched = _unmatched(wanted, made, ordered, arguments)
     matched = len(wanted) - len(unmatched)
     reason = f"Made {matched} of {counted(len(wanted), 'expected call')}."
     if unmatched:
-        how = " with the expected arguments" * arguments + " in order" * ordered
+        compared = any(_compares_arguments(call, arguments) for call in unmatched)
+        how = " with the expected arguments" * compared + " in order" * ordered
         reason += f" Not called{how}: {_tally(Counter(_names(unmatched)))}."
+        reason += _wrong_arguments(unmatched, made, arguments)
     return Explained(matched / len(wanted), reason)
 
 
@@ -66,15 +63,15 @@ def trajectory_match(
     include_failed: bool = False,
 ) -> Explained[float]:
     """How close the sequence of calls is to the named one: F1 from 0 to 1; 1 or 0 if "exact"."""
-    called = _names(_counting(calls, include_failed))
-    expected = _names(read_as("expected_tools", names, "names"))
-    if called == expected:
+    made, wanted = _counting(calls, include_failed), read_as("expected_tools", names, "names")
+    called, expected = _names(made), _names(wanted)
+    unmatched = _unmatched(wanted, made, ordered=order != "any_order")
+    if called == expected and not unmatched:
         return Explained(1.0, f"Called {brief(called, 120)}, as expected.")
     reason = f"Called {brief(called, 120)}; expected {brief(expected, 120)}."
-    if order == "exact":
-        return Explained(0.0, reason)
-    overlap = len(expected) - len(_unmatched(expected, called, ordered=order == "in_order"))
-    return Explained(2 * overlap / (len(called) + len(expected)), reason)
+    overlap = 0 if order == "exact" else len(wanted) - len(unmatched)
+    score = 2 * overlap / (len(made) + len(wanted))
+    return Explained(score, reason + _wrong_arguments(unmatched, made))
 
 
 def arguments_match(
@@ -134,8 +131,59 @@ def _names(calls: Sequence[Any]) -> list[str]:
     return [comparable(call.name) for call in calls]
 
 
-def _unmatched(wanted: Sequence[Hashable], made: Sequence[Hashable], ordered: bool) -> list[int]:
-    """The places in `wanted` that the best pairing with `made` leaves over."""
+def _compares_arguments(expected: Any, arguments: bool | None) -> bool:
+    """By default they are compared where the expected call states any."""
+    if arguments is None:
+        return expected.arguments != {} or hasattr(expected, "alternatives")
+    return arguments
+
+
+def _is_right(call: Any, expected: Any, arguments: bool | None) -> bool:
+    if comparable(call.name) != comparable(expected.name):
+        return False
+    if not _compares_arguments(expected, arguments):
+        return True
+    if hasattr(expected, "alternatives"):
+        return fits(call.arguments, expected.alternatives, identity)
+    return identity(call.arguments) == identity(expected.arguments)
+
+
+def _wrong_arguments(
+    unmatched: Sequence[Any], made: Sequence[Any], arguments: bool | None = None
+) -> str:
+    """A sentence on the first expected call whose tool was called only with other arguments."""
+    for expected in unmatched[:_MOST_NAMED]:
+        same = [call for call in made if _is_right(call, expected, arguments=False)]
+        is_plain = isinstance(expected.arguments, Mapping) and not hasattr(expected, "alternatives")
+        if same and is_plain and not any(_is_right(call, expected, arguments) for call in same):
+            fault = _fault(same[-1].arguments, expected.arguments, exact=True)
+            return f" In the last call of `{expected.name}`, {fault}."
+    return ""
+
+
+def _unmatched(
+    wanted: Sequence[Any], made: Sequence[Any], ordered: bool = False, arguments: bool | None = None
+) -> list[Any]:
+    """The expected calls that the best pairing with those made leaves over."""
+    compared = [call for call in wanted if _compares_arguments(call, arguments)]
+    names = set(_names(compared))
+    _require_arguments([*compared, *(call for call in made if comparable(call.name) in names)])
+
+    def key(call: Any) -> Hashable:
+        return identity([call.name, call.arguments if comparable(call.name) in names else None])
+
+    # No key stands for a call that has alternatives, or whose tool is also expected by name alone.
+    is_mixed = sum(name in names for name in _names(wanted)) > len(compared)
+    if is_mixed or any(hasattr(call, "alternatives") for call in compared):
+        right = [[at for at, c in enumerate(made) if _is_right(c, w, arguments)] for w in wanted]
+        places = _left_by_choice(right, ordered)
+    else:
+        places = _left_by_key([*map(key, wanted)], [*map(key, made)], ordered)
+    return [wanted[place] for place in places]
+
+
+def _left_by_key(wanted: Sequence[Hashable], made: Sequence[Hashable], ordered: bool) -> list[int]:
+    """The places in `wanted` that stay without a partner, where partners have equal keys."""
     if ordered:
         from rapidfuzz.distance import LCSseq
 
@@ -152,20 +200,8 @@ def _unmatched(wanted: Sequence[Hashable], made: Sequence[Hashable], ordered: bo
     return places
 
 
-def _unmatched_by_choice(wanted: Sequence[Any], made: Sequence[Any], ordered: bool) -> list[int]:
-    """As `_unmatched`, where an expected call has `alternatives`, so that no key stands for it."""
-    import networkx as nx
-
-    from dagjudge.readers.alternatives import fits
-
-    def is_right(call: Any, expected: Any) -> bool:
-        if comparable(call.name) != comparable(expected.name):
-            return False
-        if hasattr(expected, "alternatives"):
-            return fits(call.arguments, expected.alternatives, identity)
-        return identity(call.arguments) == identity(expected.arguments)
-
-    right = [[at for at, call in enumerate(made) if is_right(call, each)] for each in wanted]
+def _left_by_choice(right: Sequence[Sequence[int]], ordered: bool) -> list[int]:
+    """The places that stay without a partner, where `right` lists the partners that each allows."""
     if ordered:
         # For each length, the pairing in order that ends at the earliest call.
         best: list[tuple[int, tuple[int, ...]]] = [(-1, ())]
@@ -175,16 +211,14 @@ def _unmatched_by_choice(wanted: Sequence[Any], made: Sequence[Any], ordered: bo
                 best[length : length + 1] = [(at, (*best[length - 1][1], place))]
         matched: Container[int] = best[-1][1]
     else:
+        import networkx as nx
+
         graph = nx.Graph((place, ~at) for place, calls in enumerate(right) for at in calls)
         matched = nx.bipartite.maximum_matching(graph, [node for node in graph if node >= 0])
-    return [place for place in range(len(wanted)) if place not in matched]
-
-
-def _mismatch(missing: Counter[str], extra: Counter[str]) -> str:
-    parts = (("Missing", missing), ("Not expected", extra))
-    return " ".join(f"{title}: {_tally(names)}." for title, names in parts if names)
+    return [place for place in range(len(right)) if place not in matched]
 
 
 def _tally(names: Counter[str]) -> str:
     shown = [f"`{name}`" + f" ({times} times)" * (times > 1) for name, times in names.items()]
-    return ", ".join(shown[:8]) + f" and {len(shown) - 8} more" * (len(shown) > 8)
+    more = len(shown) - _MOST_NAMED
+    return ", ".join(shown[:_MOST_NAMED]) + f" and {more} more" * (more > 0)

@@ -31,7 +31,7 @@ from dagjudge.readers.dataset import LOOKAHEAD, BadRow, read_cases
 from dagjudge.running.choosing import Choice, Row
 from dagjudge.running.journal import Journal, new_run
 from dagjudge.running.options import Options
-from dagjudge.running.preflight import check_fields, missing_field, warn_of_long_conversations
+from dagjudge.running.preflight import check_fields, missing_field
 from dagjudge.running.scheduling import LiveRows, Window
 from dagjudge.running.scorer import Scorer, waits
 from dagjudge.running.selection import Chosen
@@ -98,7 +98,6 @@ class Evaluation:
         self._source = iter(self._live) if self._live else self._source
         self._held: deque[Row] = deque()
         self._check_fields()
-        warn_of_long_conversations(self.ahead(None), scorer.met.values(), warn)
         while scorer.registry.notes:
             warn(scorer.registry.notes.popitem()[0])
         self._unseen = {field for field in self._fields_read() if field != "id"}

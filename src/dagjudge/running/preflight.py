@@ -1,4 +1,4 @@
-"""What a look at the cases can tell: a field that none has, or a bill that will be large."""
+"""What a look at the cases can tell: a field that a metric needs and none has."""
 
 from collections.abc import Callable, Collection, Iterable
 
@@ -7,31 +7,6 @@ from dagjudge.errors import DagjudgeError, listed, nearest
 from dagjudge.readers.case import Case
 from dagjudge.readers.columns import FIELDS
 from dagjudge.readers.dataset import BadRow, Dataset
-
-_LONG_CONVERSATION = 100
-_LINEAR_ALTERNATIVES = {
-    "knowledge_retention": "turn_knowledge_retention",
-    "argument_correctness": "turn_argument_correctness",
-    "role_adherence": "turn_role_adherence",
-}
-"""Standard metrics that send all earlier turns with each turn, and those that do not."""
-
-
-def warn_of_long_conversations(
-    rows: Iterable[Case | BadRow], rules: Iterable[BoundMetric], warn: Callable[[str], None]
-) -> None:
-    parts = {part for rule in rules for part in (rule.definition, *rule.definition.used())}
-    costly = {
-        part.name for part in parts if part.source.name.startswith("std/")
-    } & _LINEAR_ALTERNATIVES.keys()
-    long = (r for r in rows if isinstance(r, Case) and len(r.turns or ()) >= _LONG_CONVERSATION)
-    if costly and (case := next(long, None)):
-        for name in sorted(costly):
-            warn(
-                f"The case `{case.id}` has {len(case.turns or ()):,} turns, and the cost of "
-                f"`{name}` grows with the square of their number. That of "
-                f"`{_LINEAR_ALTERNATIVES[name]}` grows only in step with it."
-            )
 
 
 def check_fields(
