@@ -7,6 +7,7 @@ from analysis.scored import HOSTILE
 import dagjudge
 from dagjudge import Case, DagjudgeError
 from dagjudge.analysis import Label, agree, calibrate, compare, compare_variants, output_digest
+from dagjudge.analysis.label_matching import LabelSet
 from dagjudge.judges import ScriptedJudge
 
 RULES = 'metric kind { binary polite: "Is it polite?" { sees output } }'
@@ -37,7 +38,7 @@ def titled(findings, title):
 
 def test_every_disagreement_is_listed_with_its_text():
     labels = [*LABELS[:20], replace(LABELS[20], note="An order."), *LABELS[21:]]
-    findings = agree(judged(lenient), None, labels=labels)
+    findings = agree(judged(lenient), labels=labels)
     assert findings[0].rows[0][:2] == ("Accuracy", 0.8)
     rows = titled(findings, "Worst cases").rows
     assert len(rows) == 8
@@ -59,7 +60,7 @@ def test_labels_that_do_not_hold_are_set_aside_and_counted():
         Label("c4", False, metric="other"),
         Label("gone", False),
     ]
-    findings = agree(judged(), None, labels=labels)
+    findings = agree(judged(), labels=labels)
     assert findings[0].rows[0][:2] == ("Accuracy", 1)
     assert "3 of 40 cases" in findings[0].note
     assert titled(findings, "Labels").note == (
@@ -69,7 +70,7 @@ def test_labels_that_do_not_hold_are_set_aside_and_counted():
 
 
 def test_a_hard_case_is_listed_and_stays_out_of_the_estimates():
-    findings = agree(judged(), None, labels=[Label("c0", False, drawn="hard"), *LABELS[1:]])
+    findings = agree(judged(), labels=[Label("c0", False, drawn="hard"), *LABELS[1:]])
     assert findings[0].rows[0][:2] == ("Accuracy", 1)
     assert "1 not drawn at random" in findings[0].note
     assert titled(findings, "Worst cases").rows[0][-1] == "(not drawn at random)"
@@ -79,10 +80,7 @@ def test_a_hard_case_is_listed_and_stays_out_of_the_estimates():
 def test_a_case_that_the_rule_shows_as_an_example_stays_out(value):
     example = f'sees output; example no "An order.", output = {value}'
     taught = judged(rules='let order = "go  0"\n' + RULES.replace("sees output", example))
-    assert (
-        "39 of 40 cases; left out: 1 used as an example"
-        in agree(taught, None, labels=LABELS)[0].note
-    )
+    assert "39 of 40 cases; left out: 1 used as an example" in agree(taught, labels=LABELS)[0].note
     assert compare(judged(), taught, labels=LABELS).changes[0].pairs == 39
 
 
@@ -91,20 +89,17 @@ def test_of_tries_that_differ_only_the_one_with_the_digest_is_labelled():
     judge = ScriptedJudge({"polite": lambda request: request.evidence["output"] == "please"})
     run = dagjudge.evaluate(dagjudge.compile(RULES), cases, judge=judge)
     with pytest.raises(DagjudgeError, match="without the digest that says which try"):
-        agree(run, None, labels=[Label("a", True)])
+        agree(run, labels=[Label("a", True)])
     label = Label("a", False, digest=output_digest(Case(output="go")))
-    assert agree(run, None, labels=[label])[0].rows[0][:2] == ("Accuracy", 1)
+    assert agree(run, labels=[label])[0].rows[0][:2] == ("Accuracy", 1)
 
 
 def test_a_node_is_held_to_its_own_labels():
     labels = [replace(label, node="polite") for label in LABELS]
-    [table] = agree(judged(lenient), None, labels=labels)
+    [table] = agree(judged(lenient), labels=labels)
     assert table.rows[0][:3] == ("polite", 40, 0.8)
     assert calibrate(judged(), labels=labels)[0].value == 0.9
-    assert (
-        "Did you mean `polite`"
-        in agree(judged(), None, labels=[Label("c0", 1, node="polit")])[0].note
-    )
+    assert "Did you mean `polite`" in agree(judged(), labels=[Label("c0", 1, node="polit")])[0].note
 
 
 def test_more_passes_are_not_better_when_they_are_false():
@@ -149,3 +144,44 @@ def test_the_commands_read_a_labels_file(cli, folder):
     )
     assert json.loads(ran.out)["findings"][1]["value"] == pytest.approx(0.8)
     assert "either as a field" in cli("agree", "new.jsonl").err
+
+
+def matched(cases, labels):
+    run = dagjudge.evaluate(dagjudge.compile("metric any { check yes_: true }"), cases)
+    return LabelSet.of(labels).match(run, "any").column().values
+
+
+def test_labels_of_rows_without_ids_follow_their_cases():
+    rows = [Case(input=question, output="Yes.") for question in "abca"]
+    labels = [Label(str(n), n, digest=output_digest(row)) for n, row in enumerate(rows, 1)]
+    assert matched(rows, labels) == {0: 1, 1: 2, 2: 3, 3: 4}
+    moved = [Case(input="new", output="Yes."), *rows]
+    assert matched(moved, labels) == {1: 1, 2: 2, 3: 3, 4: 4}
+    taken_back = Label("3", None, digest=output_digest(rows[1]))
+    assert matched(moved, [*labels, taken_back]) == {1: 1, 3: 3, 4: 4}
+    assert matched(moved[:1], labels) == {}
+
+
+def test_a_case_with_an_id_keeps_its_label_when_its_question_is_edited():
+    label = Label("a", "yes", digest=output_digest(Case(input="Wel?", output="Hi")))
+    assert matched([Case(id="a", input="Well?", output="Hi")], [label]) == {0: "yes"}
+
+
+def test_digests_of_version_1_still_match():
+    call = {"id": "c1", "type": "function", "function": {"name": "find", "arguments": '{"id": 1}'}}
+    turns = [
+        {"role": "user", "content": "Hi"},
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c1", "content": "ok"},
+        {"role": "assistant", "content": "Done."},
+    ]
+    calls = [{"name": "find", "arguments": {"id": 1}, "output": "ok"}]
+    stored = {
+        "v1-287be24989d1": Case(output="Hi"),
+        "v1-4697feae4a23": Case(output={"a": [1.5, None]}, tools_called=calls),
+        "v1-6862a5f6d7a5": Case(turns=turns),
+        "v1-c8e139ec5825": Case(contestants={"a": "x", "b": "y"}),
+    }
+    labels = [Label(str(n), "yes", digest=digest) for n, digest in enumerate(stored, 1)]
+    assert len(matched(list(stored.values()), labels)) == 4
+    assert matched([Case(output="Hi!")], labels) == {}

@@ -1,7 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import pytest
 
 from dagjudge import Case, DagjudgeError
-from dagjudge.analysis.label_file import Label, append_label, load_labels, output_digest
+from dagjudge.analysis import Label, append_label, load_labels, output_digest, rename_labels
 
 
 @pytest.mark.parametrize("name", ["labels.jsonl", "labels.csv"])
@@ -56,8 +59,26 @@ def test_a_bad_row_is_refused_with_its_line(tmp_path, text, message):
         load_labels(path)
 
 
-def test_the_digest_follows_the_output_and_nothing_else():
+def test_the_digest_follows_the_output_and_the_question():
     digest = output_digest(Case(output="Hi"))
-    assert digest == "v1-287be24989d1"
+    assert digest == "v2-287be24989d1-9541b64bf0f1"
     assert digest == output_digest(Case(id="b", output="Hi", duration=2, metadata={"a": 1}))
     assert digest != output_digest(Case(output="Hi!"))
+    assert digest != output_digest(Case(input="Well?", output="Hi"))
+
+
+@pytest.mark.parametrize("name", ["labels.jsonl", "labels.csv"])
+def test_two_writers_lose_no_label(tmp_path, name):
+    labels = [Label(f"c{n}", "yes") for n in range(40)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(partial(append_label, tmp_path / name), labels))
+    assert set(load_labels(tmp_path / name)) == set(labels)
+
+
+@pytest.mark.parametrize("name", ["labels.jsonl", "labels.csv"])
+def test_labels_follow_a_renamed_metric(tmp_path, name):
+    rename_labels(path := tmp_path / name, "tone", "voice")
+    for metric in ("Tone", "other", None):
+        append_label(path, Label("a", "yes", metric=metric))
+    rename_labels(path, "tone", "voice")
+    assert [label.metric for label in load_labels(path)] == ["voice", "other", None]

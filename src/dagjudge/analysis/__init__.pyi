@@ -2,21 +2,35 @@ from .agreement import agree
 from .arenas import leaderboard
 from .calibration import calibrate
 from .classification import confusion_matrix, kolmogorov_smirnov, precision_recall, roc
-from .comparison import compare
+from .comparison import Change, Comparison, compare
+from .fields import LabelColumn
 from .findings import Curve, Finding, Message, Scalar, Table
-from .gates import check_gates
-from .label_file import Label, append_label, output_digest
-from .timeline import history
+from .flips import Flip
+from .gates import Gate, Gates, check_gates
+from .label_file import Label, append_label, load_labels, output_digest, rename_labels
+from .timeline import History, Point, Series, history
 from .totals import reliability, slices
-from .variants import compare_variants
+from .variants import Difference, Grid, Variant, compare_variants
 
 __all__ = [
+    "Change",
+    "Comparison",
     "Curve",
+    "Difference",
     "Finding",
+    "Flip",
+    "Gate",
+    "Gates",
+    "Grid",
+    "History",
     "Label",
+    "LabelColumn",
     "Message",
+    "Point",
     "Scalar",
+    "Series",
     "Table",
+    "Variant",
     "agree",
     "append_label",
     "calibrate",
@@ -27,9 +41,11 @@ __all__ = [
     "history",
     "kolmogorov_smirnov",
     "leaderboard",
+    "load_labels",
     "output_digest",
     "precision_recall",
     "reliability",
+    "rename_labels",
     "roc",
     "slices",
 ]

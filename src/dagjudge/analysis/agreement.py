@@ -18,7 +18,7 @@ from dagjudge.analysis.sources import run_or_cases
 from dagjudge.analysis.stats import case_worth, rate_interval, require_stats
 from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.model.case_result import CaseResult
-from dagjudge.model.result import Step, named_steps
+from dagjudge.model.result import Step, named_steps, passes
 from dagjudge.model.run import Run
 from dagjudge.model.values import as_text, brief, counted
 
@@ -30,7 +30,7 @@ _LONGEST_TEXT = 400
 
 def agree(
     run: Any,
-    label: str | None,
+    label: str | None = None,
     *,
     labels: Labels | None = None,
     metric: str | None = None,
@@ -46,7 +46,7 @@ def agree(
 
     Args:
         run: A run or a run file. With `score`, any cases will do.
-        label: The path of the field that holds each case's label. None goes with `labels`.
+        label: The path of the field that holds each case's label.
         labels: A labels file or its rows, in place of `label`.
         metric: The metric to rate, if the run has several.
         score: The path of a field to rate in place of a metric.
@@ -80,11 +80,10 @@ def agree(
         if of_nodes and not matches.by_position and not matches.unused:
             return of_nodes
         matches.require_some(name)
-        run, label = matches.labelled_run(with_aside=True), matches.path
-    assert label
+    column = matches.column(with_aside=True) if matches else label
     ratings = read_ratings(
         run,
-        label,
+        column,
         metric=name,
         score=score,
         threshold=threshold,
@@ -94,15 +93,15 @@ def agree(
         aside=matches.aside if matches else None,
     )
     if not ratings.labelled:
-        raise DagjudgeError(f"No case has both `{name}` and `{label}`. {ratings.counts}")
+        raise DagjudgeError(f"No case has both `{name}` and `{column}`. {ratings.counts}")
     if ratings.kind == "classes":
-        _check_classes(ratings, name, label)
+        _check_classes(ratings, name, str(column))
     elif ratings.kind == "yes or no" and threshold is None and _marks_differ(ratings):
         raise DagjudgeError(
             f"The cases give `{name}` different thresholds. Give one `--threshold`."
         )
 
-    findings = [_agreement(ratings, f"`{name}` against `{label}`", group), *_confusion(ratings)]
+    findings = [_agreement(ratings, f"`{name}` against `{column}`", group), *_confusion(ratings)]
     if matches and (unused := matches.note(with_aside=False)):
         findings.append(Message("Labels", unused))
     if run.stopped:
@@ -141,7 +140,7 @@ def _columns(ratings: Ratings) -> tuple[list[Any], list[Any]]:
 
 def _marks_differ(ratings: Ratings) -> bool:
     return ratings.threshold is not None and any(
-        r.passed not in (None, r.given >= ratings.threshold)
+        r.passed not in (None, passes(r.given, ratings.threshold))
         for r in ratings.labelled + ratings.unlabelled
     )
 

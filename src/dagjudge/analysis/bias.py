@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dagjudge.analysis import fields
+from dagjudge.analysis.fields import LabelColumn
 from dagjudge.analysis.findings import Finding, Message, Scalar, Table
 from dagjudge.analysis.ratings import SYSTEM, Rating, Ratings, groups_in, read_ratings
 from dagjudge.analysis.stats import Z, case_worth, rate_interval, require_stats, student_t
@@ -18,7 +19,10 @@ _FEWEST_OF_A_SYSTEM = 5
 
 
 def bias_checks(
-    run: Run, metric: str | None = None, label: str | None = None, group: str | None = None
+    run: Run,
+    metric: str | None = None,
+    label: str | LabelColumn | None = None,
+    group: str | None = None,
 ) -> list[Finding]:
     """The checks that apply to a metric, or to each that asks a judge. There may be none."""
     names = fields.main_metrics(run) if metric is None else [fields.choose_metric(run, metric)]

@@ -11,14 +11,14 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from dagjudge.analysis import fields
-from dagjudge.analysis.fields import groups_of
+from dagjudge.analysis.fields import LabelColumn, groups_of
 from dagjudge.analysis.findings import Finding, Message, Scalar, Table, roundest
 from dagjudge.analysis.label_file import Labels
 from dagjudge.analysis.label_matching import LabelSet
 from dagjudge.analysis.sources import RunSource
 from dagjudge.analysis.stats import rate_interval, require_stats
 from dagjudge.errors import DagjudgeError, listed, suggest
-from dagjudge.model.result import Answer, Step, named_steps
+from dagjudge.model.result import Answer, Step, named_steps, passes
 from dagjudge.model.run import Run
 from dagjudge.model.values import as_text, brief, composed, counted
 from dagjudge.running.store.run_file import load_run
@@ -111,8 +111,7 @@ def _against_labels(
     has_own = answers.name in labels.nodes(metric)
     matches = labels.match(answers.run, metric, answers.name if has_own else None)
     matches.require_some(metric)
-    answers = replace(answers, run=matches.labelled_run())
-    trials = answers.against_field(matches.path, positive, threshold)
+    trials = answers.against_field(matches.column(), positive, threshold)
     stand_in = "" if has_own else "No label names the node, so the metric's are taken for its own."
     return replace(trials, counts=" ".join(filter(None, (trials.counts, stand_in, matches.note()))))
 
@@ -223,7 +222,7 @@ class NodeAnswers:
                 "Add `votes 5`, or use a judge that gives log-probabilities."
             )
 
-    def against_field(self, path: str, positive: Any, threshold: float) -> Trials:
+    def against_field(self, path: str | LabelColumn, positive: Any, threshold: float) -> Trials:
         """A case's label is the right answer, or a list of one for each unit."""
         values = [fields.unpacked(value) for value in fields.values_at(self.run, path)]
         flat = [
@@ -241,7 +240,7 @@ class NodeAnswers:
                 judged.append([])
             elif not isinstance(label, list) and step.units and len(self.steps[place]) == 1:
                 is_whole = True
-                judged.append([(step, step.answer >= threshold, label)])
+                judged.append([(step, passes(step.answer, threshold), label)])
             elif len(each := label if isinstance(label, list) else [label]) == len(answers):
                 judged.append([(a, a.answer, one) for a, one in zip(answers, each, strict=True)])
             else:
@@ -275,7 +274,7 @@ class NodeAnswers:
                 key = [self.run.cases[place].id, step.evidence, getattr(answer, "unit", None)]
                 yield json.dumps(key, sort_keys=True), answer
 
-    def _read(self, values: list[Any], path: str, positive: Any) -> Sequence[Any]:
+    def _read(self, values: list[Any], path: object, positive: Any) -> Sequence[Any]:
         """The labels as the node would have answered them."""
         options = {
             option
@@ -284,7 +283,7 @@ class NodeAnswers:
             for option in (answer.answer, *(answer.probabilities or answer.votes or ()))
         }
         if not options:
-            return fields.read_labels(values, path, positive)
+            return fields.read_labels(values, str(path), positive)
         if positive is not None:
             raise DagjudgeError(f"`positive` is for yes or no, but `{self.name}` has options.")
         names = fields.read_classes([*options, *values])

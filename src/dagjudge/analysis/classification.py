@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dagjudge.analysis.fields import (
+    LabelColumn,
     absence,
     choose_metric,
     groups_of,
@@ -30,7 +31,7 @@ _MOST_POINTS = 400
 
 def confusion_matrix(
     run: Run,
-    label: str,
+    label: str | LabelColumn,
     *,
     metric: str | None = None,
     predicted: str | None = None,
@@ -75,7 +76,7 @@ def confusion_matrix(
     return _findings(pairs, interval, title, f"Against `{label}`. {left_out(causes)}")
 
 
-def _refuse_strangers(pairs: Counter[tuple[str, str]], label: str) -> None:
+def _refuse_strangers(pairs: Counter[tuple[str, str]], label: str | LabelColumn) -> None:
     """An accuracy of 0 would only say that the two speak different languages."""
     truths, guesses = (sorted(set(side)) for side in zip(*pairs, strict=True))
     if len(truths) > 1 and set(truths).isdisjoint(guesses):
@@ -90,7 +91,7 @@ def _unpredicted(case: CaseResult, guess: Any) -> str | None:
 
 
 def _verdicts(
-    run: Run, metric: str, truths: list[Any], label: str, positive: Any
+    run: Run, metric: str, truths: list[Any], label: str | LabelColumn, positive: Any
 ) -> tuple[list[Any], list[Any]]:
     summary, results = run.summary.metrics[metric], (result_of(case, metric) for case in run.cases)
     is_yes_or_no = positive is not None or set(read_classes(truths)) <= {"yes", "no", None}
@@ -138,7 +139,12 @@ class _Sample:
 
     @classmethod
     def of(
-        cls, run: Run, label: str, metric: str | None, score: str | None, positive: Any
+        cls,
+        run: Run,
+        label: str | LabelColumn,
+        metric: str | None,
+        score: str | None,
+        positive: Any,
     ) -> "_Sample":
         if score is not None and metric is not None:
             raise DagjudgeError("Give `metric` or `score`, not both.")
@@ -172,7 +178,7 @@ class _Sample:
 
 def roc(
     run: Run,
-    label: str,
+    label: str | LabelColumn,
     *,
     metric: str | None = None,
     score: str | None = None,
@@ -226,7 +232,7 @@ def _area_interval(area: float, positives: float, negatives: float) -> Interval:
 
 def precision_recall(
     run: Run,
-    label: str,
+    label: str | LabelColumn,
     *,
     metric: str | None = None,
     score: str | None = None,
@@ -252,7 +258,7 @@ def precision_recall(
 
 def kolmogorov_smirnov(
     run: Run,
-    label: str,
+    label: str | LabelColumn,
     *,
     metric: str | None = None,
     score: str | None = None,

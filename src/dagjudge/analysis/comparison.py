@@ -3,14 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Any, Literal
 
 from dagjudge.analysis.fields import left_out, main_metrics
 from dagjudge.analysis.findings import Finding, Message, Table, span
 from dagjudge.analysis.flips import (
-    DIRECTIONS,
     Direction,
     Flip,
     flips_by_case,
@@ -33,6 +32,7 @@ from dagjudge.analysis.sources import RunSource, as_run
 from dagjudge.analysis.stats import LEVEL, Interval, holm, paired_interval, sign_flip_p
 from dagjudge.analysis.totals import Sample
 from dagjudge.errors import DagjudgeError
+from dagjudge.model.run import Run
 from dagjudge.model.values import DECIMALS
 
 Measure = Literal["mean score", "pass rate", "agreement"]
@@ -134,6 +134,10 @@ class Comparison:
     complete: bool
     """False if a regression could be hidden: the new run erred, was stopped, skipped far more, or
     lacks a metric or many cases; or the old run's errors leave a metric nothing to compare."""
+    metrics: list[str]
+    runs: tuple[Run, Run] = field(repr=False, compare=False)
+    pairs: list[Pair] = field(repr=False, compare=False)
+    """The positions of each case, or of its tries, in the two runs."""
 
     @property
     def regressed(self) -> bool:
@@ -205,7 +209,7 @@ def compare(
         raise DagjudgeError("\n".join([f"The runs have no {lacking} in common.", *notes]))
 
     changes: list[Change] = []
-    flips: list[Flip] = []
+    directions: dict[str, dict[int, Direction]] = {}
     is_complete = has_most and bool(
         metrics or label_set or len(names) == len(main_metrics(runs[0]))
     )
@@ -216,16 +220,21 @@ def compare(
                 *(Labelled(s, name, label_set, positive) for s in (before, after))
             )
             changes.append(found.change)
-            flips += flips_of(name, before, after, pairs, found.directions)
+            directions[name] = found.directions
             notes += found.notes
             continue
         if any(causes := [unscored(name, before, after, pair) for pair in pairs]):
             notes.append(f"`{name}` is compared on {left_out(causes)}")
         changes += score_changes(name, before, after, pairs)
-        flips += flips_of(name, before, after, pairs)
-    flips.sort(key=lambda flip: DIRECTIONS.index(flip.direction))
-    changes = with_verdicts(changes)
-    return Comparison(changes=changes, flips=flips, notes=notes, complete=is_complete)
+    return Comparison(
+        changes=with_verdicts(changes),
+        flips=flips_of(names, before, after, pairs, directions),
+        notes=notes,
+        complete=is_complete,
+        metrics=names,
+        runs=runs,
+        pairs=pairs,
+    )
 
 
 class Labelled:

@@ -16,6 +16,7 @@ from dagjudge.analysis.classification import (
     precision_recall,
     roc,
 )
+from dagjudge.analysis.fields import LabelColumn
 from dagjudge.analysis.findings import Curve, Finding, Message, Scalar, Table
 from dagjudge.analysis.totals import slices, tries_findings
 from dagjudge.errors import DagjudgeError, listed, suggest
@@ -51,7 +52,10 @@ _CURVE_ARGUMENTS = (
 
 
 def usual_findings(
-    run: Run, metric: str | None = None, label: str | None = None, group: str | None = None
+    run: Run,
+    metric: str | None = None,
+    label: str | LabelColumn | None = None,
+    group: str | None = None,
 ) -> list[Finding]:
     """What every report has. A part that cannot be computed says so, and spoils no other."""
     findings = tries_findings(run, group, metric) + dataset_findings(run, group)

@@ -6,6 +6,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from dagjudge.errors import DagjudgeError, listed, suggest
@@ -53,8 +55,8 @@ def choose_metric(run: Run, name: str | None = None) -> str:
 
 def nodes_of(run: Run, metric: str) -> Iterator[Mapping[str, Any]]:
     """The outline of each node of a metric and of those it uses, which takes no pass over cases."""
-    names = (name for name in run.metrics if f"{metric}.".startswith(f"{name}."))
-    graphs = [run.metrics[name].graph for name in names]
+    names = accumulate(metric.split("."), "{}.{}".format)
+    graphs = [run.metrics[name].graph for name in names if name in run.metrics]
     while graphs:
         for _, node in graphs.pop().nodes(data=True):
             graphs += [node["uses"]] if node["uses"] else []
@@ -145,8 +147,21 @@ def _below(value: Any, path: str) -> Any:
     return None
 
 
-def values_at(run: Run, path: str) -> list[Any]:
+@dataclass(frozen=True)
+class LabelColumn:
+    """The labels of a labels file, by the position of their case. It stands in for a path."""
+
+    name: str
+    values: Mapping[int, Any]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def values_at(run: Run, path: str | LabelColumn) -> list[Any]:
     """One for each case of the run, None where it has none. Some case must have one."""
+    if isinstance(path, LabelColumn):
+        return [path.values.get(position) for position in range(len(run.cases))]
     require_path(run, path)
     return [value_at(case, path) for case in run.cases]
 
@@ -210,7 +225,9 @@ def read_classes(values: Iterable[Any]) -> list[str | None]:
     ]
 
 
-def read_labels(values: Iterable[Any], path: str, positive: Any = None) -> list[bool | None]:
+def read_labels(
+    values: Iterable[Any], path: str | LabelColumn, positive: Any = None
+) -> list[bool | None]:
     """Whether each label is the positive one, or None if it is blank. `path` is for messages."""
     classes = read_classes(values)
     found = set(filter(None, classes))

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from dagjudge.analysis.findings import Table
 from dagjudge.analysis.pairing import Outcome, Pair, Positions, Scores
-from dagjudge.model.case_result import CaseResult
 from dagjudge.model.result import Step
 from dagjudge.model.values import brief
 
@@ -38,45 +39,56 @@ class Flip:
     """The first that answered differently."""
     old_answer: Any = None
     new_answer: Any = None
+    positions: tuple[int, int] = field(repr=False)
+    """Of the case in the old run and in the new. Of several tries, it is a typical one."""
 
 
 def flips_of(
-    metric: str,
+    metrics: Sequence[str],
     old: Scores,
     new: Scores,
     pairs: Sequence[Pair],
-    by_label: Mapping[int, Direction] | None = None,
-) -> Iterator[Flip]:
-    """`by_label` gives the direction for positions in the new run, where labels decide it."""
-    record = new.run.metrics.get(metric)
+    by_label: Mapping[str, Mapping[int, Direction]],
+) -> list[Flip]:
+    """The worse first. `by_label` gives directions by position in the new run, if labels decide."""
+    found: dict[str, list[Flip]] = {metric: [] for metric in metrics}
     for before, after in pairs:
-        a, b = old.outcome(metric, before), new.outcome(metric, after)
-        has_scores = a.score is not None and b.score is not None
-        if a.cause or b.cause or (_passes(a) == _passes(b) and (has_scores or a.label == b.label)):
-            continue
-        was, now = _typical(old, metric, before), _typical(new, metric, after)
-        steps = was.results[metric].steps, now.results[metric].steps
-        found = first_divergence(*steps, record.graph if record else None)
-        direction: Direction = "better" if _passes(b) else "worse"
-        if by_label is not None:
-            direction = by_label.get(after[0], "unlabelled")
-        yield Flip(
-            id=new.groups[after[0]] if new.groups and by_label is None else now.id,
-            metric=metric,
-            direction=direction if has_scores or by_label is not None else "relabelled",
-            old=a.label if a.score is None else a.score,
-            new=b.label if b.score is None else b.score,
-            node=found.node if found else None,
-            old_answer=_answer(found.old) if found else None,
-            new_answer=_answer(found.new) if found else None,
-        )
+        # A stored case is read once, however many of its metrics flipped.
+        old_case, new_case = cache(old.run.cases.__getitem__), cache(new.run.cases.__getitem__)
+        for metric in metrics:
+            a, b = old.outcome(metric, before), new.outcome(metric, after)
+            has_scores = a.score is not None and b.score is not None
+            is_same = _passes(a) == _passes(b) and (has_scores or a.label == b.label)
+            if a.cause or b.cause or is_same:
+                continue
+            positions = _typical(old, metric, before), _typical(new, metric, after)
+            was, now = old_case(positions[0]), new_case(positions[1])
+            graph = record.graph if (record := new.run.metrics.get(metric)) else None
+            node = first_divergence(was.results[metric].steps, now.results[metric].steps, graph)
+            direction: Direction = "better" if _passes(b) else "worse"
+            if by_label or not has_scores:
+                labelled = by_label[metric].get(after[0], "unlabelled") if by_label else None
+                direction = labelled or "relabelled"
+            flip = Flip(
+                id=new.groups[after[0]] if new.groups and not by_label else now.id,
+                metric=metric,
+                direction=direction,
+                old=a.label if a.score is None else a.score,
+                new=b.label if b.score is None else b.score,
+                node=node.node if node else None,
+                old_answer=_answer(node.old) if node else None,
+                new_answer=_answer(node.new) if node else None,
+                positions=positions,
+            )
+            found[metric].append(flip)
+    return sorted(chain(*found.values()), key=lambda flip: DIRECTIONS.index(flip.direction))
 
 
 def _passes(outcome: Outcome) -> bool | None:
     return None if outcome.passed is None else outcome.passed >= 0.5
 
 
-def _typical(scores: Scores, metric: str, positions: Positions) -> CaseResult:
+def _typical(scores: Scores, metric: str, positions: Positions) -> int:
     """A try that came out as most did."""
     usual, outcomes = scores.outcome(metric, positions), scores.outcomes[metric]
 
@@ -84,7 +96,7 @@ def _typical(scores: Scores, metric: str, positions: Positions) -> CaseResult:
         own = outcomes[n]
         return not own.cause, _passes(own) == _passes(usual), own.label == usual.label
 
-    return scores.run.cases[max(positions, key=likeness)]
+    return max(positions, key=likeness)
 
 
 def _answer(step: Step) -> Any:

@@ -8,6 +8,7 @@ from dagjudge.analysis.findings import Table, figure
 from dagjudge.analysis.sources import RunSource, as_run
 from dagjudge.analysis.totals import Sample, estimates
 from dagjudge.errors import DagjudgeError, suggest
+from dagjudge.model.result import passes
 from dagjudge.model.run import Run
 from dagjudge.model.values import DECIMALS, counted, describe
 
@@ -125,17 +126,17 @@ def _pass_rate(run: Run, group_of: Grouping | None) -> float | None:
     if group_of is None:
         judged = run.summary.cases - run.summary.undecided
         return run.summary.passed / judged if judged else None
-    passes = Sample()
+    sample = Sample()
     for case in run.cases:
         if case.outcome != "none":
-            passes.add(case.outcome == "passed", group_of(case))
-    return passes.mean()
+            sample.add(case.outcome == "passed", group_of(case))
+    return sample.mean()
 
 
 def _shortfall(value: float | None, least: float) -> str | None:
     if value is None:
         return "no case has a score"
-    if round(value, DECIMALS) >= round(least, DECIMALS):
+    if passes(value, least):
         return None
     shown = figure(value) if figure(value) != figure(least) else round(value, DECIMALS)
     return f"{shown} is below {least:g}"

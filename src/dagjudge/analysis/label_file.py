@@ -4,50 +4,33 @@ import csv
 import io
 import json
 import os
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import KW_ONLY, asdict, dataclass, fields
+from contextlib import contextmanager
+from dataclasses import asdict, fields
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from dagjudge.analysis.fields import folded
 from dagjudge.analysis.findings import as_cell, from_cell
 from dagjudge.errors import DagjudgeError, listed
-from dagjudge.files import read_text, write_bytes
+from dagjudge.files import explained, read_text, write_bytes
+from dagjudge.model.case import CaseData
+from dagjudge.model.case_result import case_fingerprint
+from dagjudge.model.label import Label
 from dagjudge.model.values import as_text, brief, composed, describe, plain
-from dagjudge.readers.case import Case
 from dagjudge.readers.files.sources import open_source, sentence
 from dagjudge.readers.files.tables import TableReader
 from dagjudge.readers.names import fold, misspells, spellings
 
-RANDOM = "random"
-_DIGEST_VERSION = "v1-"
+_DIGEST = re.compile(r"v1-[0-9a-f]{12}|v2-[0-9a-f]{12}-[0-9a-f]{12}")
+"""Version 1 covers the output. Version 2 adds the question."""
+_MOST_SECONDS_LOCKED = 30
 _JUDGED_FIELDS = ("output", "turns", "tools_called", "contestants")
-
-
-@dataclass(frozen=True, slots=True)
-class Label:
-    """What the result for one case should be.
-
-    Args:
-        id: The case's id.
-        label: Yes or no, a grade or a class. None takes an earlier label back.
-        metric: The metric that it is for. Without it, the label is for any metric.
-        node: With it, the label is the right answer of this node, and not of the metric.
-        note: Why. `tune` uses it in examples and to reword a question.
-        drawn: How the case was chosen. Anything but "random" keeps it out of the estimates.
-        digest: That of the output that was labelled. The label holds for no other output.
-    """
-
-    id: str
-    label: Any
-    _: KW_ONLY
-    metric: str | None = None
-    node: str | None = None
-    note: str = ""
-    drawn: str = RANDOM
-    digest: str | None = None
 
 
 Labels = str | os.PathLike[str] | Iterable[Label | Mapping[str, Any]]
@@ -57,10 +40,10 @@ _NAMES = tuple(field.name for field in fields(Label))
 _COLUMNS = spellings(dict.fromkeys(_NAMES, "") | {"id": "case_id", "note": "notes"})
 
 
-def output_digest(case: Case) -> str:
-    """A short text that changes when the case's output, turns, tool calls or contestants do."""
+def output_digest(case: CaseData) -> str:
+    """A short text that recognises a case by its output and by the question that it answers."""
     judged = json.dumps([plain(getattr(case, name)) for name in _JUDGED_FIELDS], sort_keys=True)
-    return _DIGEST_VERSION + blake2b(judged.encode(), digest_size=6).hexdigest()
+    return f"v2-{blake2b(judged.encode(), digest_size=6).hexdigest()}-{case_fingerprint(case)[:12]}"
 
 
 def load_labels(source: Labels) -> list[Label]:
@@ -71,20 +54,40 @@ def load_labels(source: Labels) -> list[Label]:
 
 
 def append_label(path: str | os.PathLike[str], label: Label) -> None:
-    """Add a row to a .jsonl or .csv file, which need not exist. Other columns are kept."""
-    path = Path(path)
+    """Add a row to a .jsonl or .csv file, which need not exist. Other columns are kept.
+
+    The new row replaces an earlier label of the case, and a label of None takes that back.
+    """
+    given = {name: value for name, value in asdict(label).items() if value not in (None, "")}
+    with _editing(Path(path)) as rows:
+        rows.append({"id": label.id, "label": None} | plain(given))
+
+
+def rename_labels(path: str | os.PathLike[str], metric: str, new_name: str) -> None:
+    """Move the labels of a metric to its new name. It does nothing if the file does not exist."""
+    if Path(path).exists():
+        with _editing(Path(path)) as rows:
+            for row in rows:
+                if folded(str(row.get("metric") or "")) == folded(metric):
+                    row["metric"] = new_name
+
+
+@contextmanager
+def _editing(path: Path) -> Iterator[list[dict[str, Any]]]:
+    """The file's rows, which are then written back. Any other writer waits for its turn."""
     if (form := path.suffix.lower()) not in (".jsonl", ".csv"):
-        raise DagjudgeError(f"Cannot add a label to {path}. Use a .jsonl or .csv file.")
-    text = read_text(path) if path.exists() else ""
-    # Read in either form, so that a file of something else is never added to.
-    rows = [row for row, _ in _rows(path)] if text.strip() else []
-    new = {name: value for name, value in asdict(label).items() if value not in (None, "")}
-    if form == ".jsonl":
-        line = json.dumps({"id": label.id, "label": None} | plain(new), ensure_ascii=False)
-        content = f"{text.rstrip()}\n{line}\n".lstrip().encode(errors="backslashreplace")
-    else:
-        content = _as_csv([*rows, new])
-    write_bytes(path, content)
+        raise DagjudgeError(f"Cannot write labels to {path}. Use a .jsonl or .csv file.")
+    lock = path.resolve().with_name(f".{path.resolve().name}.lock")
+    with explained("write", path), FileLock(lock, timeout=_MOST_SECONDS_LOCKED):
+        # Each row is checked, so that a file of something else is never written to.
+        rows = [row for row, _ in _rows(path)] if path.exists() and read_text(path).strip() else []
+        yield rows
+        write_bytes(path, _as_csv(rows) if form == ".csv" else _as_lines(rows))
+
+
+def _as_lines(rows: list[dict[str, Any]]) -> bytes:
+    lines = (json.dumps(plain(row), ensure_ascii=False) + "\n" for row in rows)
+    return "".join(lines).encode(errors="backslashreplace")
 
 
 def _as_csv(rows: list[dict[str, Any]]) -> bytes:
@@ -144,6 +147,6 @@ def _label(row: Mapping[str, Any]) -> Label:
         texts["drawn"] = folded(texts["drawn"])
     if "digest" in texts:
         texts["digest"] = texts["digest"].casefold()
-        if not texts["digest"].startswith(_DIGEST_VERSION):
+        if not _DIGEST.fullmatch(texts["digest"]):
             raise ValueError(f"{brief(row['digest'])} is no digest that this dagjudge writes")
     return Label(label=plain(row["label"]), **texts)

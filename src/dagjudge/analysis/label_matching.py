@@ -3,24 +3,24 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 from dagjudge.analysis import fields
-from dagjudge.analysis.fields import choose_metric, folded, result_of, spelling
-from dagjudge.analysis.label_file import RANDOM, Label, Labels, load_labels, output_digest
-from dagjudge.analysis.sources import CaseView
+from dagjudge.analysis.fields import LabelColumn, choose_metric, folded, result_of, spelling
+from dagjudge.analysis.label_file import Labels, load_labels, output_digest
 from dagjudge.errors import DagjudgeError
 from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Reporter
 from dagjudge.language.parser import parse
 from dagjudge.language.source import Source
-from dagjudge.model.case_result import CaseResult
+from dagjudge.model.case import CaseData
+from dagjudge.model.label import RANDOM, Label
 from dagjudge.model.result import Result, named_steps
 from dagjudge.model.run import Run
 from dagjudge.model.values import as_text, composed, counted
-from dagjudge.readers.case import Case
 
 EXAMPLE = "used as an example"
 PICKED = "not drawn at random"
@@ -64,25 +64,67 @@ class LabelSet:
         named = self.metrics(run.summary.metrics)
         return choose_metric(run, named[0] if metric is None and len(named) == 1 else metric)
 
+    def may_hold_for(self, id: str, case: CaseData | None) -> bool:
+        """Whether some row names this id, or has this content under another row number."""
+        return (id := composed(id.strip())) in self._keys or (
+            case is not None and id.isdecimal() and output_digest(case) in self._keys
+        )
+
+    @cached_property
+    def _keys(self) -> set[str | None]:
+        return {key for row in self.rows for key in (row.id, row.digest)}
+
     def match(self, run: Run, metric: str, node: str | None = None) -> "Matches":
         """The labels of a metric's result, or with `node` those of that node's answer."""
         rows = [row for row in self.rows if row.node == node]
         unused = Counter("for another metric" for row in rows if not _is_for(row, metric))
-        by_id = defaultdict(list)
+        by_id, numbers = defaultdict(list), _row_numbers(run, rows)
         # The last that fits holds, and one that names the metric comes after those that do not.
         for row in sorted(rows, key=lambda row: row.metric is not None):
             if _is_for(row, metric):
-                by_id[row.id].append(row)
+                by_id[_present_id(row, numbers)].append(row)
         found, outputs = _matches(run, metric, by_id)
         used = {id(match.label) for match in found.values()}
-        for row in (row for own in by_id.values() for row in own):
-            if id(row) not in used and spelling(row.label) is not None:
-                unused[_why_unused(row, outputs.get(row.id, ()))] += 1
+        for key, own in by_id.items():
+            for row in own:
+                if id(row) not in used and spelling(row.label) is not None:
+                    unused[_why_unused(row, outputs.get(key, ()))] += 1
         return Matches(self.name, run, found, unused)
 
 
 def _is_for(row: Label, metric: str) -> bool:
     return row.metric is None or folded(row.metric) == folded(metric)
+
+
+def _follows_content(row: Label) -> bool:
+    """Whether its id may be a row number, and its digest can find the case at another."""
+    return row.id.isdecimal() and (row.digest or "").startswith("v2-")
+
+
+def _row_numbers(run: Run, rows: Sequence[Label]) -> dict[str | None, list[str]]:
+    """For the digest of each such row, the row numbers at which the run has that content."""
+    numbers: dict[str | None, list[str]] = {row.digest: [] for row in rows if _follows_content(row)}
+    for case in run.cases if numbers else ():
+        if case.case and case.id.isdecimal() and (digest := output_digest(case.case)) in numbers:
+            numbers[digest].append(case.id)
+    return numbers
+
+
+def _present_id(row: Label, numbers: Mapping[str | None, list[str]]) -> str:
+    """The id that the labelled case has now. Of rows with equal content, it is the nearest."""
+    own = numbers[row.digest] if _follows_content(row) else []
+    return min(own, key=lambda number: abs(int(number) - int(row.id)), default=row.id)
+
+
+def _fits(row: Label, digest: str) -> bool:
+    """A case with an id of its own need only have the same output."""
+    if _follows_content(row):
+        return row.digest == digest
+    return row.digest is None or _output_in(row.digest) == _output_in(digest)
+
+
+def _output_in(digest: str) -> str:
+    return digest.split("-")[1]
 
 
 def _matches(
@@ -94,15 +136,15 @@ def _matches(
     found: dict[int, Match] = {}
     outputs: dict[str, tuple[str, ...]] = {}
     for position, case in enumerate(run.cases):
-        if not case.case or not (rows := by_id.get(composed(case.id.strip()))):
+        if not case.case or not (rows := by_id.get(key := composed(case.id.strip()))):
             continue
-        digest, known = output_digest(case.case), outputs.get(rows[0].id, ())
-        outputs[rows[0].id] = known if digest in known else (*known, digest)
-        row = next((row for row in reversed(rows) if row.digest in (None, digest)), None)
+        digest, known = output_digest(case.case), outputs.get(key, ())
+        outputs[key] = known if digest in known else (*known, digest)
+        row = next((row for row in reversed(rows) if _fits(row, digest)), None)
         if row and spelling(row.label) is not None:
             aside = None if row.drawn == RANDOM else PICKED
             is_example = examples.include(result_of(case, metric))
-            found[position] = Match(row, digest, EXAMPLE if is_example else aside)
+            found[position] = Match(row, _output_in(digest), EXAMPLE if is_example else aside)
     # Where tries of one id differ, only a digest says which of them was labelled.
     sure = {n: m for n, m in found.items() if m.label.digest or len(outputs[m.label.id]) == 1}
     return sure, outputs
@@ -111,7 +153,7 @@ def _matches(
 def _why_unused(row: Label, outputs: tuple[str, ...]) -> str:
     if not outputs:
         return "with an id that no case has"
-    if row.digest and row.digest not in outputs:
+    if not any(_fits(row, digest) for digest in outputs):
         return "of another output"
     if not row.digest and len(outputs) > 1:
         return "without the digest that says which try is meant"
@@ -130,12 +172,6 @@ class Matches:
     def aside(self) -> dict[int, str]:
         return {position: m.aside for position, m in self.by_position.items() if m.aside}
 
-    @property
-    def path(self) -> str:
-        """Where the cases of `labelled_run` have their label. Messages show it."""
-        is_field = self.name.partition(".")[0] in (*Case.model_fields, "results")
-        return self.name if "." in self.name and not is_field else f"({self.name})"
-
     def note(self, *, with_aside: bool = True) -> str:
         """Says which labels do not count. Empty if all do."""
         causes = self.unused + Counter(self.aside.values() if with_aside else ())
@@ -147,18 +183,9 @@ class Matches:
             message = f"No label in `{self.name}` counts for `{metric}`. {self.note()}"
             raise DagjudgeError(message.strip())
 
-    def labelled_run(self, *, with_aside: bool = False) -> Run:
-        """The run with the labels in its cases' metadata, where any analysis can read them."""
-        path = self.path
-
-        def labelled(position: int, judged: CaseResult) -> CaseResult:
-            match, case = self.by_position.get(position), judged.case
-            if not case or not match or (match.aside and not with_aside):
-                return judged
-            metadata = {**(case.metadata or {}), path: match.label.label}
-            return replace(judged, case=case.model_copy(update={"metadata": metadata}))
-
-        return replace(self.run, cases=cast(list[CaseResult], CaseView(self.run, labelled)))
+    def column(self, *, with_aside: bool = False) -> LabelColumn:
+        kept = (pair for pair in self.by_position.items() if with_aside or not pair[1].aside)
+        return LabelColumn(self.name, {position: match.label.label for position, match in kept})
 
 
 def truths_of(matches: Matches, metric: str, positive: Any) -> Mapping[int, Truth]:

@@ -24,6 +24,7 @@ from dagjudge.analysis.stats import (
     wilson,
 )
 from dagjudge.analysis.totals import Sample
+from dagjudge.model.result import passes
 
 _DRAWS = 1000
 _FOLDS = 5
@@ -192,14 +193,14 @@ def thresholds(
     best = best_threshold(scores, labels)
     if math.isinf(best) or best == scores.min():
         return Message("Threshold", "None does better than giving every case the commoner label.")
-    folds, passes = _folds(labels, groups), np.zeros(len(scores), dtype=bool)
+    folds, passed = _folds(labels, groups), np.zeros(len(scores), dtype=bool)
     if folds.max() < _FOLDS - 1:
         return Message("Threshold", f"Fitting one needs at least {_FOLDS} groups.")
     for held in (folds == fold for fold in range(_FOLDS)):
-        passes[held] = scores[held] >= best_threshold(scores[~held], labels[~held])
-    rows = [("Best fit", _typed(best), *rate("", (passes == labels).tolist(), groups)[1:])]
+        passed[held] = scores[held] >= best_threshold(scores[~held], labels[~held])
+    rows = [("Best fit", _typed(best), *rate("", (passed == labels).tolist(), groups)[1:])]
     if current is not None:
-        hits = ((scores >= current) == labels).tolist()
+        hits = [passes(x, current) == y for x, y in zip(given, labelled, strict=True)]
         rows.insert(0, ("In use", _typed(current), *rate("", hits, groups)[1:]))
     note = f"The best fit's accuracy is from {_FOLDS} folds, each judged by a fit to the others."
     return Table("Threshold", ("Which", "Threshold", "Accuracy", "95% from", "to"), rows, note=note)
@@ -264,8 +265,10 @@ def pass_rates(ratings: Ratings) -> list[Finding]:
     rate, interval = corrected_rate(labels, *scores)
     rows = [_row("Labels alone", labels), ("Corrected", sum(map(len, scores)), rate, *interval)]
     if (threshold := ratings.threshold) is not None:
-        passes = _values(ratings.labelled + ratings.unlabelled, lambda r: r.given >= threshold)
-        rows.insert(0, _row("Judge alone", passes))
+        passed = _values(
+            ratings.labelled + ratings.unlabelled, lambda r: passes(r.given, threshold)
+        )
+        rows.insert(0, _row("Judge alone", passed))
     unit = "groups" if labelled else "cases"
     note = (
         "The corrected rate (PPI++) is the one that the labels would give on cases like these. It "
@@ -284,7 +287,7 @@ def _values(cases: Sequence[Rating], value: Callable[[Rating], float]) -> Sequen
     return sample.values()
 
 
-def _row(source: str, passes: Sequence[float]) -> tuple[str, int, float, float, float]:
-    interval = mean_interval(passes)
+def _row(source: str, passed: Sequence[float]) -> tuple[str, int, float, float, float]:
+    interval = mean_interval(passed)
     assert interval
-    return source, len(passes), fmean(passes), *interval
+    return source, len(passed), fmean(passed), *interval

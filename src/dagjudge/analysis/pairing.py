@@ -102,12 +102,13 @@ def shared_metrics(
 ) -> list[str]:
     """Those that are wanted, or else that the labels are for, or else that all the runs have."""
     last = runs[-1]
-    shared = [name for name in main_metrics(last) if all(name in main_metrics(r) for r in runs)]
+    in_all = set.intersection(*(set(main_metrics(run)) for run in runs))
+    shared = [name for name in main_metrics(last) if name in in_all]
     wanted = [wanted] if isinstance(wanted, str) else wanted
     if not wanted and labels and len(shared) > 1:
         return labels.metrics(shared) or [choose_metric(last)]
     names = list(dict.fromkeys(choose_metric(run, name) for name in wanted for run in runs))
-    if reported := [name for name in names if name not in shared]:
+    if reported := [name for name in names if name not in in_all]:
         raise DagjudgeError(f"`{reported[0]}` is a reported node. Only metrics are compared.")
     return names or shared
 

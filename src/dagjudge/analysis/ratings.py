@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from dagjudge.analysis import fields
-from dagjudge.analysis.fields import grouping
+from dagjudge.analysis.fields import LabelColumn, grouping
 from dagjudge.analysis.stats import Groups
 from dagjudge.engine.outline import leaf_name
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.case_result import CaseResult
-from dagjudge.model.result import Result, named_steps
+from dagjudge.model.result import Result, named_steps, passes
 from dagjudge.model.run import Run
 from dagjudge.model.values import as_text, brief
 
@@ -62,7 +62,7 @@ class Ratings:
             return [r.given for r in cases], [r.label for r in cases]
         if self.kind == "grades" or self.threshold is None:
             return None
-        given = ["yes" if r.given >= self.threshold else "no" for r in cases]
+        given = ["yes" if passes(r.given, self.threshold) else "no" for r in cases]
         return given, ["yes" if r.label else "no" for r in cases]
 
 
@@ -72,7 +72,7 @@ def groups_in(cases: Sequence[Rating]) -> Groups:
 
 def read_ratings(
     run: Run,
-    label: str | None,
+    label: str | LabelColumn | None,
     *,
     metric: str | None = None,
     score: str | None = None,
@@ -86,8 +86,9 @@ def read_ratings(
 
     With no `label`, all are unlabelled. `aside` gives, by position, why a label does not count.
     """
-    for path in filter(None, (label, score)):
-        fields.require_path(run, path)
+    for path in (label, score):
+        if isinstance(path, str):
+            fields.require_path(run, path)
     metric = None if score is not None else fields.choose_metric(run, metric)
     if threshold is None and metric in run.metrics:
         threshold = run.metrics[metric].threshold
@@ -97,11 +98,12 @@ def read_ratings(
         result = fields.result_of(case, metric) if metric else None
         cases.append(rating := _rating(position, case, result, shared))
         rating.group = shared[group_of(case)] if group_of else None
-        if label and (value := fields.value_at(case, label)) is not None:
-            rating.label, rating.system = (
-                shared.text(value),
-                shared.text(fields.value_at(case, system)),
-            )
+        if isinstance(label, LabelColumn):
+            rating.label = label.values.get(position)
+        elif label:
+            rating.label = shared.text(fields.value_at(case, label))
+        if rating.label is not None:
+            rating.system = shared.text(fields.value_at(case, system))
         if metric:
             causes.append(fields.absence(case, metric))
             value = fields.number_of(result)
@@ -113,7 +115,7 @@ def read_ratings(
             rating.given = fields.value_at(case, score or "")
 
     ratings = Ratings(run, metric, threshold)
-    _interpret(ratings, cases, classes, score or metric or "", label or "", positive)
+    _interpret(ratings, cases, classes, score or metric or "", str(label), positive)
     for place, rating in enumerate(cases):
         if causes[place] or rating.given is None:
             causes[place] = causes[place] or "without a score"

@@ -14,7 +14,9 @@ Groups = Sequence[Hashable] | None
 Z = NormalDist().inv_cdf(0.975)
 LEVEL = 0.05
 _MOST_EXACT = 150
-_LEVELS = 60
+_MOST_STEPS = 2000
+_FRACTIONS = 277_200
+"""A common denominator of the usual scores: hundredths, sixteenths, and shares of up to 12."""
 
 
 def require_stats(what: str) -> None:
@@ -99,35 +101,70 @@ def paired_interval(differences: Sequence[float], pseudo: float = 1) -> Interval
 
 
 def sign_flip_p(differences: Sequence[float]) -> float:
-    """The two-sided p-value of the paired permutation test.
+    """The two-sided p-value of the paired permutation test. For passes it is McNemar's test.
 
-    If two systems are equal, each difference is as likely to have the other sign. Up to 150
-    changed cases every choice of signs is counted; for passes that is McNemar's exact test.
+    If two systems are equal, each difference is as likely to have the other sign. Every choice of
+    signs is counted for the 150 largest changes. The sum of any others is taken to be normal.
     """
-    changes = [change for change in differences if change]
-    if len(changes) > _MOST_EXACT:
-        z = math.fsum(changes) / math.sqrt(math.fsum(change**2 for change in changes))
-        return math.erfc(abs(z) / math.sqrt(2))
-    # Whole sizes can be counted. Rounding is blind to the sign, so the test stays exact.
-    largest = max(map(abs, changes), default=1)
-    steps = [round(_LEVELS * change / largest) for change in changes]
-    tail = min(sum(step for step in steps if step > 0), -sum(step for step in steps if step < 0))
-    ways = [1] + [0] * tail
-    for size in map(abs, steps):
-        ways[size:] = [a + b for a, b in zip(ways[size:], ways, strict=False)]
-    return min(1.0, 2 * sum(ways) / math.ldexp(1, len(steps)))
+    sign = -1 if math.fsum(differences) > 0 else 1
+    changes = sorted((sign * change for change in differences if change), key=abs, reverse=True)
+    large, small = changes[:_MOST_EXACT], changes[_MOST_EXACT:]
+    # The question is how often the rises add up to no more than they do here. Sizes are rounded
+    # on the scale of that sum, so that one large change cannot round the others away.
+    if not (rises := math.fsum(change for change in changes if change > 0)):
+        return min(1.0, math.ldexp(2, -len(changes)))
+    step = max(_spacing(changes), min(rises, math.fsum(map(abs, large))) / _MOST_STEPS)
+    sizes = [max(1, round(abs(change) / step)) for change in large]
+    limit = sum(size for size, change in zip(sizes, large, strict=True) if change > 0)
+    limit += round(math.fsum(change for change in small if change > 0) / step)
+    chances = [1.0] + [0.0] * min(limit, sum(sizes))
+    for size in sizes:
+        chances[size:] = [a + b for a, b in zip(chances[size:], chances, strict=False)]
+    if small:
+        mean, spread = math.fsum(map(abs, small)) / step / 2, math.hypot(*small) / step / 2
+        chances = [c * _below((limit + 0.5 - n - mean) / spread) for n, c in enumerate(chances)]
+    return min(1.0, math.ldexp(2 * math.fsum(chances), -len(sizes)))
 
 
 def two_sample_p(first: Sequence[float], second: Sequence[float]) -> float:
-    """The two-sided p-value for a difference in the means of scores that cannot be paired.
+    """The two-sided p-value of the permutation test for scores that cannot be paired.
 
-    It is the normal approximation of the permutation test, with a continuity correction.
+    It fits three moments of the test's distribution. The normal approximation would raise false
+    alarms where one sample is small and failures are rare.
     """
-    both = [*first, *second]
-    mean, weight = fmean(both), 1 / len(first) + 1 / len(second)
-    variance = math.fsum((value - mean) ** 2 for value in both) / (len(both) - 1) * weight
-    gap = abs(fmean(first) - fmean(second)) - weight / 2 * (max(both) - min(both))
-    return math.erfc(gap / math.sqrt(2 * variance)) if gap > 1e-9 and variance else 1.0
+    counts, n, total = Counter([*first, *second]), len(first), len(first) + len(second)
+    mean = math.fsum(value * count for value, count in counts.items()) / total
+    variance, third = (
+        math.fsum((value - mean) ** power * count for value, count in counts.items()) / total
+        for power in (2, 3)
+    )
+    gap, least = math.fsum(first) - n * mean, min(counts)
+    beyond = abs(gap) - _spacing([value - least for value in counts]) / 2
+    if beyond < 1e-9 or total < 3:
+        return 1.0
+    share = n * (total - n) / (total - 1)
+    z = beyond / math.sqrt(variance * share)
+    skew = math.copysign(1, gap) * third / variance**1.5 * (total - 2 * n) / (total - 2)
+    if (skew := skew / math.sqrt(share)) > 1e-6:  # Wilson and Hilferty's cube root.
+        z = 6 / skew * (math.cbrt(1 + skew * z / 2) - 1) + skew / 6
+    return min(1.0, 2 * max(_below(-z), math.exp(-_log_choices(total, n))))
+
+
+def _log_choices(total: int, n: int) -> float:
+    return math.lgamma(total + 1) - math.lgamma(n + 1) - math.lgamma(total - n + 1)
+
+
+def _spacing(values: Sequence[float]) -> float:
+    """The largest step of which all the values are multiples, or 0 if they lie on no usual grid."""
+    multiples = {value * _FRACTIONS for value in values if value}
+    if any(abs(m - round(m)) > 1e-3 or not round(m) for m in multiples):
+        return 0.0
+    return math.gcd(*map(round, multiples)) / _FRACTIONS
+
+
+def _below(z: float) -> float:
+    """The normal distribution's share below `z`, also where it is tiny."""
+    return math.erfc(-z / math.sqrt(2)) / 2
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

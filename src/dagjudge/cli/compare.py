@@ -1,4 +1,3 @@
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -54,7 +53,7 @@ def command(
         )
         verdict = {"unbeaten": found.unbeaten}
     if format == "json":
-        show_json(verdict | {part.name: getattr(found, part.name) for part in fields(found)})
+        show_json(found, **verdict)
     elif format == "markdown":
         from dagjudge.render.markdown import escaped, findings_markdown
 

@@ -11,6 +11,7 @@ from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.render.console import note
 
 if TYPE_CHECKING:
+    from dagjudge.analysis.fields import LabelColumn
     from dagjudge.analysis.findings import Finding
     from dagjudge.model.run import Run
 
@@ -76,20 +77,20 @@ def command(
     metric = metric and choose_metric(run, metric)
     for field in filter(None, (label, group)):
         require_path(run, field)
-    labelled = run
+    truth: str | LabelColumn | None = label
     findings: list[Finding] = []
     if labels:
-        labelled, label, findings = _against(run, labels, metric, group)
+        truth, findings = _against(run, labels, metric, group)
 
-    defaults = {"metric": metric, "label": label, "group": group}
-    findings += [found for call in calls for found in evaluate_with(labelled, *call, defaults)]
+    defaults = {"metric": metric, "label": truth, "group": group}
+    findings += [found for call in calls for found in evaluate_with(run, *call, defaults)]
     for by in slice_by or ():
         findings += slices(run, by, metric=metric, group=group)
     has_page = any(map(shows_findings, files))
     # What was asked for must be shown somewhere, and JUnit and CSV have no place for it.
     format = format or ("table" if not files or (findings and not has_page) else None)
     if format or has_page:
-        usual = usual_findings(labelled, metric, label, group)
+        usual = usual_findings(run, metric, truth, group)
         findings += [found for found in usual if found not in findings]
     gates = marks.check(run)
     verdict = [] if gates is None else [gates.table()]
@@ -111,8 +112,8 @@ def command(
 
 def _against(
     run: "Run", labels: Path, metric: str | None, group: str | None
-) -> tuple["Run", str, list["Finding"]]:
-    """The run with the labels in it, their path, and how the metric does against them."""
+) -> tuple["LabelColumn", list["Finding"]]:
+    """The label of each case, and how the metric does against them."""
     from dagjudge.analysis.classification import confusion_matrix
     from dagjudge.analysis.findings import Message
     from dagjudge.analysis.label_matching import LabelSet
@@ -120,12 +121,11 @@ def _against(
     label_set = LabelSet.of(labels)
     matches = label_set.match(run, metric := label_set.choose_metric(run, metric))
     matches.require_some(metric)
-    labelled = matches.labelled_run()
     findings: list[Finding] = [Message("Labels", matches.note())] if matches.note() else []
     # Grades, or words of which an evaluator's call names the positive one, make no such matrix.
     with suppress(DagjudgeError):
-        findings += confusion_matrix(labelled, matches.path, metric=metric, group=group)
-    return labelled, matches.path, findings
+        findings += confusion_matrix(run, matches.column(), metric=metric, group=group)
+    return matches.column(), findings
 
 
 def _evaluator(text: str) -> tuple[Callable[..., Any], list[Any], dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -72,15 +72,17 @@ def _grid(table: Table) -> Grid:
     return grid
 
 
-def show_json(data: Mapping[str, Any]) -> None:
+def show_json(data: object, **more: Any) -> None:
     """In ASCII, so that no text in it can steer a terminal."""
-    json.dump({"version": 1, **data}, sys.stdout, indent=2, default=_data)
+    json.dump({"version": 1, **more, **_data(data)}, sys.stdout, indent=2, default=_data)
     print()
 
 
 def _data(item: Any) -> Any:
+    if isinstance(item, dict):
+        return item
     return (
-        {part.name: getattr(item, part.name) for part in fields(item)}
+        {part.name: getattr(item, part.name) for part in fields(item) if part.repr}
         if is_dataclass(item)
         else plain(item)
     )

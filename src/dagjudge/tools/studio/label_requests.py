@@ -72,7 +72,7 @@ class LabelRequests:
     def agreement(self, sheet: str) -> list[Reply]:
         own = self._sheets[sheet]
         try:
-            found = agree(self._run(own), None, labels=self._path, metric=own.rule.name)
+            found = agree(self._run(own), labels=self._path, metric=own.rule.name)
         except DagjudgeError as error:
             return [_view(Message("Agreement", str(error)))]
         return [_view(finding) for finding in found if finding.title in _SHOWN_FINDINGS]

@@ -10,7 +10,7 @@ from dagjudge.analysis.findings import roundest
 from dagjudge.judges.protocol import JudgeUnavailable
 from dagjudge.language import syntax
 from dagjudge.language.source import Source
-from dagjudge.model.result import Result, named_steps
+from dagjudge.model.result import Result, named_steps, passes
 from dagjudge.model.values import as_text
 from dagjudge.tools.editing.edits import At, set_setting
 from dagjudge.tools.tuning.candidates import Candidate, TuningContext, is_unknown
@@ -195,7 +195,7 @@ def _best_threshold(context: TuningContext, candidate: Candidate) -> tuple[float
         for n, (one, result) in enumerate(zip(context.cases, candidate.results, strict=True))
         if result.score is not None and isinstance(one.truth, bool) and n not in candidate.shown
     ]
-    now = sum((score >= candidate.rule.threshold) != truth for score, truth in scored)
+    now = sum(passes(score, candidate.rule.threshold) != truth for score, truth in scored)
     fewest, below, above = min(_gaps(scored), default=(now, 0, 0))
     gain = now - fewest - context.price_of_a_change * (_THRESHOLD not in candidate.changes)
     if gain <= 0:
@@ -223,7 +223,7 @@ def _with_threshold(context: TuningContext, candidate: Candidate) -> Candidate:
     if not (rule := context.compiled(source)):
         return candidate
     results = [
-        result if result.score is None else replace(result, passed=result.score >= threshold)
+        result if result.score is None else replace(result, passed=passes(result.score, threshold))
         for result in candidate.results
     ]
     sentence = _sentence("the threshold", (context.rule.threshold,), (threshold,))

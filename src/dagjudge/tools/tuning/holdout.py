@@ -10,7 +10,7 @@ from operator import eq
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
-from dagjudge.analysis.fields import absence, grouping, left_out, meaning
+from dagjudge.analysis.fields import absence, groups_of, left_out, meaning
 from dagjudge.analysis.label_matching import EXAMPLE, LabelSet, truths_of
 from dagjudge.analysis.sources import as_run, is_run
 from dagjudge.analysis.stats import LEVEL, Interval, rate_interval, sign_flip_p
@@ -19,7 +19,6 @@ from dagjudge.model.case_result import CaseResult
 from dagjudge.model.result import Result
 from dagjudge.model.run import Run
 from dagjudge.model.summary import Summary
-from dagjudge.model.values import composed
 from dagjudge.readers.case import Case
 from dagjudge.readers.dataset import read_cases
 from dagjudge.running.store.digests import metric_record
@@ -40,14 +39,13 @@ def labelled_cases(
     source: Any, labels: LabelSet, reading: Mapping[str, Any], note: Callable[[str], None]
 ) -> Iterator[Case]:
     """Of a run, or of any source of cases. The others are not kept."""
-    ids = {row.id for row in labels.rows}
     rows: Iterable[Any]
     if is_run(source):
         rows = (judged.case.replace(id=judged.id) for judged in as_run(source).cases if judged.case)
     else:
         rows = read_cases(source, **reading, warn=note)
     for row in rows:
-        if composed((row.id or "").strip()) in ids:
+        if labels.may_hold_for(row.id or "", row if isinstance(row, Case) else None):
             if not isinstance(row, Case):
                 raise DagjudgeError(row.message)
             yield row
@@ -85,7 +83,8 @@ async def divided(
             )
         for position, match in labels.match(run, name, node).by_position.items():
             answers[position][node] = match.label.label
-    groups = list(map(grouping(run, group) or (lambda case: composed(case.id)), judged))
+    # By the label's own id, which stays the same when rows move.
+    groups = groups_of(run, group) or {n: m.label.id for n, m in matches.by_position.items()}
     # A case that was picked, or that the rule shows, would bias the test, as would its group.
     seen = {groups[position] for position in aside}
     parts, causes = (Part([], []), Part([], [])), []
