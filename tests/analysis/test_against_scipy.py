@@ -31,7 +31,7 @@ def total(values, *_, axis):
 
 def permuted(*samples, kind):
     found = stats.permutation_test(
-        samples, total, permutation_type=kind, n_resamples=10_000, batch=2000, rng=0
+        samples, total, permutation_type=kind, n_resamples=20_000, batch=2000, rng=0
     )
     return found.pvalue
 
