@@ -2,11 +2,13 @@
 
 import asyncio
 import os
-from collections.abc import Coroutine, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+import sys
+import threading
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager, suppress
 from contextvars import ContextVar, copy_context
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 Value = TypeVar("Value")
 
@@ -26,27 +28,97 @@ class LoopPool:
     A loop runs on the thread that borrows it, so users' functions stay on their caller's thread.
     """
 
-    def __init__(self) -> None:
-        self._idle: dict[int, list[tuple[asyncio.Runner, dict[int, object]]]] = {}
-        """By process, since a forked child must leave its parent's connections alone."""
-
     def run(self, work: Coroutine[Any, Any, Value], guests: Iterable[object] = ()) -> Value:
         """`guests` may open connections on the loop, so they are kept until it closes."""
-        idle = self._idle.setdefault(os.getpid(), [])
         try:
-            runner, kept = idle.pop()
-        except IndexError:
+            runner, kept = _idle[os.getpid(), self].pop()
+        except LookupError:
             runner, kept = asyncio.Runner(loop_factory=asyncio.new_event_loop), {}
         kept.update((id(guest), guest) for guest in guests)
         is_spent = len(kept) > _MOST_GUESTS
         value = _run(runner, _after_waking(work), close=is_spent)
         if not is_spent:
-            idle.append((runner, kept))
+            _idle.setdefault((os.getpid(), self), []).append((runner, kept))
         return value
 
     def close(self) -> None:
-        for runner, _guests in self._idle.pop(os.getpid(), ()):
-            _run(runner, asyncio.sleep(0), close=True)
+        idle = _idle.pop((os.getpid(), self), [])
+        with suppress(IndexError):  # One by one, as another thread may be borrowing.
+            while True:
+                _run(idle.pop()[0], asyncio.sleep(0), close=True)
+
+
+_idle: dict[tuple[int, LoopPool], list[tuple[asyncio.Runner, dict[int, object]]]] = {}
+"""By process too, since a forked child must leave its parent's loops alone."""
+
+
+def around_fork(**hooks: Callable[[], object]) -> None:
+    """`os.register_at_fork`, on the systems that fork."""
+    if sys.platform != "win32":
+        os.register_at_fork(**hooks)
+
+
+def fork_safe_lock() -> "threading.RLock":
+    """A lock for a module. A fork waits for it, so a child never inherits it locked."""
+    lock = threading.RLock()
+    around_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+    return lock
+
+
+# A child that closed an inherited loop would take the parent's sockets out of their shared poller.
+around_fork(before=lambda: [pool.close() for _, pool in list(_idle)])
+
+
+class PerLoop(Generic[Value]):
+    """A client for each event loop, since connections belong to one.
+
+    It opens a client on first use, and closes it on `aclose` or when its loop ends.
+    """
+
+    def __init__(self, opened: Callable[[], Awaitable[AbstractAsyncContextManager[Value]]]) -> None:
+        self._opened = opened
+        self._open: dict[Any, tuple[Value, AsyncGenerator[Value]]] = {}
+        self._opening: dict[Any, asyncio.Lock] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PerLoop, (self._opened,)
+
+    async def get(self) -> Value:
+        loop = asyncio.get_running_loop()
+        if loop not in self._open:
+            async with self._opening.setdefault(loop, asyncio.Lock()):
+                if loop not in self._open:
+                    lifetime = self._lifetime(loop)
+                    self._open[loop] = await anext(lifetime), lifetime
+                    self._opening.pop(loop, None)
+        return self._open[loop][0]
+
+    async def aclose(self) -> None:
+        if found := self._open.get(asyncio.get_running_loop()):
+            await found[1].aclose()
+
+    async def _lifetime(self, loop: asyncio.AbstractEventLoop) -> AsyncGenerator[Value]:
+        """A loop closes all its generators at once when it ends, so this must wrap no other."""
+        async with await self._opened() as client:
+            try:
+                yield client
+            finally:
+                self._open.pop(loop, None)
+
+
+async def in_daemon_thread(call: Callable[[], Value]) -> Value:
+    """A pool's threads would cap the calls in flight, and a hung one would block the exit."""
+    future: Future[Value] = Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(call())
+            except BaseException as error:
+                future.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    return await asyncio.wrap_future(future)
 
 
 async def _after_waking(work: Coroutine[Any, Any, Value]) -> Value:

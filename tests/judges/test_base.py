@@ -7,7 +7,7 @@ from support.rules import metric
 
 import dagjudge
 from dagjudge import DagjudgeError
-from dagjudge.judges import Call, Choice, Judge, ScriptedJudge
+from dagjudge.judges import Call, Choice, Judge, OpenAIJudge, ScriptedJudge
 
 BINARY = metric('binary b: "Good?" { sees output }')
 GEVAL = metric('geval g: "Vivid?" { sees output }')
@@ -93,3 +93,12 @@ def test_the_token_estimate_is_corrected_after_a_reply(used, monkeypatch):
     for text in "ab":
         BINARY.measure(output=text, judge=judge)
     assert max(waits) == pytest.approx(used)
+
+
+def test_output_is_never_free_because_its_price_was_left_out():
+    with pytest.raises(DagjudgeError, match="go together"):
+        OpenAIJudge("x", input_price=1)
+    judge = Plain()
+    judge.input_price = 1
+    with pytest.raises(DagjudgeError, match="cost limit needs the prices"):
+        dagjudge.evaluate(BINARY, [{"output": "a"}], judge=judge, max_cost=1)

@@ -116,3 +116,21 @@ def test_the_command_shows_and_clears_it(run, cli):
     assert "openai:x: 7 replies" in cli("cache").out
     assert "7 replies" in cli("cache", "clear").out
     assert run()[1] == 7
+
+
+@pytest.mark.parametrize(
+    ("option", "name", "requests"),
+    [
+        ("headers", "x-portkey-provider", 2),
+        ("headers", "X-Model", 2),
+        ("headers", "x-portkey-api-key", 1),
+        ("headers", "Authorization", 1),
+        ("secret_headers", "X-Team", 1),
+    ],
+)
+def test_only_headers_without_a_secret_tell_judges_apart(folder, endpoint, option, name, requests):
+    rule = dagjudge.compile('metric m { binary b: "Good?" { sees output } }')
+    for value in ("one", "two", "one"):
+        judge = OpenAIJudge("x", **{option: {name: value}})
+        dagjudge.evaluate(rule, [{"output": "a"}], judge=judge, cache="cache.sqlite")
+    assert [headers[name] for headers in endpoint.headers] == ["one", "two"][:requests]

@@ -13,6 +13,8 @@ from timed_judge import reply_to
 import dagjudge
 from dagjudge import DagjudgeError, RunStopped
 from dagjudge.judges import OpenAIJudge, ScriptedJudge
+from dagjudge.judges.chat.judge import filled
+from dagjudge.model.media import Media
 
 RULES = """metric m {
   binary gate: "Is it on topic?" { sees output; yes -> grade; no -> verdict 0 }
@@ -125,6 +127,13 @@ class BatchApi(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.files, self.batches, self.on_call = {}, [], lambda call: None
+        self.reply_line, self.direct = reply_line, []
+        self.ending = lambda batch, lines: {}
+
+    def submitted(self):
+        """The id of every request in a batch that the provider took."""
+        taken = (batch for batch in self.batches if batch["status"] != "failed")
+        return [line["custom_id"] for b in taken for line in self.files[b["input_file_id"]]]
 
     def handle_error(self, request, client_address):
         """A killed client is what the test is about."""
@@ -140,6 +149,10 @@ class _Handler(BaseHTTPRequestHandler):
             ]
             return self.reply("upload", {"id": name})
         given = json.loads(body)
+        if self.path == "/v1/chat/completions":
+            api.direct.append(given)
+            response = api.reply_line({"custom_id": "", "body": given})["response"]
+            return self.reply("direct", response["body"], response["status_code"])
         assert (given["endpoint"], given["completion_window"]) == ("/v1/chat/completions", "24h")
         api.batches.append({"id": f"batch-{len(api.batches)}", "status": "validating", **given})
         return self.reply("create", api.batches[-1])
@@ -147,19 +160,21 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         api, (_, _, kind, *rest) = self.server, self.path.partition("?")[0].split("/")
         if kind == "files":
-            lines = (json.dumps(reply_line(request)) for request in api.files[rest[0]])
+            lines = map(json.dumps, filter(None, map(api.reply_line, api.files[rest[0]])))
             return self.reply("download", "\n".join(lines))
         if not rest:
             return self.reply("list", {"data": api.batches[::-1], "has_more": False})
         batch = api.batches[int(rest[0].removeprefix("batch-"))]
         shown = dict(batch)
-        batch.update(status="completed", output_file_id=batch["input_file_id"])
+        if batch["status"] == "validating":
+            ending = api.ending(batch, api.files[batch["input_file_id"]])
+            batch.update({"status": "completed", "output_file_id": batch["input_file_id"]} | ending)
         return self.reply("poll", shown)
 
-    def reply(self, call, body):
+    def reply(self, call, body, status=200):
         self.server.on_call(call)
         payload = (body if isinstance(body, str) else json.dumps(body)).encode()
-        self.send_response(200)
+        self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", len(payload))
         self.end_headers()
@@ -170,15 +185,15 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def api():
+def api(monkeypatch):
+    monkeypatch.setattr("dagjudge.judges.batch_files.FIRST_WAIT", 0.001)
     with BatchApi() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
 
 
-def test_a_run_through_the_batch_api_costs_half(folder, endpoint, api, monkeypatch):
-    monkeypatch.setattr("dagjudge.judges.batching.provider.FIRST_WAIT", 0.001)
+def test_a_run_through_the_batch_api_costs_half(folder, endpoint, api):
     run = evaluate(batch=True, judge=OpenAIJudge("x", base_url=api.url, **PRICES))
     direct = evaluate(judge=OpenAIJudge("x", **PRICES))
     assert (seen(run), len(api.batches)) == (seen(direct), 3)
@@ -202,3 +217,108 @@ def test_a_kill_in_each_round_submits_nothing_twice(folder, endpoint, api, momen
         assert (process.returncode == -9) == bool(number)
     assert len(api.batches) == 3
     assert seen(dagjudge.load_run("run.jsonl")) == seen(evaluate(judge=OpenAIJudge("x")))
+
+
+GATE = 'metric m { binary gate: "Is it on topic?" { sees output } }'
+
+
+def through(api, rules=GATE, cases=CASES, **options):
+    judge = OpenAIJudge("x", base_url=api.url, vision=True, **PRICES)
+    return dagjudge.evaluate(dagjudge.compile(rules), cases, batch=True, judge=judge, **options)
+
+
+def refused(request, status, **error):
+    response = {"status_code": status, "body": {"error": error}}
+    return {"custom_id": request["custom_id"], "response": response}
+
+
+def test_a_cancelled_batch_stops_the_run_and_keeps_what_was_answered(folder, api):
+    api.ending = lambda batch, lines: {"status": "cancelled"}
+    api.reply_line = lambda r: None if "Reply 3" in str(r) else reply_line(r)
+    with pytest.raises(RunStopped, match="batch-0 was cancelled"):
+        through(api)
+    assert len(api.batches) == 1
+    api.ending, api.reply_line = lambda batch, lines: {}, reply_line
+    assert through(api).summary.errors == 0
+    assert len(api.submitted()) == len(CASES) + 1
+
+
+def queue_of(tokens, taken=0):
+    def ending(batch, lines):
+        if taken + sum(len(prompt_of(line["body"])) for line in lines) / 4 <= tokens:
+            return {}
+        said = f"Enqueued token limit reached for x. Limit: {tokens:,} enqueued tokens."
+        errors = {"data": [{"code": "token_limit_exceeded", "message": said}]}
+        return {"status": "failed", "output_file_id": None, "errors": errors}
+
+    return ending
+
+
+def test_a_batch_above_the_queues_limit_goes_in_parts(folder, api):
+    api.ending = queue_of(1_000)
+    cases = [{"output": f"Reply {number} " * 50} for number in range(20)]
+    assert through(api, cases=cases, max_requests=20).summary.errors == 0
+    assert len(api.submitted()) == len(set(api.submitted())) == 20
+    assert [batch["status"] for batch in api.batches].count("failed") == 1
+
+
+def test_a_queue_that_others_fill_stops_the_run(folder, api):
+    api.ending = queue_of(90_000, taken=90_000)
+    with pytest.raises(RunStopped, match="queue of batches is full"):
+        through(api)
+    api.ending = queue_of(90_000)
+    assert (through(api).summary.errors, len(api.batches)) == (0, 2)
+
+
+def reasoning_model(request):
+    for name in {"temperature", "logprobs"} & request["body"].keys():
+        return refused(request, 400, message=f"'{name}' is not supported with this model.")
+    return reply_line(request)
+
+
+def test_what_a_model_refuses_is_learnt_before_the_first_batch(folder, api):
+    api.reply_line = reasoning_model
+    assert through(api, max_requests=len(CASES)).summary.errors == 0
+    assert (len(api.batches), len(api.direct)) == (1, 3)
+    assert not any("Reply " + str(n) in str(api.direct) for n in range(8))
+
+
+def test_refused_lines_do_not_count_in_the_budget(folder, api):
+    api.reply_line = lambda r: reasoning_model(r) if r["custom_id"] else refused(r, 404)
+    assert through(api, max_requests=len(CASES)).summary.errors == 0
+
+
+def test_a_spent_quota_stops_the_run_and_uses_up_no_attempt(folder, api):
+    api.reply_line = lambda r: refused(r, 429, code="insufficient_quota", message="Check billing.")
+    for runs in (1, 2, 3):
+        with pytest.raises(RunStopped, match=r"quota is spent. Check billing"):
+            through(api)
+        assert len(api.batches) == runs
+    api.reply_line = reply_line
+    assert through(api).summary.errors == 0
+
+
+def test_an_image_is_priced_as_an_image(folder, api):
+    cases = [{"output": Media.of_bytes(filled((0, 0, 0)).data + bytes(1_000_000))}]
+    with pytest.raises(RunStopped, match=r"costs about 0.001\d* in all"):
+        through(api, cases=cases, max_cost=0.001)
+    assert through(api, cases=cases, max_cost=0.002).summary.errors == 0
+
+
+@pytest.mark.parametrize("model", [reply_line, reasoning_model])
+@pytest.mark.parametrize(
+    ("added", "more"),
+    [("check c: count(output) > 1", 0), ('binary b: "Kind?" { sees output }', len(CASES))],
+)
+def test_a_stopped_runs_batch_serves_a_run_with_another_metric(folder, api, model, added, more):
+    def lose_the_connection(call):
+        if call == "download":
+            raise ConnectionError
+
+    api.on_call, api.reply_line = lose_the_connection, model
+    with pytest.raises(RunStopped, match="Batch API failed"):
+        through(api)
+    api.on_call = lambda call: None
+    assert through(api, f"{GATE} metric n {{ {added} }}").summary.errors == 0
+    assert len(api.submitted()) == len(set(api.submitted())) == len(CASES) + more
+    assert not list(Path().rglob("*.jsonl"))

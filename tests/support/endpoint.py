@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from timed_judge import embeddings_for, reply_to, text_of
 
-from dagjudge.judges.chat import sight
+from dagjudge.judges.chat import judge as chat
 
 RESET = "reset the connection"
 HANG = "never reply"
@@ -73,7 +73,7 @@ class Endpoint(ThreadingHTTPServer):
 
     def name_the_color(self, request):
         self.sight_tests.append(request)
-        colors = {sight.filled(rgb).address: color for color, rgb in sight.SHOWN.items()}
+        colors = {chat.filled(rgb).address: color for color, rgb in chat.PROBE_COLORS.items()}
         color = colors[images_of(request)[0]] if self.sees else "green"
         return completion({"reason": "It is plain.", "answer": color})
 
@@ -88,7 +88,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if "/chat/completions" in self.path and sight.QUESTION in prompt_of(request):
+        if "/chat/completions" in self.path and chat.PROBE_QUESTION in prompt_of(request):
             self.reply(server.name_the_color(request))
             return
         server.requests.append(request)

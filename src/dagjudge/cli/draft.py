@@ -40,7 +40,7 @@ def command(
     Exit status: 0 the draft was written; 1 it was written, and problems remain; 2 bad input or
     usage; 3 the judge failed or wrote nothing that compiles, or replies are awaited.
     """
-    from dagjudge.judges.batching.rounds import AwaitingReplies
+    from dagjudge.judges.batching import AwaitingReplies
     from dagjudge.judges.protocol import JudgeError
     from dagjudge.tools.drafting import NoDraft, draft
 

@@ -40,7 +40,6 @@ class Judge:
     tokens_per_minute: float | None = None
     input_price: float | None = 0
     """For a million tokens, as `plan` counts it. None means that the price is not known."""
-    output_price: float | None = 0
     parameters: Mapping[str, Any] = {}
     """Settings that change its answers. A run is not resumed with others."""
     can_write: bool = True
@@ -55,6 +54,11 @@ class Judge:
     def name(self) -> str:
         """What results call it."""
         return type(self).__name__
+
+    @cached_property
+    def output_price(self) -> float | None:
+        """Like `input_price`. Output is never taken to be free where input is not."""
+        return 0 if self.input_price == 0 else None
 
     async def choose(self, question: Question) -> Sequence[Choice]:
         """One choice for each unit, in order, or a single one where there are no units."""
@@ -208,8 +212,6 @@ class _Adapter(Judge):
             if hasattr(given, name):
                 setattr(self, name, getattr(given, name))
         self.name = str(getattr(given, "name", type(given).__name__))
-        if self.input_price and not hasattr(given, "output_price"):
-            self.output_price = None
 
     def load(self, needs: Collection[str] = ()) -> None:
         if _takes_needs(self._given.load):

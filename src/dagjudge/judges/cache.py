@@ -3,18 +3,19 @@
 import json
 import os
 import sqlite3
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from weakref import WeakSet
 
+from dagjudge.blocking import around_fork, fork_safe_lock
 from dagjudge.errors import DagjudgeError
 from dagjudge.judges.protocol import Choice, Reply
 
 VERSION = 1
-_PATIENCE = 30
+_BUSY_TIMEOUT = 30
 """Seconds to wait for another process."""
 _SCHEMA = f"""
     BEGIN IMMEDIATE;
@@ -31,7 +32,6 @@ class Cache:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._lock = threading.RLock()
 
     @cached_property
     def is_read_only(self) -> bool:
@@ -48,13 +48,14 @@ class Cache:
         else:
             self.path.parent.mkdir(parents=True, exist_ok=True)
         database = sqlite3.connect(
-            address, timeout=_PATIENCE, isolation_level=None, check_same_thread=False, uri=True
+            address, timeout=_BUSY_TIMEOUT, isolation_level=None, check_same_thread=False, uri=True
         )
         try:
             self._prepare(database)
         except BaseException:
             database.close()
             raise
+        _open.add(self)
         return database
 
     def open(self) -> None:
@@ -67,7 +68,7 @@ class Cache:
             raise DagjudgeError(f"The cache {self.path} is from a newer dagjudge. Upgrade.")
         if self.is_read_only:
             return
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _BUSY_TIMEOUT
         while True:
             try:
                 database.execute("PRAGMA journal_mode = WAL")
@@ -109,20 +110,33 @@ class Cache:
             self._database.executescript("DELETE FROM replies; VACUUM;")
 
     def close(self) -> None:
-        with self._lock:
+        with _LOCK:
             if database := self.__dict__.pop("_database", None):
                 database.close()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
-            with self._lock:
+            with _LOCK:
                 yield
         except (sqlite3.Error, OSError, ValueError, KeyError, TypeError) as error:
             advice = "Remove it, choose another with `--cache`, or run with `--no-cache`."
             raise DagjudgeError(
                 f"The cache {self.path} cannot be used: {error}. {advice}"
             ) from None
+
+
+def _close_all() -> None:
+    """SQLite's locks do not pass to a child, whose writes the parent would then throw away."""
+    with _LOCK:
+        for cache in list(_open):
+            cache.close()
+
+
+_open: WeakSet[Cache] = WeakSet()
+# Hooks run last to first before a fork, so the lock is held from the closing until the fork.
+around_fork(before=_close_all)
+_LOCK = fork_safe_lock()
 
 
 def _encode(reply: Reply) -> str:

@@ -1,6 +1,7 @@
 """When a request may go: concurrency, rate limits, pauses, the budget, and what runs share."""
 
 import asyncio
+import os
 import threading
 import weakref
 from collections import OrderedDict, deque
@@ -8,37 +9,35 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from time import monotonic
 
-from dagjudge.blocking import resolve, stalled_loops, wake
+from dagjudge.blocking import around_fork, fork_safe_lock, resolve, stalled_loops, wake
 from dagjudge.judges.protocol import (
     Call,
     Embedding,
     JudgeError,
     JudgeUnavailable,
-    Merged,
     Reply,
     Request,
+    questions_in,
 )
 from dagjudge.model.values import as_text, counted
 
-_CHARACTERS_IN_A_TOKEN = 4
+BYTES_IN_A_TOKEN = 4
 _FIXED_TOKENS = 150
 _TOKENS_IN_AN_ANSWER = 40
-_TOKENS_IN_AN_IMAGE = 1_000
-_COUNTING = threading.Lock()
+TOKENS_IN_AN_IMAGE = 1_000
+_LOCK = fork_safe_lock()
+"""Guards every count in this module."""
 
 
 def estimate_tokens(request: Request) -> tuple[int, int]:
     """Roughly how many tokens go in and come out."""
-    questions = request.questions if isinstance(request, Merged) else (request,)
-    shown, answers = [*request.evidence.values()], 0
-    for each in questions:
-        units, examples = getattr(each, "units", ()), getattr(each, "examples", ())
-        shown += [each.text, *units, *getattr(each, "steps", ()), *examples]
-        answers += len(units) or 1
+    questions, shown = questions_in(request), [*request.evidence.values()]
+    for question in questions:
+        shown += [question.text, *question.units, *question.steps, *question.examples]
+    shown += [] if questions else [request.text]
+    answers = sum(len(question.units) or 1 for question in questions) or 1
     size = sum(len(as_text(part).encode(errors="replace")) for part in shown)
-    read = (
-        _FIXED_TOKENS + size // _CHARACTERS_IN_A_TOKEN + _TOKENS_IN_AN_IMAGE * len(request.images)
-    )
+    read = _FIXED_TOKENS + size // BYTES_IN_A_TOKEN + TOKENS_IN_AN_IMAGE * len(request.images)
     return read, 0 if isinstance(request, Embedding) else _TOKENS_IN_AN_ANSWER * answers
 
 
@@ -46,8 +45,11 @@ class Slots:
     """A semaphore that serves any number of threads and event loops, in order of arrival."""
 
     def __init__(self, size: int) -> None:
-        self.size = self._free = size
-        self._lock = threading.Lock()
+        self.size = size
+        self._reset()
+
+    def _reset(self) -> None:
+        self._free, self._process = self.size, os.getpid()
         self._waiting: OrderedDict[asyncio.Future[None], None] = OrderedDict()
         self._users: dict[asyncio.AbstractEventLoop, int] = {}
         """How many requests of each loop hold a slot or wait for one."""
@@ -58,7 +60,9 @@ class Slots:
 
     async def __aenter__(self) -> None:
         loop = asyncio.get_running_loop()
-        with self._lock:
+        with _LOCK:
+            if self._process != os.getpid():  # The parent's requests never end in a forked child.
+                self._reset()
             self._users[loop] = self._users.get(loop, 0) + 1
             # A sync call from inside a loop would wait for ever for that loop's own slots.
             if self._free > 0 or any(stalled in self._users for stalled in stalled_loops.get()):
@@ -77,7 +81,9 @@ class Slots:
     def _leave(
         self, loop: asyncio.AbstractEventLoop, turn: asyncio.Future[None] | None = None
     ) -> None:
-        with self._lock:
+        with _LOCK:
+            if loop not in self._users:  # It entered before a fork.
+                return
             if users := self._users.pop(loop) - 1:
                 self._users[loop] = users
             if turn is not None and turn in self._waiting:
@@ -98,10 +104,9 @@ class RateLimiter:
     def __init__(self, per_minute: float) -> None:
         self.per_minute = per_minute
         self._free_at = 0.0
-        self._lock = threading.Lock()
 
     async def take(self, amount: float) -> None:
-        with self._lock:
+        with _LOCK:
             now = monotonic()
             start = max(now, self._free_at)
             self._free_at = start + amount * 60 / self.per_minute
@@ -114,7 +119,7 @@ class RateLimiter:
             raise
 
     def correct(self, amount: float) -> None:
-        with self._lock:
+        with _LOCK:
             self._free_at += amount * 60 / self.per_minute
 
 
@@ -154,7 +159,7 @@ class Budget:
     """A run stops for good when a judge is unavailable. A service tries again with each case."""
 
     def admit(self) -> None:
-        with _COUNTING:
+        with _LOCK:
             if self.max_requests is not None and self.requests >= self.max_requests:
                 limit = counted(self.max_requests, "request")
                 self.stop(BudgetSpent(f"The limit of {limit} is reached."))
@@ -165,7 +170,7 @@ class Budget:
             self.requests += 1
 
     def charge(self, calls: Sequence[Call], *, answered: bool) -> None:
-        with _COUNTING:
+        with _LOCK:
             for call in calls:
                 self.cost += call.cost or 0
                 if self.max_cost is not None and call.cost is None and answered:
@@ -223,6 +228,14 @@ class Memory:
 _memories: dict[int, Memory] = {}
 _kept: deque[object] = deque()
 """The latest judges with `__slots__`, whose end no weak reference can tell."""
+
+
+def _unlock_in_child() -> None:
+    for memory in list(_memories.values()):
+        memory.loading = threading.Lock()
+
+
+around_fork(after_in_child=_unlock_in_child)
 
 
 def memory_of(judge: object) -> Memory:

@@ -27,6 +27,7 @@ from dagjudge.judges.protocol import (
     Request,
     TooLong,
     asker,
+    questions_in,
 )
 from dagjudge.judges.sender import Sender
 
@@ -203,8 +204,7 @@ def content_key(judge: str, request: Request) -> str:
 
 def _later_parts(request: Request) -> list[Any]:
     """What no released key holds."""
-    questions = getattr(request, "questions", (request,))
-    examples = [example for each in questions for example in getattr(each, "examples", ())]
+    examples = [example for question in questions_in(request) for example in question.examples]
     return [*(image.reference() for image in request.images), *examples]
 
 

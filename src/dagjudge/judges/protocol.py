@@ -95,6 +95,12 @@ class Embedding(Request):
     """Give a vector for `text`."""
 
 
+def questions_in(request: Request) -> Sequence[Question]:
+    if isinstance(request, Merged):
+        return request.questions
+    return [request] if isinstance(request, Question) else []
+
+
 @dataclass(frozen=True, slots=True)
 class Choice:
     """The label of the option chosen, why, and where known every option's probability."""

@@ -39,8 +39,9 @@ def build_judge(
             raise JudgeError(f"The judge `{spec}` needs {what} in {variable}.")
     options = settings.options() | ({"timeout": timeout} if timeout else {})
     if settings.headers_env:
-        secret = {name: os.environ.get(key, "") for name, key in settings.headers_env.items()}
-        options["headers"] = (settings.headers or {}) | secret
+        options["secret_headers"] = {
+            name: os.environ.get(key, "") for name, key in settings.headers_env.items()
+        }
     # A configured endpoint gets only the key that is configured for it.
     if settings.api_key_env or settings.base_url:
         options["api_key"] = os.environ.get(settings.api_key_env or "", "")

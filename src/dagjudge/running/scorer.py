@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     import os
 
     from dagjudge.api import Metrics
-    from dagjudge.judges.batching.rounds import Batches
+    from dagjudge.judges.batching import Batches
     from dagjudge.running.watching import Decorator, WatchCounts, Watcher
 
 Value = TypeVar("Value")
@@ -349,7 +349,7 @@ def waits(rule: BoundMetric | Result) -> bool:
 def _batches(options: ScorerOptions, config: Config) -> Batches | None:
     if options.get("offline") or not (options.get("batch") or options.get("batch_dir")):
         return None
-    from dagjudge.judges.batching.rounds import Batches
+    from dagjudge.judges.batching import Batches
 
     if folder := options.get("batch_dir"):
         return Batches(Path(folder), by_provider=False)

@@ -1,6 +1,7 @@
 """The providers' real SDKs, pointed at a loopback server that replays their documented replies."""
 
 import asyncio
+import inspect
 import json
 import os
 import pickle
@@ -18,7 +19,7 @@ from support.rules import metric
 
 import dagjudge
 from dagjudge.judges import InstructorJudge, JudgeError, JudgeUnavailable, Option, Question
-from dagjudge.judges.chat.sight import filled
+from dagjudge.judges.chat.judge import filled
 from dagjudge.judges.protocol import YES_NO, Merged
 from dagjudge.model.media import Media
 
@@ -313,6 +314,13 @@ def test_an_image_is_sent_and_its_url_is_never_fetched(provider, endpoint):
         assert (ask(Media.of_url(url)), url in str(endpoint.requests[1])) == ("yes", True)
 
 
+async def close(sdk):
+    for part in (getattr(sdk, "aio", None), sdk):
+        shut = getattr(part, "aclose", None) or getattr(part, "close", None)
+        if shut and inspect.isawaitable(closed := shut()):
+            await closed
+
+
 def own_client(name, is_async, url):
     instructor = import_module("instructor")
     if name == "anthropic":
@@ -327,7 +335,7 @@ def own_client(name, is_async, url):
 
 @pytest.mark.parametrize("is_async", [False, True])
 @only("anthropic", "google", "bedrock", "openai")
-def test_your_own_client_neither_retries_nor_blocks_the_loop(provider, endpoint, is_async):
+def test_your_own_client_is_used_as_it_is_and_never_blocks_the_loop(provider, endpoint, is_async):
     name, together = provider.spec.partition("/")[0], threading.Barrier(4, timeout=20)
     client = own_client(name, is_async, endpoint.url)
     call = {"id": "c", "type": "function", "function": {"name": "V", "arguments": json.dumps(YES)}}
@@ -340,12 +348,15 @@ def test_your_own_client_neither_retries_nor_blocks_the_loop(provider, endpoint,
         return good
 
     async def scores():
-        judge = InstructorJudge(client)
-        endpoint.script, endpoint.respond = [provider.error(500, "Oops")], respond
+        judge = InstructorJudge(client, model="m")
+        endpoint.script, endpoint.respond = (
+            [completion({}) if name == "openai" else Response(provider.reply({}))],
+            respond,
+        )
         results = await asyncio.gather(
             *(BINARY.ameasure(output=f"case {n}", judge=judge) for n in range(4))
         )
-        await judge._given.__aexit__()
+        await close(client.client)
         return results
 
     results = asyncio.run(scores())
@@ -407,3 +418,110 @@ def test_missing_credentials_are_named(provider, endpoint, monkeypatch):
 def test_a_wrong_client_is_explained(client, message):
     with pytest.raises(dagjudge.DagjudgeError, match=message):
         InstructorJudge(client).load()
+
+
+@pytest.mark.parametrize("cap", ["enforced", "contract", "linked_organization"])
+@only("anthropic")
+def test_a_spend_cap_stops_the_run_at_once(provider, endpoint, cap):
+    details = {"error_code": f"{cap}_spend_limit_reached"}
+    error = {"type": "rate_limit_error", "message": "The month's cap.", "details": details}
+    endpoint.respond = lambda request: Response({"type": "error", "error": error}, 429)
+    with pytest.raises(dagjudge.RunStopped, match="quota is spent"):
+        dagjudge.evaluate(BINARY, [{"output": "a"}], judge=provider.judge())
+    assert len(endpoint.requests) == 1
+
+
+@pytest.mark.parametrize("reply", [YES, f"I find: {json.dumps(YES)}"], ids=["call", "text"])
+@only("anthropic", "bedrock", "openai")
+def test_a_refused_forced_tool_is_learnt_once(provider, endpoint, reply):
+    def is_forced(request):
+        return "auto" not in str(request.get("tool_choice") or request["toolConfig"]["toolChoice"])
+
+    said = 'tool_choice: type "tool" and "any" are not supported for this model.'
+    endpoint.respond = lambda request: (
+        provider.error(400, said) if is_forced(request) else Response(provider.reply(reply))
+    )
+    judge = provider.judge()
+    run = dagjudge.evaluate(BINARY, [{"output": f"case {n}"} for n in range(4)], judge=judge)
+    assert [case.results["m"].score for case in run.cases] == [1] * 4
+    (call,) = BINARY.measure(output="later", judge=judge).calls
+    assert call.note == "Asked without a forced tool."
+
+
+@only("bedrock")
+def test_bedrock_is_sent_no_image_above_its_limit(provider, endpoint):
+    image = Media.of_bytes(filled((0, 0, 0)).data + bytes(3_750_000))
+    question = Question(text="Red?", options=YES_NO, images=(image,))
+    with pytest.raises(JudgeError, match=r"up to 3\.75 MB"):
+        asyncio.run(provider.judge(vision=True).choose(question))
+    assert endpoint.requests == []
+
+
+def other_reply(name):
+    if name == "cohere":
+        content = [{"type": "text", "text": json.dumps(YES)}]
+        usage = {"billed_units": {"input_tokens": 100, "output_tokens": 30}}
+        message = {"role": "assistant", "content": content}
+        return {"id": "c", "finish_reason": "COMPLETE", "message": message, "usage": usage}
+    call = {"id": "c", "type": "function", "function": {"name": "V", "arguments": json.dumps(YES)}}
+    message = {"role": "assistant", "content": "", "tool_calls": [call]}
+    return {
+        "id": "c", "object": "chat.completion", "model": "m", "created": 1,
+        "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls"}],
+        "usage": {"prompt_tokens": 100, "completion_tokens": 30, "total_tokens": 130},
+    }
+
+
+@pytest.fixture
+def only_loopback(monkeypatch):
+    """A request to the vendor would fail here, before any name is looked up."""
+    resolve = socket.getaddrinfo
+
+    def guarded(host, *rest, **named):
+        assert host in ("127.0.0.1", b"127.0.0.1"), f"A request went to {host}."
+        return resolve(host, *rest, **named)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+OTHERS = {"groq": "groq", "mistral": "mistralai", "cohere": "cohere"} | dict.fromkeys(
+    ["deepseek", "openrouter", "perplexity", "ollama", "together", "databricks"], "openai"
+)
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_a_gateway_gets_the_case_the_key_and_the_headers(
+    name, endpoint, only_loopback, monkeypatch
+):
+    pytest.importorskip(OTHERS[name], reason="needs the provider's SDK")
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-1")
+    busy = Response({"message": "Slow down"}, 429, {"Retry-After": "500"})
+    endpoint.script = [Response(other_reply(name)), busy]
+    judge = InstructorJudge(
+        f"{name}/m", base_url=endpoint.url, api_key=KEY, headers={"X-Team": "evals"}
+    )
+    result = BINARY.measure(output="a", judge=judge)
+    assert result.score == 1, result.error
+    assert [(call.input_tokens, call.output_tokens) for call in result.calls] == [(100, 30)]
+    sent = [endpoint.headers[0][h] for h in ("Authorization", "X-Team", "OpenAI-Organization")]
+    assert sent == [f"Bearer {KEY}", "evals", None]
+    assert "a wait of 500 seconds" in BINARY.measure(output="b", judge=judge).error.cause
+    assert len(endpoint.requests) == 2
+
+
+@pytest.mark.parametrize("option", [{"base_url": "http://127.0.0.1:1"}, {"headers": {"a": "b"}}])
+def test_an_sdk_that_cannot_be_pointed_at_a_gateway_is_refused(option, monkeypatch):
+    instructor = import_module("instructor")
+    made = instructor.AsyncInstructor(client=object(), create=None)
+    monkeypatch.setattr(instructor, "from_provider", lambda *_, **__: made)
+    with pytest.raises(JudgeUnavailable, match="cannot take `base_url` or `headers`"):
+        InstructorJudge("xai/m", **option).load()
+
+
+def test_a_client_that_hides_its_model_needs_the_name():
+    pytest.importorskip("anthropic", reason="needs the `ci` extra")
+    client = own_client("anthropic", False, None)
+    with client.client, pytest.raises(dagjudge.DagjudgeError, match="Name the model"):
+        InstructorJudge(client)

@@ -7,7 +7,7 @@ import pytest
 from support.rules import metric
 
 from dagjudge.judges import JudgeError, OpenAIJudge, Option, Question
-from dagjudge.judges.chat.sight import filled
+from dagjudge.judges.chat.judge import filled
 from dagjudge.judges.protocol import YES_NO, Merged
 
 URL = os.environ.get("LLAMA_SERVER_URL")

@@ -12,8 +12,8 @@ from support.rules import metric
 
 import dagjudge
 from dagjudge.judges import OpenAIJudge, Question
-from dagjudge.judges.chat.patience import DEFAULT_TIMEOUT
-from dagjudge.judges.openai.connection import Connection
+from dagjudge.judges.chat.judge import DEFAULT_TIMEOUT
+from dagjudge.judges.connection import Connection, Headers
 from dagjudge.judges.protocol import YES_NO
 
 BINARY = metric('binary b: "Good?" { sees output }')
@@ -258,4 +258,7 @@ def test_the_openai_account_is_told_only_to_openai(endpoint, monkeypatch):
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Billing: team")
     measure()
     assert not any(name in endpoint.headers[0] for name in ACCOUNT)
-    assert ACCOUNT.items() <= Connection("https://api.openai.com/v1", "", None).headers.items()
+    assert (
+        ACCOUNT.items()
+        <= Connection("https://api.openai.com/v1", "", Headers({}, {})).headers.items()
+    )

@@ -17,7 +17,7 @@ from dagjudge.judges import (
     Question,
     TransientError,
 )
-from dagjudge.judges.chat.sight import filled
+from dagjudge.judges.chat.judge import filled
 from dagjudge.judges.protocol import YES_NO, Adapted, Embedding, Example, Merged
 from dagjudge.model.media import Media
 

@@ -3,11 +3,13 @@
 import json
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from dagjudge.judges.chat.replies import Shape, response_format
 from dagjudge.judges.protocol import (
     InvalidReply,
     JudgeError,
@@ -19,6 +21,7 @@ from dagjudge.judges.protocol import (
 _QUOTA = (
     r"insufficient[_ ](quota|credit|balance|funds)|credit balance|billing_(hard_limit|error)"
     r"|budget[_ ](has been |limit )?exceeded|specified (workspace )?api usage limits"
+    r"|spend_limit_reached"
 )
 _TOO_LONG = (
     r"context[_ ](length|size|window)|maximum context|(prompt|input|request) (is )?too (long|large)"
@@ -36,7 +39,7 @@ _NO_IMAGES = (
     r"|required for image input"
 )
 _BAD_GENERATION = r"json_validate_failed|tool_use_failed"
-_CODES = ("code", "type", "status", "reason", "error_type")
+_CODES = ("code", "type", "status", "reason", "error_type", "error_code")
 _QUOTATIONS = ("failed_generation", "flagged_input", "input", "choices")
 """Fields that hold the words of the model or of the case, which never decide anything."""
 _ECHO = 8
@@ -108,6 +111,10 @@ class Fault:
             return max(0.0, float(str(self.field("retryDelay")).removesuffix("s")))
         return None
 
+    @property
+    def is_spent_quota(self) -> bool:
+        return self.says(_QUOTA, strictly=True)
+
     def classify(self, endpoint: str) -> JudgeError:
         """A plain JudgeError is a refusal that nothing here explains."""
         status, body, wait = self.status, self.body, self.retry_after
@@ -119,7 +126,7 @@ class Fault:
             return Refused(f"The endpoint's moderation refused the prompt. {said}", reply=body)
         if status == 402 and wait is not None:
             return TransientError(said, reply=body, retry_after=wait, trouble="overloaded")
-        if self.says(_QUOTA, strictly=True) or (status == 402 and not self.says(_TOO_LONG)):
+        if self.is_spent_quota or (status == 402 and not self.says(_TOO_LONG)):
             return JudgeUnavailable(f"The quota is spent. {said}", reply=body)
         if status == 401 or self.says(_BAD_KEY, strictly=True):
             return JudgeUnavailable(f"The API key is missing or wrong. {said}", reply=body)
@@ -153,3 +160,61 @@ def _is_echo(mention: re.Match[str], prompt: str) -> bool:
     error, (start, end) = mention.string, mention.span()
     before, after = error[max(0, start - _ECHO) : end], error[start : end + _ECHO]
     return any(len(part) == end - start + _ECHO and part in prompt for part in (before, after))
+
+
+FORCED_TOOL = "a forced tool"
+_FORMAT = r"response[_ ]format|json[_ ](schema|object|mode)|schema|structured output|grammar"
+_WAYS_BACK: dict[str, tuple[str, Callable[[Mapping[str, Any]], bool]]] = {
+    "more than 5 top_logprobs": ("top_logprobs", lambda body: body.get("top_logprobs", 0) > 5),
+    "logprobs": ("log_?prob", lambda body: "logprobs" in body),
+    "temperature": ("temperature", lambda body: "temperature" in body),
+    "seed": (r"\bseed\b", lambda body: "seed" in body),
+    "length limits in a schema": (
+        "maxlength|(min|max)items",
+        lambda body: "maxLength" in str(body.get("response_format")),
+    ),
+    "json_schema": (_FORMAT, lambda body: "json_schema" in body.get("response_format", ())),
+    "response_format": (_FORMAT, lambda body: "response_format" in body),
+    FORCED_TOOL: (r"tool_?choice|forc\w+ (a )?tool", lambda body: FORCED_TOOL in body),
+    "the system role": (
+        r"system.{0,40}(role|message|instruction)|role.{0,60}system|developer instruction",
+        lambda body: len(body.get("messages", ())) > 1,
+    ),
+}
+"""What can be left out, the words that blame it, and whether a request has it."""
+
+
+@dataclass
+class Dialect:
+    """What an endpoint has refused. It is learnt from errors, never from a table of models."""
+
+    refused: set[str] = field(default_factory=set)
+
+    def learn(self, fault: Fault, sent: Mapping[str, Any]) -> str | None:
+        """What in the request the fault blames, which is left out from now on."""
+        for feature, (blame, is_in) in _WAYS_BACK.items():
+            if is_in(sent) and fault.says(blame):
+                self.refused.add(feature)
+                return feature
+        return None
+
+    def response_format(self, shape: Shape) -> dict[str, Any]:
+        """The strictest that the endpoint has not refused, as a part of a body."""
+        if "json_schema" not in self.refused:
+            style: Any = "plain" if "length limits in a schema" in self.refused else "bounded"
+            return {"response_format": response_format(shape, style)}
+        return {"response_format": {"type": "json_object"}}
+
+    def adapt(self, wanted: dict[str, Any]) -> dict[str, Any]:
+        if not (refused := self.refused):
+            return wanted
+        body = dict(wanted)
+        if "more than 5 top_logprobs" in refused and "top_logprobs" in body:
+            body["top_logprobs"] = min(5, body["top_logprobs"])
+        if "the system role" in refused:
+            system, user = (message["content"] for message in body["messages"])
+            is_text = isinstance(user, str)
+            both = f"{system}\n\n{user}" if is_text else [{"type": "text", "text": system}, *user]
+            body["messages"] = [{"role": "user", "content": both}]
+        gone = refused | {"top_logprobs"} if "logprobs" in refused else refused
+        return {name: value for name, value in body.items() if name not in gone}

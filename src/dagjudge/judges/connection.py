@@ -1,20 +1,102 @@
-"""HTTP to an OpenAI-compatible endpoint. Posting with aiohttp takes far less CPU than the SDK."""
+"""Where a judge sends its requests, and the secrets that must go nowhere else."""
 
 from __future__ import annotations
 
 import os
+import re
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
-from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode, urljoin, urlsplit
 
 from pydantic_core import to_json
 
-from dagjudge.judges.chat.address import Address, Secrets, checked_headers, checked_key
-from dagjudge.judges.chat.per_loop import PerLoop
+from dagjudge.blocking import PerLoop
+from dagjudge.errors import DagjudgeError
 from dagjudge.judges.protocol import JudgeUnavailable, TransientError
+
+_SECRET_NAME = re.compile(r"key|token|secret|sig|code|pass|auth|credential|cookie", re.IGNORECASE)
+_SECRET_HEADER = re.compile(r"\b((api)?key|token|secret|password|auth\w*|credentials?|cookie)$")
+"""Narrower, or `x-portkey-provider` would count as a key, and two judges would share replies."""
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_SHORTEST_SECRET = 8
+"""A shorter key is a placeholder, such as "none", and would be found in ordinary words."""
+_SHORTEST_WORDLIKE_SECRET = 16
+
+
+class Address:
+    """A base URL, which may hold a password and a query."""
+
+    def __init__(self, base_url: str) -> None:
+        try:
+            self.url = url = urlsplit(base_url.strip())
+            is_valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
+        except ValueError:
+            is_valid = False
+        if not is_valid:
+            raise DagjudgeError("A base URL looks like http://127.0.0.1:8080/v1.")
+        self.endpoint = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path.rstrip('/')}"
+        """Without password and query, for messages."""
+        query = parse_qsl(url.query, keep_blank_values=True)
+        public = urlencode(sorted(pair for pair in query if not _SECRET_NAME.search(pair[0])))
+        self.identity = f"{self.endpoint}?{public}" if public else self.endpoint
+        """With the query but not its secrets, for cache keys."""
+        hidden = [part for part in url.query.split("&") if _SECRET_NAME.search(part.split("=")[0])]
+        spelt = [url.password or "", *(part.partition("=")[2] for part in hidden)]
+        self.secrets = [url.query, *spelt, *map(unquote, spelt)]
+
+    @property
+    def is_openai(self) -> bool:
+        return f".{self.url.hostname}".endswith(".api.openai.com")
+
+
+class Headers:
+    """A judge's own headers. `secret` ones hold a key, whatever their names."""
+
+    def __init__(self, plain: Mapping[str, str] | None, secret: Mapping[str, str] | None) -> None:
+        hidden = checked_headers(secret)
+        self.all = checked_headers(plain) | hidden
+        self.secrets = [value.rpartition(" ")[2] for value in hidden.values()]
+        shown = (name for name in self.all if not (name in hidden or _SECRET_HEADER.search(name)))
+        self.identity = sorted(f"{name}: {self.all[name]}" for name in shown)
+        """Those without a secret, for cache keys: a gateway may choose the model by one."""
+
+
+class Secrets:
+    """Blanks keys in whatever an endpoint sends back."""
+
+    def __init__(self, keys: Iterable[str | None], headers: Mapping[str, str]) -> None:
+        tokens = {name: value.rpartition(" ")[2] for name, value in headers.items()}
+        named = (token for name, token in tokens.items() if _SECRET_NAME.search(name))
+        keys = [key for key in (*keys, *named) if key and len(key) >= _SHORTEST_SECRET]
+        self._in_errors = [*keys, *(t for t in tokens.values() if len(t) >= _SHORTEST_SECRET)]
+        # A placeholder such as "anything" is also a word, which a judge is free to write.
+        self._in_replies = [
+            key for key in keys if not key.isalpha() or len(key) >= _SHORTEST_WORDLIKE_SECRET
+        ]
+
+    def redacted(self, text: str, *, is_reply: bool = False) -> str:
+        for secret in self._in_replies if is_reply else self._in_errors:
+            text = text.replace(secret, "[key]")
+        return text
+
+
+def checked_key(key: str) -> str:
+    if not ((key := key.strip()).isascii() and key.isprintable()):
+        raise DagjudgeError("The API key holds a character that no key has.")
+    return key
+
+
+def checked_headers(headers: Mapping[str, str] | None) -> dict[str, str]:
+    """With names in lower case, so that one of them replaces ours however it is spelt."""
+    for name, value in (headers or {}).items():
+        is_sendable = isinstance(value, str) and value.strip().isprintable() and value.isascii()
+        if not (_HEADER_NAME.fullmatch(name) and is_sendable):
+            raise DagjudgeError(f"The header `{name}` must be one line of ASCII text.")
+    return {name.lower(): value.strip() for name, value in (headers or {}).items()}
+
 
 if TYPE_CHECKING:
     from ssl import SSLContext
@@ -31,10 +113,12 @@ _ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PR
 
 
 class Connection:
-    def __init__(self, base_url: str, api_key: str, headers: Mapping[str, str] | None) -> None:
+    """HTTP to an OpenAI-compatible endpoint. aiohttp takes far less CPU than the SDK."""
+
+    def __init__(self, base_url: str, api_key: str, headers: Headers) -> None:
         self._settings = base_url, api_key, headers
         self.address = address = Address(base_url)
-        self.api_key, own = checked_key(api_key), checked_headers(headers)
+        self.api_key, own = checked_key(api_key), headers.all
         self.headers = checked_headers(_account_headers()) if address.is_openai else {}
         if address.url.username or address.url.password:
             pair = unquote(f"{address.url.username or ''}:{address.url.password or ''}")
@@ -42,7 +126,7 @@ class Connection:
         elif self.api_key or not own:
             self.headers.setdefault("authorization", f"Bearer {self.api_key or 'none'}")
         self.headers |= own
-        self.secrets = Secrets([self.api_key, *address.secrets], self.headers)
+        self.secrets = Secrets([self.api_key, *address.secrets, *headers.secrets], self.headers)
         self._sessions: PerLoop[ClientSession] = PerLoop(self._session)
         self.clients: PerLoop[AsyncOpenAI] = PerLoop(self._client)
 

@@ -1,24 +1,22 @@
-"""Asks an OpenAI-compatible endpoint."""
+"""The judge for any OpenAI-compatible endpoint."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Awaitable, Callable, Collection, Mapping
+import re
+from collections.abc import Awaitable, Callable, Collection
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from dagjudge.judges.chat.completion import ChatCompletion, ChatUsage, Completion
 from dagjudge.judges.chat.faults import Fault
-from dagjudge.judges.chat.judge import ChatJudge
-from dagjudge.judges.chat.patience import DEFAULT_TIMEOUT
+from dagjudge.judges.chat.judge import ChatJudge, VisionProbe
 from dagjudge.judges.chat.prompts import Prompt
-from dagjudge.judges.chat.shapes import Shape, response_format, schema_of
-from dagjudge.judges.chat.sight import VisionProbe
-from dagjudge.judges.openai.connection import Connection, Response
-from dagjudge.judges.openai.truncation import OLLAMA, is_suspect, shortfall
+from dagjudge.judges.chat.replies import Shape, response_format, schema_of
+from dagjudge.judges.connection import Connection, Headers, Response
 from dagjudge.judges.protocol import (
     Call,
     Embedding,
@@ -48,6 +46,7 @@ class _Embeddings(BaseModel):
     usage: ChatUsage | None = None
 
 
+@dataclass(eq=False, repr=False)
 class OpenAIJudge(ChatJudge):
     """A model behind any endpoint that has OpenAI's chat completions.
 
@@ -55,61 +54,29 @@ class OpenAIJudge(ChatJudge):
         model: The endpoint's name for the model.
         base_url: By default OPENAI_BASE_URL, or else OpenAI itself. It may have a query.
         api_key: By default OPENAI_API_KEY.
-        headers: Added to every request.
-        timeout: Seconds for one request, not counting time in the queue of a server that is
-            answering others. If it is not given, it grows for a slow model, up to ten minutes.
-        parameters: Added to the body of every request. They win over ours.
-        batch_size: The most units in one request.
-        concurrency: The most requests at once.
-        requests_per_minute, tokens_per_minute: Limits, spread evenly over the minute.
-        input_price, output_price: For a million tokens, in any currency.
-        cached_input_price: For a million tokens that the provider had cached.
-        vision: Whether the model sees images. By default this is tested before the first image.
         embedding_model, embedding_price: For `similar` nodes; by default `model` and its price.
+
+    The other arguments are those of `ChatJudge`, and of a judge in the configuration.
     """
 
-    def __init__(
-        self,
-        model: str,
-        *,
-        base_url: str | None = None,
-        api_key: str | None = None,
-        headers: Mapping[str, str] | None = None,
-        timeout: float = DEFAULT_TIMEOUT,
-        parameters: Mapping[str, Any] | None = None,
-        batch_size: int = 40,
-        concurrency: int | None = None,
-        requests_per_minute: float | None = None,
-        tokens_per_minute: float | None = None,
-        input_price: float | None = None,
-        output_price: float | None = None,
-        cached_input_price: float | None = None,
-        vision: bool | None = None,
-        embedding_model: str | None = None,
-        embedding_price: float | None = None,
-    ) -> None:
-        key = os.environ.get("OPENAI_API_KEY", "") if api_key is None else api_key
-        base_url = base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI
+    model: str
+    embedding_model: str | None = field(default=None, kw_only=True)
+    embedding_price: float | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        key = os.environ.get("OPENAI_API_KEY", "") if self.api_key is None else self.api_key
+        base_url = self.base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI
+        headers = Headers(self.headers, self.secret_headers)
         self._connection = Connection(base_url, key, headers)
         self._address = self._connection.address
         self._detour: Post | None = None
-        self.model, self.embedding_model = model, embedding_model
-        is_same_price = embedding_price is None and not embedding_model
-        self.embedding_price = input_price if is_same_price else embedding_price
-        super().__init__(
-            name=f"openai:{model}",
-            timeout=timeout,
-            parameters=dict(parameters or {}),
-            batch_size=batch_size,
-            concurrency=concurrency,
-            requests_per_minute=requests_per_minute,
-            tokens_per_minute=tokens_per_minute,
-            input_price=input_price,
-            output_price=output_price,
-            cached_input_price=cached_input_price,
-            # OpenAI refuses an image that its model cannot see.
-            vision=True if vision is None and self._address.is_openai else vision,
-        )
+        self.name = f"openai:{self.model}"
+        self.header_identity = headers.identity
+        if self.embedding_price is None and not self.embedding_model:
+            self.embedding_price = self.input_price
+        if self.vision is None and self._address.is_openai:
+            self.vision = True  # OpenAI refuses an image that its model cannot see.
+        super().__post_init__()
 
     def __repr__(self) -> str:
         return f"OpenAIJudge({self.model!r}, base_url={self._address.endpoint!r})"
@@ -128,9 +95,9 @@ class OpenAIJudge(ChatJudge):
         self._require_key()
         return await self._connection.clients.get()
 
-    def redacted(self, text: str) -> str:
+    def redacted(self, text: str, *, is_reply: bool = False) -> str:
         """The text with this judge's keys blanked."""
-        return self._connection.secrets.redacted(text)
+        return self._connection.secrets.redacted(text, is_reply=is_reply)
 
     def through(self, post: Post, price_factor: float = 1) -> Self:
         """A copy that sends nothing itself, as for a provider's batches.
@@ -142,7 +109,7 @@ class OpenAIJudge(ChatJudge):
         """
         other = copy(self)
         other._detour = post
-        # A test of sight would hold back every request for a whole round.
+        # A test of vision would hold back every request for a whole round.
         other.can_see = other.vision = bool(self._vision.sees)
         other._vision = VisionProbe(other.vision)
         for name in _PRICES:
@@ -153,10 +120,10 @@ class OpenAIJudge(ChatJudge):
     def fingerprint(self, request: Request) -> Any:
         """The request as it is meant, so that keys do not depend on what was learnt so far."""
         if isinstance(request, Embedding):
-            return [self._address.identity, self._embedding_body(request)]
+            return [self._address.identity, self._embedding_body(request), *self.header_identity]
         messages = Prompt.of(request).messages(by_digest=True)
         body = {"model": self.model, "messages": messages} | self._sampling(request)
-        return [self._address.identity, body, schema_of(Shape.of(request))]
+        return [self._address.identity, body, schema_of(Shape.of(request)), *self.header_identity]
 
     def prompts(self, request: Request) -> list[str]:
         """The messages for this request, or the text to embed, as `plan` shows them."""
@@ -174,7 +141,7 @@ class OpenAIJudge(ChatJudge):
         tokens, price = (reply.usage or ChatUsage()).prompt_tokens, self.embedding_price
         cost = None if tokens is None or price is None else tokens * price / 1e6
         embedding.calls.append(Call(judge=self.name, input_tokens=tokens, cost=cost))
-        if cut := shortfall(tokens or 0, embedding.text, is_exact=False):
+        if cut := _shortfall(tokens or 0, embedding.text, is_exact=False):
             raise TooLong(f"The endpoint cut the text short: {cut}.")
         return reply.data[0].embedding
 
@@ -196,8 +163,8 @@ class OpenAIJudge(ChatJudge):
     async def _complete(self, request: Request, prompt: Prompt, shape: Shape) -> Completion:
         completion, is_ollama = await self._chat(request, prompt, shape)
         tokens, sent = completion.usage.input or 0, f"{prompt.system} {prompt.user}"
-        cut = shortfall(tokens, sent, is_exact=is_ollama)
-        if not cut and is_suspect(tokens, sent, is_ollama=is_ollama):
+        cut = _shortfall(tokens, sent, is_exact=is_ollama)
+        if not cut and _is_suspect(tokens, sent, is_ollama=is_ollama):
             longer, _ = await self._chat(
                 request, replace(prompt, user=prompt.user + _PADDING), shape
             )
@@ -212,7 +179,7 @@ class OpenAIJudge(ChatJudge):
     ) -> tuple[Completion, bool]:
         """The completion, and whether it is Ollama's."""
         body = {"model": self.model, "messages": prompt.messages()} | self._sampling(request)
-        body = self._dialect.adapt(body | self._dialect.response_format(shape))
+        body = self.dialect.adapt(body | self.dialect.response_format(shape))
         status, text, headers = await self._post("/chat/completions", body, request)
         try:
             reply = ChatCompletion.model_validate_json(text if status == 200 else "")
@@ -222,7 +189,7 @@ class OpenAIJudge(ChatJudge):
             completion = reply.read()
             request.calls.append(self._call(completion.usage))
             if completion.ending != "failed":
-                return completion, reply.system_fingerprint == OLLAMA
+                return completion, reply.system_fingerprint == _OLLAMA
             text = completion.failure
         fault = Fault(status, self.redacted(text), headers, f"{prompt.system}\n{prompt.user}")
         if status == 200 and not any(map(fault.field, ("error", "message", "code"))):
@@ -237,7 +204,7 @@ class OpenAIJudge(ChatJudge):
             self._require_key()
             posting = self._connection.post(path, body)
             status, text, headers = await self._in_time(posting, request, self._address.endpoint)
-        return status, self._connection.secrets.redacted(text, is_reply=True), headers
+        return status, self.redacted(text, is_reply=True), headers
 
     def _require_key(self) -> None:
         is_keyless = self._connection.headers.get("authorization", "Bearer none") == "Bearer none"
@@ -245,3 +212,32 @@ class OpenAIJudge(ChatJudge):
             raise JudgeUnavailable(
                 "Set OPENAI_API_KEY, or give a server of your own in `--base-url` (`base_url`)."
             )
+
+
+_OLLAMA = "fp_ollama"
+"""The `system_fingerprint` of Ollama, which drops the start of a long prompt without a word."""
+_SMALLEST_CONTEXT = 1_000
+_UNSPACED = "\u0e00-\u0eff\u3040-\u9fff"
+"""Thai, Lao, Japanese and Chinese have no spaces: four of their characters count as a piece."""
+_SIGN = r"!-/:-@\[-`{-~"
+_PIECE = re.compile(
+    rf"[{_UNSPACED}]{{1,4}}|[{_SIGN}]?[^\s\d{_SIGN}{_UNSPACED}]+|\d{{1,3}}|[{_SIGN}]+"
+)
+"""Tokenizers split text into words, groups of digits and runs of signs, and never join these."""
+
+
+def _shortfall(tokens: int, prompt: str, *, is_exact: bool) -> str | None:
+    """How far the endpoint's count of tokens is below what this prompt must have, if it is."""
+    # Some proxies only guess a token for four characters.
+    most = len(prompt) if is_exact else len(prompt) / 4
+    if not _SMALLEST_CONTEXT <= tokens < 0.9 * most:
+        return None
+    least = sum(1 for _ in _PIECE.finditer(prompt))
+    return f"it read {tokens:,} tokens of at least {least:,}" if tokens < 0.9 * least else None
+
+
+def _is_suspect(tokens: int, prompt: str, *, is_ollama: bool) -> bool:
+    """Whether the count is one that Ollama cuts to: half its context and two, or all of it."""
+    sizes = (tokens - 2, tokens, tokens + 1) if is_ollama else (tokens - 2,)
+    is_round = any(size.bit_count() == 1 for size in sizes)
+    return is_round and _SMALLEST_CONTEXT <= tokens < len(prompt.encode())

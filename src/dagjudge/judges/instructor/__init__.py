@@ -1,5 +1,0 @@
-"""The judge for providers' own SDKs, through instructor."""
-
-from dagjudge.judges.instructor.judge import InstructorJudge
-
-__all__ = ["InstructorJudge"]
