@@ -319,6 +319,6 @@ def test_a_stopped_runs_batch_serves_a_run_with_another_metric(folder, api, mode
     with pytest.raises(RunStopped, match="Batch API failed"):
         through(api)
     api.on_call = lambda call: None
-    assert through(api, f"{GATE} metric n {{ {added} }}").summary.errors == 0
+    assert through(api, f"{GATE}\nmetric n {{ {added} }}").summary.errors == 0
     assert len(api.submitted()) == len(set(api.submitted())) == len(CASES) + more
     assert not list(Path().rglob("*.jsonl"))

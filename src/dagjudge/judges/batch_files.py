@@ -56,6 +56,7 @@ class BatchFiles:
         self.failures: Counter[str] = Counter()
         """How often each request went without a reply that could be used."""
         self.causes: dict[str, str] = {}
+        self.refused: set[str] = set()
 
     def requests(self) -> list[Path]:
         found = self.folder.glob("requests-*.jsonl")
@@ -119,6 +120,7 @@ class BatchFiles:
                     self.causes[name] = f"{fault.message}."
                 else:  # The judge reads any other refusal itself.
                     self._replies.setdefault(name, (path, offset))
+                    self.refused.update([name] if fault else [])
             self.failures.update(asked - self._replies.keys() - excused)
             self._read.add(requests)
         return spent

@@ -158,8 +158,6 @@ class Batches:
         name = _digest(json.dumps([path, body, asker.get().attempt, *lane.judge.header_identity]))
         files = self._files_of(lane)
         if reply := files.reply(name):
-            if reply[0] != 200:
-                self._costs.pop(name, None)
             return *reply, {}
         if files.failures[name] >= _MOST_BATCHES:
             cause = files.causes.get(name, "It got no reply.")
@@ -174,6 +172,8 @@ class Batches:
     def _check(self, budget: Budget) -> None:
         """A batch cannot be stopped halfway, so one that would pass a limit is not sent."""
         for lane in self._lanes.values():
+            for name in self._files_of(lane).refused:
+                self._costs.pop(name, None)
             price = self._price * (lane.judge.input_price or 0) / 1e6
             self._costs |= {name: price * tokens_in(line) for name, line in lane.lines.items()}
         if budget.max_requests is not None and len(self._costs) > budget.max_requests:

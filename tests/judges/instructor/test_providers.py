@@ -466,7 +466,10 @@ def other_reply(name):
     call = {"id": "c", "type": "function", "function": {"name": "V", "arguments": json.dumps(YES)}}
     message = {"role": "assistant", "content": "", "tool_calls": [call]}
     return {
-        "id": "c", "object": "chat.completion", "model": "m", "created": 1,
+        "id": "c",
+        "object": "chat.completion",
+        "model": "m",
+        "created": 1,
         "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls"}],
         "usage": {"prompt_tokens": 100, "completion_tokens": 30, "total_tokens": 130},
     }
