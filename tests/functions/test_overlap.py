@@ -3,6 +3,7 @@ from unicodedata import normalize
 
 import pytest
 
+import dagjudge
 from dagjudge.functions import overlap
 from dagjudge.functions.overlap import bleu, chrf, normalized, rouge, token_f1
 
@@ -21,6 +22,69 @@ MEASURES = [token_f1, rouge, chrf, lambda *texts: bleu(*texts).value]
 )
 def test_normalized(text, expected):
     assert normalized(text) == expected
+
+
+DIFFERENT = [
+    *[(minus, "5") for minus in ("-5", "–5", "−5", "-$5", "$-5", "(-5)", "<5", "≥5", "~5", "5%")],
+    *[(f"2{sign}5", "25") for sign in "^*+-–—/:,×"],
+    ("-$5", "$5"),
+    ("-€5", "€5"),
+    ("2⁵", "25"),
+    ("1½", "11/2"),
+    ("2 + 5", "2 - 5"),
+    ("2 * 5", "2 / 5"),
+    ("2*5", "2**5"),
+    ("x > y", "x < y"),
+    ("x != 5", "x = 5"),
+    ("x-y", "xy"),
+    ("-x", "x"),
+    ("(1+2)*3", "1+2*3"),
+    ("[0, 1)", "(0, 1)"),
+    ("18+", "18"),
+    ("C++", "C"),
+    ("C#", "C"),
+    ("B-", "B"),
+    ("A and C", "and C"),
+    ("A, C", "C"),
+    ("A C", "C"),
+    ("(a) Paris", "Paris"),
+    ("Option A", "Option"),
+    ("vitamin A deficiency", "vitamin deficiency"),
+    ("👍", "👎"),
+]
+
+
+@pytest.mark.parametrize(("one", "other"), DIFFERENT)
+def test_different_answers_stay_different(one, other):
+    assert normalized(one) != normalized(other)
+    for measure in MEASURES:
+        assert measure(one, other) < 0.999
+    assert rouge(one, one) == token_f1(one, one) == 1
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("(3.14)", "3.14"),
+        ("-$5", "-5"),
+        ("−5", "-5"),
+        ("1990–1995", "1990 - 1995"),
+        ("2⁵", "2 ^ 5"),
+        ("**5**", "5"),
+        ("- Paris", "Paris"),
+        ("A well-known cat", "wellknown cat"),
+        ("Gone With A Wind", "gone with a wind"),
+        ("VITAMIN A", "vitamin a"),
+    ],
+)
+def test_spellings_of_one_answer_are_equal(one, other):
+    assert normalized(one) == normalized(other)
+
+
+def test_signs_decide_an_exact_match():
+    pairs = [("(3.14)", "3.14"), ("-$5", "$5"), ("–5", "5"), ("-$5", "-5")]
+    metric = dagjudge.std["normalized_exact_match"]
+    assert [metric.measure(output=a, expected_output=b).score for a, b in pairs] == [1, 0, 0, 1]
 
 
 def test_token_f1():
@@ -44,7 +108,7 @@ def test_every_script_is_read(measure, text, near, far):
     assert measure(far, text) < 0.05
 
 
-def test_ascii_text_gets_the_libraries_own_figures():
+def test_ascii_text_without_signs_gets_the_libraries_own_figures():
     import sacrebleu
     from rouge_score.rouge_scorer import RougeScorer
 

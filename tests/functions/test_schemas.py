@@ -141,3 +141,34 @@ def test_a_recursive_union_checks_each_part_once():
 def test_a_dynamic_union_is_refused_at_its_limit():
     with pytest.raises(ValueError, match="more than 100 times"):
         matches_schema(nested(1), tree({"$dynamicRef": "#node"}))
+
+
+@pytest.mark.parametrize("dialect", [{}, {"$schema": "http://json-schema.org/draft-04/schema#"}])
+@pytest.mark.parametrize(
+    ("name", "good", "bad"),
+    [
+        ("date", "2024-02-29", "2023-02-29"),
+        ("time", "15:00:00Z", "3 pm"),
+        ("date-time", "2024-05-15T15:00:00+09:00", "tomorrow"),
+        ("duration", "PT5S", "5"),
+        ("email", "ana@example.com", "ask @ana"),
+        ("uri", "https://example.com/a?b=1", "see the site"),
+        ("uuid", "123e4567-e89b-12d3-a456-426614174000", "123"),
+        ("hostname", "example.com", "example com"),
+        ("ipv4", "203.0.113.7", "300.0.113.7"),
+        ("regex", "a+", "(a"),
+    ],
+)
+def test_a_format_is_checked(name, good, bad, dialect):
+    schema = dialect | {"properties": {"at": {"format": name}}}
+    assert matches_schema({"at": good}, schema) is True
+    assert matches_schema({"at": None}, schema) is True
+    assert matches_schema({"at": bad}, schema) == Explained(
+        False, f'$.at fails `format`: "{name}".'
+    )
+
+
+def test_a_format_that_would_check_nothing_is_refused():
+    with pytest.raises(ValueError, match="Did you mean `date-time`"):
+        matches_schema("soon", {"format": "datetime"})
+    assert matches_schema({"format": 7}, {"properties": {"format": {"format": "int64"}}}) is True

@@ -109,6 +109,7 @@ def test_sentences_lose_no_letter():
     ("text", "expected"),
     [
         (" - ... ", []),
+        ("-5, −$3 and 7-9", ["-5", "−$3", "and", "7-9"]),
         ("Don't re-run it—pay $1,000.50.", ["Don't", "re-run", "it", "pay", "1,000.50"]),
         ("저는 김입니다.", ["저는", "김입니다"]),
         ("用GPT4写。", ["用", "GPT4", "写"]),

@@ -35,3 +35,9 @@ def test_composed_and_decomposed_text_are_alike():
 )
 def test_similarity(first, second, expected):
     assert text.similarity(first, second) == pytest.approx(expected)
+
+
+def test_similarity_refuses_texts_that_would_take_minutes():
+    with pytest.raises(ValueError, match="too long"):
+        text.similarity("a" * 100_001, "b" * 100_000)
+    assert text.similarity("a" * 1_000_000, "b") == 0

@@ -78,6 +78,7 @@ NEEDS = {
         ["bleu", "chrf", "json_accuracy", "normalized_exact_match", "rouge", "token_f1"],
         "output expected_output",
     ),
+    **dict.fromkeys(["math_answer", "multiple_choice"], "output expected_output"),
     "answer_relevancy": "input output",
     "argument_correctness": "input tools_called",
     "arguments_match": "tools_called",
@@ -122,6 +123,8 @@ def arguments(name):
 def least(name):
     if name == "image_faithfulness":
         return {"input": ["What is it?", b"GIF89a"], "output": "A cat."}
+    if name in ("math_answer", "multiple_choice"):
+        return dict.fromkeys(["output", "expected_output"], "9" if name == "math_answer" else "B")
     if name == "json_accuracy":
         return {"output": {"at": 9}, "expected_output": {"at": 9}}
     extra = ["expected_output"] if name in ("equals_expected", "equals_any") else []

@@ -24,7 +24,7 @@ _JOBS = {
     "conversational_geval pairwise",
     "Comparing with a reference": "correctness factual_precision factual_recall "
     "semantic_similarity translation_quality equals_expected equals_any normalized_exact_match "
-    "token_f1 rouge bleu chrf json_accuracy",
+    "math_answer multiple_choice token_f1 rouge bleu chrf json_accuracy",
     "Form of the output": "equals contains contains_any contains_all matches_regex is_json "
     "is_instance",
     "Budgets": "max_duration max_tool_calls max_model_requests",

@@ -9,6 +9,7 @@ from types import MappingProxyType
 from typing import Any
 
 from dagjudge.functions import (
+    answers,
     conversations,
     general,
     json_text,
@@ -75,6 +76,8 @@ _FUNCTIONS: tuple[Callable[..., Any], ...] = (
     overlap.rouge,
     overlap.bleu,
     overlap.chrf,
+    answers.math_answer,
+    answers.multiple_choice,
     ranking.recall_at,
     ranking.precision_at,
     ranking.reciprocal_rank,

@@ -6,7 +6,7 @@ Yes counts as 1 and no as 0. A time is a number of seconds, and nothing here rea
 import math
 import re
 from collections.abc import Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 from numbers import Real
 from typing import Any
@@ -153,6 +153,20 @@ def time(value: Any) -> float:
         'Expected an ISO 8601 date or time such as "2024-05-15" or "2024-05-15T15:00:00+09:00", '
         f"not {describe(value)}."
     )
+
+
+def read_duration(value: Any) -> float | None:
+    """The seconds of a number, a `timedelta` or an ISO 8601 duration; None for anything else."""
+    if isinstance(value, str):
+        from pydantic import TypeAdapter
+
+        try:
+            value = TypeAdapter(timedelta).validate_python(value)
+        except ValueError:
+            return None
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
+    return round(value, DECIMALS) if type(value) in (int, float) and value >= 0 else None
 
 
 def hours(number: float) -> float:

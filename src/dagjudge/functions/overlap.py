@@ -1,7 +1,6 @@
 """How much wording a text shares with a reference, by the measures that papers report."""
 
 import string
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -10,7 +9,7 @@ from typing import Any, Literal
 
 from dagjudge.errors import lacks_extra
 from dagjudge.functions.interface import Explained
-from dagjudge.functions.text import comparable
+from dagjudge.functions.text import comparable, plain_signs
 from dagjudge.model.values import describe
 
 MAX_PAIRS = 10_000_000
@@ -18,19 +17,59 @@ MAX_PAIRS = 10_000_000
 
 # Korean has spaces, but a particle is part of the word before it, so it goes by characters too.
 _BY_CHARACTER = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
-_NUMBER_MARKS = r"(?<=\d)[./](?=\d)|(?<![\w.])[-.](?=\d)"
+_SIGN = "\0"
+_MINUS = r"(?<![\w)\]%.+-])-(?=\p{Sc}?\.?\d|\p{L}\b(?!['’]|\ \p{L})|[(√π∞])"
+_OPERATOR = r"""
+    (?<=[\d)%]\ ?|\b\p{L}\ ?) (?:\*\*(?=\d)|[-*/]) (?=\ ?(?:[-(]|\p{Sc}?\.?\d|\p{L}\b))
+  | (?<=\d) (?::|,(?!\d{3}(?!\d))) (?=\d)
+  | [<>!]= | (?<=\S\ ?)[<>](?=\ ?[\w(-]) | [<>~](?=\ ?-?\p{Sc}?\d) | (?<=\w\ ?|\+|\)\ ?)\+
+  | (?<=\b\p{L})[\#-](?!\w) | [=^%‰] | (?![\x00-\x7f])[\p{Sm}\p{So}]
+"""
+"""The marks that change a value, as in `2^5`, `3-5`, `<5`, `5%`, `C++` and `B-`, and emoji."""
+_BRACKETS = r"""
+    [(\[] [-\d.\ ]+ , [-\d.\ ]+ [)\]]
+  | (?<=[-+*/^×÷]\ ?|\d) \( (?=[^()]*[-+*/]) [^()]*+ \)
+  | \( (?=[^()]*[-+*/]) [^()]*+ \) (?=\ ?[-+*/^×÷(])
+"""
+"""An interval, or a part of a formula."""
+_ARTICLE = r"""(?x)
+    (?<!\S) (?:
+        (?i: an | the )
+      | (?<! (?i:option|choice|answer|vitamin|type|plan|group|grade|class|hepatitis) \ )
+        (?: a | (?<!\w\ )A | A(?=\ \p{Lu}) ) (?!\ (?i:and|or|is|to|\p{L})\b)
+    ) (?=\ ["'“‘$]?\w)
+"""
+"""An article stands before a word. Any other "A" is a letter, as in "A and C" or "vitamin A"."""
 
 
 def normalized(text: str) -> str:
-    """The text without letter case, punctuation and English articles, as SQuAD compares answers."""
+    """The text without letter case, English articles, and punctuation that changes no value."""
     import regex
 
-    text = unicodedata.normalize("NFKC", text).lower().replace("\N{MINUS SIGN}", "-")
-    # Unlike in SQuAD, 3.5 is not 35, and the answer "A" is not the empty answer.
-    marks = rf"({_NUMBER_MARKS})|[\p{{P}}{regex.escape(string.punctuation)}]"
-    bare = regex.sub(marks, lambda mark: mark[1] or "", text)
-    kept = regex.sub(r"\b(?:a|an|the)\b", " ", bare).split() or bare.split() or text.split()
-    return " ".join(kept)
+    text = " ".join(plain_signs(text).split())
+    bare = regex.sub(_ARTICLE, " ", _spaced_signs(text)).lower()
+    kept = rf"(?<=\d)\.(?=\d)|(?<![\w.])\.(?=\d)|{_SIGN}(.)"
+    marks = rf"({kept})|[\p{{P}}{regex.escape(string.punctuation)}]"
+    bare = regex.sub(marks, lambda mark: mark[2] or mark[1] or "", bare)
+    return " ".join(bare.split() or text.split())
+
+
+def _spaced_signs(text: str) -> str:
+    """The text with `_SIGN` before each mark that has a meaning, and spaces around an operator."""
+    import regex
+
+    def signed(marks: str) -> str:
+        return "".join(_SIGN + mark for mark in marks)
+
+    def replace(found: regex.Match[str]) -> str:
+        if found["operator"]:
+            return f" {signed(found[0].replace('**', '^'))} "
+        if found["brackets"]:
+            return f" {signed(found[0][0])} {_spaced_signs(found[0][1:-1])} {signed(found[0][-1])} "
+        return signed("-") + found[0][1:].lstrip("$")
+
+    pattern = rf"(?P<brackets>{_BRACKETS})|(?P<operator>{_OPERATOR})|{_MINUS}\$?"
+    return regex.sub(pattern, replace, text.replace(_SIGN, " "), flags=regex.VERBOSE)
 
 
 def token_f1(text: str, reference: str | Sequence[str]) -> float:
@@ -84,20 +123,22 @@ def chrf(text: str, reference: str | Sequence[str], word_order: int = 0) -> floa
 
 
 class _RougeTokenizer:
-    """The library's own for ASCII words. It would drop every other letter."""
+    """The library's own for ASCII words. It would drop every other letter, and every sign."""
 
     def __init__(self, stem: bool) -> None:
         self._ascii = _library("rouge_score.tokenizers").DefaultTokenizer(stem)
 
     def tokenize(self, text: str) -> list[str]:
-        words = _tokens(comparable(text).lower(), r"[\p{L}\p{M}\p{Nd}]")
-        return [self._ascii.tokenize(word)[0] if word.isascii() else word for word in words]
+        words = _tokens(
+            _spaced_signs(plain_signs(text)).lower(), rf"[\p{{L}}\p{{M}}\p{{Nd}}]|{_SIGN}."
+        )
+        return [self._ascii.tokenize(w)[0] if w.isascii() and w.isalnum() else w for w in words]
 
 
 def _tokens(text: str, letter: str) -> list[str]:
     import regex
 
-    return regex.findall(rf"{_BY_CHARACTER}\p{{M}}*|(?:(?!{_BY_CHARACTER}){letter})+", text)
+    return regex.findall(rf"{_BY_CHARACTER}\p{{M}}*|(?:(?!{_BY_CHARACTER})(?:{letter}))+", text)
 
 
 def _tokenizer_for(reference: str) -> str:

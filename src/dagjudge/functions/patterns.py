@@ -41,13 +41,8 @@ def matches(text: str, pattern: str) -> Explained[bool]:
 
 def find_all(text: str, pattern: str) -> list[str]:
     """Every match of a regular expression; if it has one group, that group's text."""
-    expression = compiled(pattern)
-    group = 1 if expression.groups == 1 else 0
-
-    def texts(subject: str, **options: Any) -> list[str]:
-        return [match[group] or "" for match in expression.finditer(subject, **options)]
-
-    return timed(pattern, texts, text)
+    composed = comparable(text)
+    return [composed[start:end] for start, end in _spans(text, pattern)]
 
 
 def first_match(text: str, pattern: str) -> list[tuple[int, int]]:
@@ -58,14 +53,14 @@ def first_match(text: str, pattern: str) -> list[tuple[int, int]]:
 
 def all_matches(text: str, pattern: str) -> list[tuple[int, int]]:
     """The start and end of each text that `find_all` gives."""
+    return original_ranges(text, _spans(text, pattern))
+
+
+def _spans(text: str, pattern: str) -> list[tuple[int, int]]:
     expression = compiled(pattern)
     group = 1 if expression.groups == 1 else 0
-
-    def spans(subject: str, **options: Any) -> list[tuple[int, int]]:
-        found = expression.finditer(subject, **options)
-        return [m.span(group) if m[group] is not None else (m.start(), m.start()) for m in found]
-
-    return original_ranges(text, timed(pattern, spans, text))
+    found = timed(pattern, lambda text, **limits: list(expression.finditer(text, **limits)), text)
+    return [m.span(group) if m[group] is not None else (m.start(), m.start()) for m in found]
 
 
 def first_occurrence(whole: str, part: str, case_sensitive: bool = True) -> list[tuple[int, int]]:

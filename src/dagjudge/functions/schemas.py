@@ -16,10 +16,11 @@ from fractions import Fraction
 from functools import cache, lru_cache, partial
 from typing import Any
 
-from dagjudge.errors import listed
+from dagjudge.errors import listed, suggest
 from dagjudge.functions.data import as_map
 from dagjudge.functions.interface import Explained
 from dagjudge.functions.json_text import parse_json
+from dagjudge.functions.numbers import read_duration
 from dagjudge.functions.patterns import compiled, timed
 from dagjudge.functions.text import comparable
 from dagjudge.model.values import brief, plain
@@ -50,6 +51,10 @@ _MEANT = {
 }
 _TYPES = {"string", "number", "integer", "boolean", "array", "object"}
 _TYPES |= {"str", "int", "float", "bool"}
+
+_FORMATS = ("date", "time", "date-time", "uri", "uri-reference", "uuid", "hostname", "ipv4", "ipv6")
+_FORMAT_NOTES = {"int32", "int64", "float", "double", "byte", "binary", "password", "path", "enum"}
+"""What OpenAPI, Pydantic and Gemini write to say how a value is stored or shown."""
 
 MAX_VISITS = 100
 """How often one dynamic reference may be followed for one list or map."""
@@ -106,6 +111,7 @@ def _check(source: str) -> None:
         if _dialect(part, dialect) is not dialect:
             raise ValueError("The schema mixes two versions of JSON Schema in its `$schema` keys.")
         _refuse_ignored(part, dialect, referred)
+        _refuse_unknown_format(part.get("format"))
         for pattern in [*part.get("patternProperties", ()), part.get("pattern", "")]:
             compiled(pattern)
 
@@ -246,6 +252,39 @@ class _Visits:
 _VISITS: ContextVar[_Visits] = ContextVar("visits")
 
 
+def _refuse_unknown_format(name: str | None) -> None:
+    known = {*_formats().checkers, *_FORMAT_NOTES}
+    if name is not None and name not in known:
+        raise ValueError(
+            f"The format {brief(name)} cannot be checked. Use a `pattern`, or write `x-format` "
+            f"for a note. {suggest(name, known)}".strip()
+        )
+
+
+@cache
+def _formats() -> Any:
+    """The same checks in every version of JSON Schema, and whatever else is installed."""
+    from jsonschema import Draft202012Validator, FormatChecker
+
+    checker, standard = FormatChecker(()), Draft202012Validator.FORMAT_CHECKER.checkers
+    checker.checkers = {name: standard[name] for name in _FORMATS}
+    # The library takes any text with an "@" for an email address.
+    is_email = re.compile(r"[^\s@]+@[^\s@.]+(?:\.[^\s@.]+)+").fullmatch
+    own: dict[str, Callable[[str], Any]] = {
+        "email": is_email,
+        "idn-email": is_email,
+        "duration": lambda text: "P" in text[:2] and read_duration(text) is not None,
+        "regex": compiled,
+    }
+    for name, test in own.items():
+        checker.checks(name, ValueError)(partial(_if_text, test))
+    return checker
+
+
+def _if_text(test: Callable[[str], Any], value: Any) -> bool:
+    return not isinstance(value, str) or bool(test(value))
+
+
 def _best_error(instance: Any, schema: Any, dialect: Any) -> Any:
     """The error that best says why JSON data does not fit a schema, or None if it fits."""
     from jsonschema.exceptions import best_match
@@ -253,7 +292,8 @@ def _best_error(instance: Any, schema: Any, dialect: Any) -> Any:
 
     token = _VISITS.set(_Visits())
     try:
-        return best_match(_extended(dialect)(schema, registry=Registry()).iter_errors(instance))
+        validator = _extended(dialect)(schema, registry=Registry(), format_checker=_formats())
+        return best_match(validator.iter_errors(instance))
     finally:
         _VISITS.reset(token)
 

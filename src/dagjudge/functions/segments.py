@@ -16,6 +16,7 @@ from typing import NamedTuple
 # Scripts without spaces need a dictionary to find words, so each of their characters counts as one.
 _WORD = r"""(?xV1)
     (?(DEFINE) (?P<unspaced> [\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}] ))
+    (?: (?<![\w)%.-]) [-\u2013\u2212] \p{Sc}? (?=\d) )?
     (?= [\p{L}\p{N}] ) (?:
         (?&unspaced) [\p{M}ー]*
       | (?: (?!(?&unspaced)) [\p{L}\p{N}] [\p{M}\u200c\u200d]*

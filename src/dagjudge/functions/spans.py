@@ -3,13 +3,13 @@
 import operator
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from datetime import timedelta
 from typing import Any
 
 from dagjudge.errors import listed, suggest
 from dagjudge.functions.data import identity, read_as
 from dagjudge.functions.interface import Explained
 from dagjudge.functions.json_text import parse_json
+from dagjudge.functions.numbers import read_duration
 from dagjudge.functions.patterns import compiled, timed
 from dagjudge.functions.text import comparable
 from dagjudge.model.values import DECIMALS, brief, describe
@@ -123,7 +123,7 @@ def _condition(key: str, value: Any, stop: Test | None) -> Test:
             return lambda span: combine(each(span) for each in tests)
     end, _, measure = key.partition("_")
     within = operator.ge if end == "min" else operator.le
-    if measure == "duration" and (seconds := _seconds(value)) is not None:
+    if measure == "duration" and (seconds := read_duration(value)) is not None:
         return lambda span: within(_duration(span), seconds)
     if measure in _COUNTS and type(value) in (int, float) and value >= 0 and value % 1 == 0:
         return lambda span: within(len(getattr(span, _COUNTS[measure])), value)
@@ -142,19 +142,6 @@ def _takes(key: str) -> str:
         "and_": "a list of one or more queries",
         "or_": "a list of one or more queries",
     }.get(key, "a whole number")
-
-
-def _seconds(value: Any) -> float | None:
-    if isinstance(value, str):
-        from pydantic import TypeAdapter
-
-        try:
-            value = TypeAdapter(timedelta).validate_python(value)
-        except ValueError:
-            return None
-    if isinstance(value, timedelta):
-        value = value.total_seconds()
-    return round(value, DECIMALS) if type(value) in (int, float) and value >= 0 else None
 
 
 def _duration(span: Any) -> float:

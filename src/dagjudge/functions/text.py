@@ -5,12 +5,25 @@ from bisect import bisect_left, bisect_right
 from itertools import accumulate
 from unicodedata import is_normalized, normalize
 
+MAX_CHARACTER_PAIRS = 10_000_000_000
+"""The length of one text times that of the other, which the time of `similarity` follows."""
+
 
 def comparable(text: str, case_sensitive: bool = True) -> str:
     """The form in which texts that read the same are equal."""
     if case_sensitive:
         return normalize("NFC", text)
     return normalize("NFC", normalize("NFD", text).casefold())
+
+
+def plain_signs(text: str) -> str:
+    """The text with one spelling of each digit and dash. NFKC alone would turn 2⁵ into 25."""
+    if text.isascii():
+        return text
+    text = re.sub("[⁺⁻]?[⁰¹²³⁴-⁹ⁿ]+", r"^\g<0>", text)
+    text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞₀-₉①-⑳])", " ", text)
+    text = re.sub("[\u2010-\u2013\u2212]", "-", normalize("NFKC", text))
+    return re.sub(r"(?<=\d)—(?=\d)|(?<!\S)—(?=\d)", "-", text).replace("\N{FRACTION SLASH}", "/")
 
 
 def split(text: str, separator: str | None = None) -> list[str]:
@@ -84,4 +97,9 @@ def similarity(first: str, second: str) -> float:
     """How alike two texts are, from 0 to 1: one less their edit distance over the longer length."""
     from rapidfuzz.distance import Levenshtein
 
+    if len(first) * len(second) > MAX_CHARACTER_PAIRS:
+        raise ValueError(
+            "The texts are too long: their lengths in characters, multiplied, may be at most "
+            f"{MAX_CHARACTER_PAIRS:,}. `token_f1` has no limit."
+        )
     return Levenshtein.normalized_similarity(comparable(first), comparable(second))
