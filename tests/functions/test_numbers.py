@@ -3,6 +3,7 @@ from datetime import date, datetime
 
 import pytest
 
+import dagjudge
 from dagjudge.functions import BUILTINS
 from dagjudge.functions.numbers import days, hours, time
 
@@ -103,3 +104,18 @@ def test_spellings_of_one_time(value):
 def test_anything_else_is_an_error(value):
     with pytest.raises(ValueError, match="ISO 8601"):
         time(value)
+
+
+@pytest.mark.parametrize(
+    ("expression", "status"),
+    [
+        ("sum(count(range(1000000)) for i in range(20))", "error"),
+        ("count([range(1000000) for i in range(20)])", "error"),
+        ("sum(count(range(1000)) for i in range(1000))", "scored"),
+        ("count(range(1000000))", "scored"),
+    ],
+)
+def test_nested_ranges_share_one_limit(expression, status):
+    result = dagjudge.compile(f"metric m {{ check c: {expression} > 0 }}")["m"].measure(output="")
+    assert result.status == status
+    assert status == "scored" or "1,000,000 steps" in result.reason

@@ -61,7 +61,10 @@ def test_sentences_of_unspaced_prose(units):
     ("text", "units"),
     [
         ("", []),
-        (" ... \n\n---\n- \n", []),
+        (" \n\u3000\t\n", []),
+        (" ... ", ["..."]),
+        ("Hello.\n\n---\n- \n", ["Hello."]),
+        ("Hello.\n\n🖕🖕\n\nBye.", ["Hello. 🖕🖕", "Bye."]),
         ("Steps:\n- open it\n- close it. Then go.", ["Steps:", "open it", "close it.", "Then go."]),
         ("1. Mix\n2) Bake it\n   slowly\n3. [x] Eat", ["Mix", "Bake it slowly", "Eat"]),
         ("## 2. Setup\nrun it.", ["Setup", "run it."]),

@@ -84,10 +84,30 @@ report_evaluators:
     assert calls(dataset.report_evaluators) == [
         ("ConfusionMatrixEvaluator", {"title": "Routing"}, None)
     ]
-    [warning] = warned
-    assert "the run's judge" in warning
+    assert (dataset.judges_named(), warned) == ({"big", "small"}, [])
 
 
 def test_names_of_results():
     keys = ("EqualsExpected", "LLMJudge_score", "Contains_2", "fit")
     assert [*map(result_name, keys)] == ["equals_expected", "llm_judge_score", "contains_2", "fit"]
+
+
+@pytest.mark.parametrize(
+    ("evaluator", "configured", "options", "asked"),
+    [
+        ("model: 'openai:big'", None, [], ["big"]),
+        ("model: 'openai:big'", "openai:big", [], ["big"]),
+        ("model: 'openai:big'", None, ["--judge", "openai:mine"], ["mine"]),
+        ("model: 'openai:big'", "openai:mine", [], []),
+        ("model: 'openai:big', model_settings: {temperature: 1}", None, [], []),
+    ],
+)
+def test_an_evaluators_model_is_asked_or_the_run_stops(
+    evaluator, configured, options, asked, cli, folder, endpoint, monkeypatch
+):
+    case = f"- inputs: q\n  output: a\n  evaluators:\n  - LLMJudge: {{rubric: Kind, {evaluator}}}\n"
+    (folder / "set.yaml").write_text(f"cases:\n{case}evaluators: []\n")
+    monkeypatch.setenv("DAGJUDGE_JUDGE", configured or "")
+    ran = cli("run", "std", "set.yaml", *options)
+    assert [request["model"] for request in endpoint.requests] == asked
+    assert asked or (ran.status == 2 and "openai:big" in ran.err)

@@ -8,11 +8,12 @@ import typing
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import islice
 from typing import Any
 
 from dagjudge.blocking import is_fault
 from dagjudge.engine import types
-from dagjudge.engine.expressions import Expression, Items
+from dagjudge.engine.expressions import MAX_ITERATIONS, Expression, Items
 from dagjudge.engine.operators import as_list, as_number
 from dagjudge.engine.origins import NOWHERE, Deferred, Located, Origin
 from dagjudge.engine.scope import Note, Scope
@@ -131,6 +132,11 @@ class Function:
                 ) from None
             cause = f"`{self.name}` raised {type(error).__name__}: {error}"
             raise Failed(cause, traceback.format_exc()) from None
+        if self.built_in and self.name == "range" and scope.variables:
+            # Each step of a loop could otherwise make a million numbers.
+            steps = next(islice(scope.work, len(value) // 10, None))
+            if steps >= MAX_ITERATIONS:
+                raise Failed(f"The nested `range`s take more than {MAX_ITERATIONS:,} steps.")
         if isinstance(value, Explained):
             scope.notes.append(
                 value.reason if self.built_in else Note.of(value.reason, is_authored=True)

@@ -137,20 +137,17 @@ def ranges_of(cut: Callable[[str], Iterator[Segment]]) -> Callable[[str], list[t
 
 def cut_sentences(text: str) -> Iterator[Segment]:
     """The units of `sentences`, with their places. Only blank text has none."""
-    groups: list[list[Segment]] = [[]]
-    has_words = False
-    for unit in _parts(text):
-        if any(map(str.isalnum, unit.text)):
-            groups += [[]] if has_words else []
-            has_words = True
-        elif "So" not in map(unicodedata.category, unit.text):
+    units: list[Segment] = []
+    for part in _parts(text):
+        has_words = any(map(str.isalnum, part.text))
+        if not (has_words or "So" in map(unicodedata.category, part.text)):
             continue  # A ruled line or stray marks. Emoji do say something, and join a sentence.
-        groups[-1].append(unit)
-    if groups[0]:
-        for units in groups:
-            yield Segment(" ".join(unit.text for unit in units), units[0].start, units[-1].end)
-    elif text.strip():
-        yield Segment(text, 0, len(text)).stripped()
+        if units and not (has_words and any(map(str.isalnum, units[-1].text))):
+            last = units.pop()
+            joined = " ".join([last.text, *text[last.end : part.start].split(), part.text])
+            part = Segment(joined, last.start, part.end)
+        units.append(part)
+    return iter(units or ([Segment(text, 0, len(text)).stripped()] if text.strip() else []))
 
 
 def _parts(text: str) -> Iterator[Segment]:

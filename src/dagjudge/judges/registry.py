@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
 
 from dagjudge.config import Config
@@ -39,6 +39,7 @@ class JudgeRegistry:
     shared: SharedReplies = field(default_factory=SharedReplies)
 
     def __post_init__(self) -> None:
+        self._is_chosen = self.default is not None
         if self.default is None:
             self.default = os.environ.get("DAGJUDGE_JUDGE") or self.config.judge
         self.judges: dict[str | None, ManagedJudge] = {}
@@ -64,6 +65,21 @@ class JudgeRegistry:
     def requests_at_once(self) -> int:
         judges = {id(managed): managed.judge for managed in self.judges.values()}
         return self.concurrency or sum(map(concurrency_of, judges.values())) or DEFAULT_CONCURRENCY
+
+    def follow(self, wanted: Set[str]) -> None:
+        """Make the judge that a dataset names the default, unless one was chosen for this run."""
+        if self._is_chosen or not wanted or wanted == {self.default}:
+            return
+        spec = min(wanted)
+        # The cases must not leave a configured judge for another provider unasked.
+        is_taken = self.default is not None or None in self.judges
+        if is_taken or len(wanted) > 1 or " " in spec or not is_spec(spec):
+            other = f", but the default judge is {self.default or 'local'}" if is_taken else ""
+            raise DagjudgeError(
+                f"The dataset's evaluators ask for {' and '.join(sorted(wanted))}{other}. "
+                "Choose the judge for all of them with `--judge`."
+            )
+        self.default = spec
 
     def prepare(self, needs: Iterable[JudgeNeed], metric: str) -> None:
         """Refuse a judge that is unknown, or cannot do what a node asks, before anything runs."""

@@ -78,6 +78,16 @@ class Dataset:
         """The column that `field` is read from, as the file spells it, in the rows seen so far."""
         return self._reader.read_from.get(field)
 
+    def judges_named(self) -> set[str]:
+        """The judges that the dataset's evaluators ask for, those of single cases too."""
+        if self._source.settings is None:
+            return set()
+        holders = [self._source.settings, *(row for _, row in self._source.records)]
+        lists = (holder.get("evaluators") for holder in holders if isinstance(holder, Mapping))
+        return pydantic_evals.judges_named(
+            e for each in lists if isinstance(each, list) for e in each
+        )
+
     def __iter__(self) -> Iterator[Case | BadRow]:
         records = self._records
         if records is None:

@@ -72,6 +72,7 @@ class Evaluation:
         )
         if dataset.unmapped:
             raise DagjudgeError("\n".join(f"{dataset.name}: {line}" for line in dataset.unmapped))
+        scorer.registry.follow(dataset.judges_named())
         scorer.selection.set_dataset_calls(dataset.metrics)
         scorer.prepare(scorer.selection.common)
         self.task, self.has_begun = None, False

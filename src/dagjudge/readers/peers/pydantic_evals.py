@@ -1,6 +1,7 @@
 """The evaluators of a Pydantic Evals dataset, as calls of standard metrics."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -18,6 +19,11 @@ class _Evaluator(NamedTuple):
     optional: str = ""
 
 
+_PROVIDERS = {
+    **dict.fromkeys(["openai", "openai-chat", "openai-responses"], "openai:"),
+    "google-gla": "instructor:google/",
+    "google-vertex": "instructor:vertexai/",
+}
 _JUDGED = "model model_settings include_input"
 _EVALUATORS = {
     "EqualsExpected": _Evaluator("equals_expected"),
@@ -65,17 +71,27 @@ def metric_calls(entry: Any, warn: Callable[[str], None]) -> list[MetricCall]:
         if kind not in _EVALUATORS:
             return [MetricCall(metric=kind, arguments=arguments, name=_name(name))]
         _check_arguments(_EVALUATORS[kind], arguments)
-        if any([arguments.pop("model", None), arguments.pop("model_settings", None)]):
-            warn(
-                "The `model` and `model_settings` of the dataset's evaluators are not applied: "
-                "the run's judge answers them. Choose it with `--judge`."
-            )
+        arguments = {k: v for k, v in arguments.items() if k not in ("model", "model_settings")}
         return [
             MetricCall(metric=_EVALUATORS[kind].metric, arguments=mapped, name=_name(called))
             for mapped, called in _translated(kind, arguments, name, warn)
         ]
     except ValueError as error:
         raise ValueError(f"`{kind}` cannot be mapped: {error}") from None
+
+
+def judges_named(entries: Iterable[Any]) -> set[str]:
+    """The `model` of each evaluator, as `--judge` spells it, and a remark if it has settings."""
+    named = set()
+    for entry in entries:
+        with suppress(ValueError):  # `metric_calls` reports it.
+            kind, arguments = _parse(entry)
+            model, settings = arguments.get("model"), arguments.get("model_settings")
+            if kind in _EVALUATORS and (model or settings):
+                provider, _, name = as_text(model or "a model").partition(":")
+                spec = _PROVIDERS.get(provider, f"instructor:{provider}/") + name
+                named.add((spec if name else provider) + " with `model_settings`" * bool(settings))
+    return named
 
 
 def _name(name: Any) -> str | None:
