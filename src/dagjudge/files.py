@@ -27,6 +27,14 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
 
 
+def make_folder(path: Path) -> None:
+    """A `.dagjudge` folder is made to ignore itself in git, since its files quote the cases."""
+    path.mkdir(parents=True, exist_ok=True)
+    for folder in (path, *path.parents):
+        if folder.name == ".dagjudge" and not (folder / ".gitignore").exists():
+            (folder / ".gitignore").write_text("*\n")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file to write, which takes the place of `path` only when it is whole and on the disk."""
@@ -38,7 +46,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         target = path.resolve()
         if target.exists() and not os.access(target, os.W_OK):
             raise PermissionError("it is read-only")
-        target.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(target.parent)
         scratch = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}.tmp")
         try:
             with scratch.open("xb") as file:

@@ -106,6 +106,8 @@ def exit_status(run: "Run", gates: "Gates | None" = None) -> int:
 
     if flaw_of(run):
         return 2 if run.summary.unreadable else 3
+    if run.summary.is_unscored:
+        return 2
     return int(run.summary.failed > 0 if gates is None else not gates)
 
 

@@ -1,5 +1,10 @@
+import asyncio
 import json
+import os
+import signal
 import sys
+import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -22,6 +27,7 @@ if TYPE_CHECKING:
 
 _BAD_INPUT, _NOT_JUDGED, _INTERRUPTED = 2, 3, 130
 _WORST_LAST = (0, 1, _NOT_JUDGED, _BAD_INPUT, _INTERRUPTED)
+_SECONDS_TO_STOP = 2
 
 
 def _option(panel: str, help: str, metavar: str | None = None, *flags: str) -> Any:
@@ -102,7 +108,7 @@ def command(
     """Judge cases by rules.
 
     Exit status: 0 nothing failed; 1 a case failed or, where there are gates, a gate; 2 bad rules,
-    input or usage; 3 some case could not be judged.
+    input or usage, or nothing was scored; 3 some case could not be judged.
     """
     marks = reporting.Marks(min_pass_rate, min_score, group)
     reporting.check_targets(reports or (), out)
@@ -186,11 +192,11 @@ def _run(
         return _INTERRUPTED if is_interrupted else _NOT_JUDGED
     gates = marks.check(run)
     _conclude(run, gates, reports or [], marks.group, as_table=as_table)
-    if run.stopped and evaluation.journal:
-        note(f"The finished cases are in {evaluation.journal.path}. Add `--resume` to go on.")
-    if not run.stopped and (problem := evaluation.why_nothing_was_scored()):
-        show_error(problem)
-        return _BAD_INPUT
+    if run.stopped and (journal := evaluation.journal):
+        kept = f"The finished cases are in {journal.path}. Add `--resume` to go on."
+        note(f"Nothing was scored, so {journal.path} is as it was." if journal.draft else kept)
+    if not run.stopped and run.summary.is_unscored:
+        show_error(evaluation.why_nothing_was_scored() or "Nothing was scored.")
     return _INTERRUPTED if is_interrupted else reporting.exit_status(run, gates)
 
 
@@ -218,14 +224,15 @@ def _watch(evaluation: "Evaluation", *, as_table: bool, keep: bool) -> bool:
             shortlist.add(case)
             scorer.explains = keep or bool(evaluation.journal) or not shortlist.is_full
         else:
-            output.write(line_of(case_record(case)))
+            # A CI server obeys commands such as `##vso[…]` anywhere in a line.
+            output.write(line_of(case_record(case)).replace(b"##", b"#\\u0023"))
             output.flush()
             if case.problem:
                 warn(case.problem)
 
     with progress(evaluation.run.summary, evaluation.total):
         try:
-            block(evaluation.go(deliver))
+            block(_interruptible(evaluation, deliver))
         except KeyboardInterrupt:
             is_interrupted = True
     if not evaluation.has_begun:
@@ -235,6 +242,35 @@ def _watch(evaluation: "Evaluation", *, as_table: bool, keep: bool) -> bool:
         show_run(evaluation.run, shortlist)
     show_totals(evaluation.run, to_stderr=not as_table)
     return is_interrupted
+
+
+async def _interruptible(evaluation: "Evaluation", deliver: "Callable[[CaseResult], None]") -> None:
+    """Run so that one Ctrl-C ends it, even if the application hangs."""
+    from dagjudge.running.task import DaemonThreads
+
+    if evaluation.task:
+        asyncio.get_running_loop().set_default_executor(DaemonThreads())
+    cancel = signal.getsignal(signal.SIGINT)
+    if not callable(cancel) or threading.current_thread() is not threading.main_thread():
+        return await evaluation.go(deliver)
+    has_ended = threading.Event()
+
+    def insist() -> None:
+        # The first signal only cancels, which code that blocks the event loop never notices.
+        while not has_ended.wait(_SECONDS_TO_STOP):
+            os.kill(os.getpid(), signal.SIGINT)
+
+    def interrupt(*arguments: Any) -> None:
+        signal.signal(signal.SIGINT, cancel)
+        threading.Thread(target=insist, daemon=True).start()
+        cancel(*arguments)
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        await evaluation.go(deliver)
+    finally:
+        has_ended.set()
+        signal.signal(signal.SIGINT, cancel)
 
 
 def _result_names(evaluation: "Evaluation", wanted: set[str]) -> set[str]:

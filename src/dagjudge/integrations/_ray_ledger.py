@@ -1,7 +1,6 @@
 """What the workers of a Ray job share: one cache, one budget and one run file."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,8 +12,9 @@ from dagjudge.judges.cache import Cache
 from dagjudge.judges.limits import Budget, BudgetSpent
 from dagjudge.judges.protocol import Call, JudgeUnavailable, Reply
 from dagjudge.model.case_result import CaseResult
-from dagjudge.running.journal import Journal, new_run
+from dagjudge.running.provenance import journal_of, new_run
 from dagjudge.running.scorer import Scorer
+from dagjudge.running.store.journal import Journal
 
 
 class Ledger:
@@ -57,23 +57,20 @@ class Ledger:
     def open(self, path: Path, resume: bool) -> tuple[dict[str, Reply], list[str]]:
         """Gives the shared replies that the file holds, and any warnings."""
         warnings: list[str] = []
-        run = new_run(self._scorer, dataset="a Ray dataset")
-        journal = Journal(path, run, self._scorer, warnings.append)
-        with ExitStack() as on_failure:
-            on_failure.callback(journal.close)
-            self._next = journal.read_earlier() if resume and path.exists() else 0
+        run = new_run(dataset="a Ray dataset")
+        with journal_of(self._scorer, path, run, warnings.append).closing_on_failure() as journal:
+            if resume:
+                journal.resume()
             journal.open()
-            on_failure.pop_all()
-        self._journal = journal
-        self._indexes = {earlier.digest: index for index, earlier in journal.earlier.items()}
+        self._journal, self._next = journal, journal.length
+        self._indexes = {digest: index for index, digest in journal.finished_rows().items()}
         return dict(self._scorer.registry.shared), warnings
 
     def finished(self, digests: Sequence[str]) -> dict[str, CaseResult]:
         assert self._journal
         self._seen.update(digests)
-        earlier, stored = self._journal.earlier, self._journal.stored
-        found = {digest: earlier.get(self._indexes.get(digest, -1)) for digest in digests}
-        return {digest: stored.at(case.offset) for digest, case in found.items() if case}
+        found = {d: self._journal.finished(self._indexes.get(d, -1)) for d in digests}
+        return {digest: case for digest, case in found.items() if case is not None}
 
     def add(self, result: CaseResult, digest: str, shared: dict[str, Reply]) -> None:
         assert self._journal

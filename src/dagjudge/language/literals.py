@@ -6,6 +6,7 @@ import unicodedata
 from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Reporter
 from dagjudge.language.source import SourceRange
+from dagjudge.model.values import printable
 
 _ESCAPES = {"n": "\n", "t": "\t", '"': '"', "\\": "\\", "$": "$"}
 _LINE_BREAK = r"\n[ \t]*"
@@ -49,9 +50,9 @@ def margin_of(body: str) -> int | None:
 
 
 def quoted(text: str) -> str:
-    """The spelling of this text in a rule file. It has no way to spell a carriage return."""
+    """The spelling of this text in a rule file. Control characters and keys are left out of it."""
     escapes = {meaning: f"\\{letter}" for letter, meaning in _ESCAPES.items()}
-    text = re.sub(r"\r\n?", "\n", text)
+    text = printable(re.sub(r"\r\n?", "\n", text))
     return '"' + re.sub(r'[\n\t"\\]|\$(?=\{)', lambda found: escapes[found[0]], text) + '"'
 
 

@@ -96,6 +96,11 @@ class Summary:
         return self.cases - self.passed - self.failed - self.errors
 
     @property
+    def is_unscored(self) -> bool:
+        """Whether nothing was scored although nothing erred: every result was skipped."""
+        return not self.errors and not any(metric.scored for metric in self.metrics.values())
+
+    @property
     def requests(self) -> int:
         return sum(judge.requests for judge in self.judges.values())
 

@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from dagjudge.model.media import Media
+from dagjudge.model.redaction import redacted
 
 DECIMALS = 9
 """Scores and compared numbers are rounded to this, so that float error decides nothing."""
@@ -128,8 +129,11 @@ _UNPRINTABLE = re.compile(
 
 
 def printable(text: str) -> str:
-    """The text with control characters spelt out: they would steer a terminal or break XML."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    """The text with control characters spelt out: they would steer a terminal or break XML.
+
+    All text that is shown passes through here, so it is also redacted.
+    """
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], redacted(text))
 
 
 def composed(text: str) -> str:

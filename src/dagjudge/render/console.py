@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _COLOURS = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
 _WIDTH_OF_A_LOG = 120
+_CI_COMMAND = re.compile(r"(?<!\S):(?=:[A-Za-z])|#(?=#\w*\[)")
+"""GitHub obeys `::error::` at the start of a line. It and others obey `##vso[…]` anywhere."""
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -30,16 +32,21 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
 
 
+def inert(message: str) -> str:
+    """The text for a terminal or a CI log: redacted, and with no command that either obeys."""
+    return _CI_COMMAND.sub(r"\g<0> ", printable(message))
+
+
 def text(content: object, style: str = "") -> Text:
     from rich.text import Text
 
-    return Text(printable(str(content)), style)
+    return Text(inert(str(content)), style)
 
 
 def say(message: str) -> None:
     """A plain line on standard output, without the cost of importing Rich."""
     getattr(sys.stdout, "reconfigure", lambda **_: None)(errors="backslashreplace")
-    print(printable(message), flush=True)
+    print(inert(message), flush=True)
 
 
 def note(message: str) -> None:

@@ -5,7 +5,7 @@ gives what a direct run would, with the same record of tokens and cost.
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -14,16 +14,14 @@ from pathlib import Path
 
 from dagjudge.engine.stops import settle
 from dagjudge.errors import DagjudgeError
-from dagjudge.files import write_bytes
 from dagjudge.judges.limits import Budget
-from dagjudge.model.case_result import CaseResult
 from dagjudge.model.result import Failure
 from dagjudge.model.run import Run
 from dagjudge.readers.case import Case
 from dagjudge.running.options import ScorerOptions
+from dagjudge.running.provenance import application_digest, new_run, task_settings
 from dagjudge.running.scorer import Scorer
-from dagjudge.running.store.records import line_of, row_digest
-from dagjudge.running.store.run_file import FORMAT, VERSION, RunWriter, StoredCases, read_records
+from dagjudge.running.store.journal import Journal, Setup
 from dagjudge.running.task import Task
 
 MAX_ROUNDS = 100
@@ -36,34 +34,45 @@ def identity_of(run: Run, scorer: Scorer) -> str:
 
 
 class TaskOutputs:
-    """Every round must see the same outputs, also after a kill, so the task runs only once."""
+    """Every round must see the same outputs, also after a kill, so the task runs only once.
+
+    It runs again if the application has changed, and for an output that no file can hold.
+    """
 
     def __init__(self, task: Task, folder: Path, run: Run) -> None:
         variant = blake2b(json.dumps([run.task, run.variant], default=str).encode(), digest_size=4)
         self._task, self._path = task, folder / f"outputs-{variant.hexdigest()}.jsonl"
-        self._known: dict[tuple[int, str], Case | Failure] = {}
-        stored, lines = (
-            StoredCases(self._path),
-            [line_of({"type": "run", "format": FORMAT, "version": VERSION})],
-        )
-        for record, line, offset in read_records(self._path) if self._path.exists() else ():
-            if record["type"] == "attachment":
-                stored.attachments[record["digest"]] = offset
-            elif record["type"] == "case" and (case := stored.parse(line, record).case):
-                self._known[record["index"], record["digest"]] = case
-            lines += [line] * (record["type"] != "run")
-        write_bytes(self._path, b"".join(lines))  # Without a line that a kill tore.
-        self._writer = RunWriter(self._path, stored.attachments)
+        self._known: dict[int, Case | Failure] = {}
+        code, own = application_digest(task.function), new_run(task=run.task, variant=run.variant)
 
-    async def run(self, index: int, row: Case) -> Case | Failure:
-        if (key := (index, row_digest(row))) not in self._known:
-            case = self._known[key] = await self._task.run(row)
-            if isinstance(case, Case):
-                self._writer.write_case(CaseResult(index, row.id or "", case, {}), key[1])
-        return self._known[key]
+        def setup() -> Setup:
+            return Setup(application=code, settings=task_settings(task.function))
+
+        def resumed() -> Journal:
+            journal = Journal(self._path, own, setup, {}, lambda _: None)
+            with journal.closing_on_failure():
+                journal.resume()
+                journal.open()
+            return journal
+
+        try:
+            self._journal = resumed()
+        except DagjudgeError:
+            self.discard()
+            self._journal = resumed()
+
+    async def run(self, index: int, row: Case, *, is_timed: bool) -> Case | Failure:
+        if index not in self._known:
+            case: Case | Failure | None = self._journal.output(index, row)
+            if case is None:
+                case, _ = await self._task.run(row, is_timed=is_timed)
+                if isinstance(case, Case):
+                    self._journal.add_output(index, row, case)
+            self._known[index] = case
+        return self._known[index]
 
     def close(self) -> None:
-        self._writer.close()
+        self._journal.close()
 
     def discard(self) -> None:
         """A later run must call the application as it is then."""
@@ -73,9 +82,12 @@ class TaskOutputs:
 async def answer_in_rounds(
     scorer: Scorer,
     rows: Callable[[], Iterator[tuple[int, Case, int]]],
-    outputs: TaskOutputs | None,
+    answered: Callable[[int, Case], Awaitable[Case | Failure]],
 ) -> None:
-    """`rows` gives each case that is still to be judged, with its index and attempt."""
+    """`rows` gives each case that is still to be judged, with its index and attempt.
+
+    `answered` gives a row with its output.
+    """
     assert scorer.batches
     scorer.batches.read()
     trial = _trial_scorer(scorer)
@@ -84,7 +96,7 @@ async def answer_in_rounds(
         for index, row, attempt in waiting:
             chosen = trial.chosen_for(row)
             _leave_cache_alone(trial)
-            if isinstance(case := await outputs.run(index, row) if outputs else row, Case):
+            if isinstance(case := await answered(index, row), Case):
                 await trial.judge(case, chosen, index, attempt)
 
     try:

@@ -1,8 +1,9 @@
 """Which of a dataset's rows a run takes, and how often."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from hashlib import blake2b
-from itertools import islice
+from itertools import count, islice
 
 from dagjudge.compiler.library import compile_source
 from dagjudge.config import Config
@@ -11,7 +12,9 @@ from dagjudge.engine.walker import Walk, finish
 from dagjudge.errors import DagjudgeError
 from dagjudge.language.parser import parse_expression
 from dagjudge.language.source import Source
+from dagjudge.model.case_result import case_fingerprint
 from dagjudge.model.run import Run
+from dagjudge.model.values import counted
 from dagjudge.readers.case import Case
 from dagjudge.readers.dataset import BadRow
 from dagjudge.readers.traces.sessions import sampling_key
@@ -22,15 +25,16 @@ Row = Case | BadRow
 
 
 class Choice:
-    def __init__(self, options: Options, config: Config) -> None:
+    """Applies `where`, `failed_in`, `sample`, `limit` and `repeat` to the rows of a dataset."""
+
+    def __init__(self, options: Options, config: Config, warn: Callable[[str], None]) -> None:
         self.limit, self.sample = options.get("limit"), options.get("sample")
         self.repeat = options.get("repeat") or 1
         where, earlier = options.get("where"), options.get("failed_in")
         self._where = None if where is None else _condition(where, config)
-        self._ids: set[str] | None = None
+        self._failed, self._warn = None, warn
         if earlier is not None:
-            run = earlier if isinstance(earlier, Run) else open_run(earlier)
-            self._ids = {case.id for case in run.cases if case.outcome == "failed"}
+            self._failed = _Failed(earlier if isinstance(earlier, Run) else open_run(earlier))
         self.is_filtered = any(part is not None for part in (self.sample, where, earlier))
 
     def total(self, rows: int | None) -> int | None:
@@ -39,13 +43,19 @@ class Choice:
         return min(rows, self.limit or rows) * self.repeat
 
     def of(self, rows: Iterable[Row]) -> Iterator[Row]:
-        chosen = filter(None, map(self._kept, rows)) if self.is_filtered else rows
+        chosen = filter(None, map(self._kept, rows, count(1))) if self.is_filtered else rows
         first = islice(chosen, self.limit)
         return first if self.repeat == 1 else (row for row in first for _ in range(self.repeat))
 
-    def _kept(self, row: Row) -> Row | None:
+    def warn_of_unfound(self) -> None:
+        """Call it once all rows were read."""
+        if self._failed and self._failed.unfound and not self.limit:
+            cases = counted(len(self._failed.unfound), "failed case")
+            self._warn(f"The dataset no longer has {cases} of the earlier run.")
+
+    def _kept(self, row: Row, number: int) -> Row | None:
         name = row.id or ""
-        if self._ids is not None and name not in self._ids:
+        if self._failed and not self._failed.includes(row, number):
             return None
         key = name if isinstance(row, BadRow) else sampling_key(row)
         if self.sample is not None and _position(key) >= self.sample:
@@ -60,6 +70,36 @@ class Choice:
                 name, f"`where` has no answer for `{name}`. {result.error.cause} {advice}"
             )
         return row if result.passed else None
+
+
+class _Failed:
+    """The cases that failed in a run. A row without an id is recognised by its content."""
+
+    def __init__(self, run: Run) -> None:
+        self._ids: dict[tuple[str, str], set[str]] = defaultdict(set)
+        """Those of the failed cases, by each thing that a row may have in common with them."""
+        self._answers: set[str] = set()
+        for result in run.cases:
+            if not result.case:
+                continue
+            self._answers.add(answer := case_fingerprint(result.case, with_answer=True))
+            if result.outcome == "failed":
+                question = case_fingerprint(result.case)
+                for key in (("id", result.id), ("answer", answer), ("question", question)):
+                    self._ids[key].add(result.id)
+        self.unfound = {name for kind, name in self._ids if kind == "id"}
+
+    def includes(self, row: Row, number: int) -> bool:
+        if row.id != str(number):
+            key = "id", row.id or ""
+        elif isinstance(row, BadRow):
+            return True  # It may be one of them.
+        elif (answer := case_fingerprint(row, with_answer=True)) in self._answers:
+            key = "answer", answer
+        else:
+            key = "question", case_fingerprint(row)
+        self.unfound.difference_update(self._ids.get(key, ()))
+        return key in self._ids
 
 
 def _position(id: str) -> float:

@@ -9,7 +9,7 @@ import re
 import sys
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count, islice, product
@@ -17,6 +17,7 @@ from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dagjudge.engine.graph import BoundMetric
 from dagjudge.engine.types import FIELDS
 from dagjudge.engine.walker import finish
 from dagjudge.errors import DagjudgeError
@@ -24,18 +25,19 @@ from dagjudge.judges.limits import BudgetSpent
 from dagjudge.judges.protocol import JudgeUnavailable
 from dagjudge.judges.registry import DEFAULT_CONCURRENCY
 from dagjudge.model.case_result import CaseResult
+from dagjudge.model.redaction import add_environment
 from dagjudge.model.result import Failure, Result
 from dagjudge.model.values import as_text
 from dagjudge.readers.case import Case
 from dagjudge.readers.dataset import LOOKAHEAD, BadRow, read_cases
 from dagjudge.running.choosing import Choice, Row
-from dagjudge.running.journal import Journal, new_run
 from dagjudge.running.options import Options
 from dagjudge.running.preflight import check_fields, missing_field
+from dagjudge.running.provenance import git_commit, journal_of, new_run
 from dagjudge.running.scheduling import LiveRows, Window
 from dagjudge.running.scorer import Scorer, waits
 from dagjudge.running.selection import Chosen
-from dagjudge.running.store.digests import git_commit
+from dagjudge.running.store.journal import Journal
 from dagjudge.running.store.records import row_digest
 from dagjudge.running.store.run_file import UNFINISHED
 from dagjudge.running.task import Task
@@ -43,6 +45,7 @@ from dagjudge.running.task import Task
 if TYPE_CHECKING:
     from dagjudge.running.batched import TaskOutputs
 
+_SOURCE_FILES = {".dag": "rules", ".py": "code", ".toml": "a configuration"}
 _YIELD_EVERY = 200
 """Cases that wait for nothing never yield, which Ctrl-C and the caller's other work need."""
 _STREAM_LOOKAHEAD = 10 * LOOKAHEAD
@@ -62,7 +65,8 @@ class Evaluation:
     ) -> None:
         self.scorer, self.options, self._warn = scorer, options, warn
         scorer.registry.budget.gives_up = True
-        self._choice = Choice(options, scorer.config)
+        add_environment()
+        self._choice = Choice(options, scorer.config, warn)
         self.dataset = dataset = read_cases(
             cases,
             mapping=options.get("mapping"),
@@ -80,11 +84,16 @@ class Evaluation:
         """Off where only the totals are wanted, which need no diagram of any metric."""
         self._outputs: TaskOutputs | None = None
         if function := options.get("task"):
-            slots = options.get("concurrency") or DEFAULT_CONCURRENCY
-            retries, timeout = options.get("retries") or 0, options.get("task_timeout")
-            self.task = Task(function, variant or {}, retries, timeout, slots, warn)
+            self.task = Task(
+                function,
+                variant or {},
+                retries=options.get("retries") or 0,
+                timeout=options.get("task_timeout"),
+                deadline=options.get("deadline"),
+                concurrency=options.get("concurrency") or DEFAULT_CONCURRENCY,
+            )
         self.run = new_run(
-            scorer,
+            judges=scorer.judge_names(),
             dataset=dataset.name,
             task=self.task.full_name if self.task else None,
             report_evaluators=dataset.report_evaluators,
@@ -179,7 +188,7 @@ class Evaluation:
         summary = self.run.summary
         if not summary.cases and self._choice.is_filtered:
             return f"No case of {self.dataset.name} was chosen."
-        if summary.errors or not summary.cases or any(m.scored for m in summary.metrics.values()):
+        if not summary.cases or not summary.is_unscored:
             return None
         replaced = self.dataset.column_of("output")
         problems = [
@@ -196,9 +205,6 @@ class Evaluation:
         stack.callback(self.scorer.close)
         if self.journal:
             stack.callback(self.journal.close)
-        if self.task:
-            stack.callback(self.task.close)
-            self.task.read = self._fields_read()
 
     async def _answer_batches(self, stack: ExitStack) -> None:
         if not (batches := self.scorer.batches):
@@ -206,17 +212,20 @@ class Evaluation:
         from dagjudge.running.batched import TaskOutputs, answer_in_rounds, identity_of
 
         def unfinished() -> Iterator[tuple[int, Case, int]]:
-            earlier = self.journal.earlier if self.journal else {}
+            finished = self.journal.finished_rows() if self.journal else {}
             for index, row in enumerate(self.ahead(sys.maxsize, patient=True)):
-                if isinstance(row, Case) and not (index in earlier and earlier[index].is_kept):
+                if isinstance(row, Case) and index not in finished:
                     yield index, row, self._attempt(index)
+
+        async def answered(index: int, row: Case) -> Case | Failure:
+            return (await self._answered(index, row, self.scorer.chosen_for(row)))[0]
 
         stack.enter_context(batches.claim(identity_of(self.run, self.scorer)))
         if self.task:
             self._outputs = stack.enter_context(
                 closing(TaskOutputs(self.task, batches.folder, self.run))
             )
-        await answer_in_rounds(self.scorer, unfinished, self._outputs)
+        await answer_in_rounds(self.scorer, unfinished, answered)
 
     def _attempt(self, index: int) -> int:
         """With a task it is the application that varies, and equal outputs share their answers."""
@@ -234,12 +243,13 @@ class Evaluation:
             if self._live and not self._held:
                 await self._live.ready()
             if (row := next(rows, None)) is None:
+                self._choice.warn_of_unfound()
                 return
             if self.journal and (earlier := self.journal.finished(index)) is not None:
                 window.put(earlier)
             elif budget.stopped:
                 self._is_whole = False
-                if not (self.journal and self.journal.earlier):
+                if not (self.journal and index < self.journal.length):
                     return
             elif isinstance(row, BadRow):
                 window.put(self._kept(CaseResult(index, row.id, None, {}, row.message), row))
@@ -252,18 +262,40 @@ class Evaluation:
             if index % _YIELD_EVERY == 0:
                 await asyncio.sleep(0)
 
-    async def _judge(self, index: int, row: Case, chosen: Chosen) -> CaseResult | None:
+    async def _answered(
+        self, index: int, row: Case, chosen: Chosen
+    ) -> tuple[Case | Failure, float]:
+        """The row with the task's output, and the seconds of the deadline that the task used."""
+        if not self.task:
+            return row, 0
+        if self.journal and (kept := self.journal.output(index, row)):
+            return kept, 0
+        rules = (rule for rule in chosen.values() if isinstance(rule, BoundMetric))
+        is_timed = any("duration" in rule.definition.reads for rule in rules)
         if self._outputs:
-            case = await self._outputs.run(index, row)
-        else:
-            case = await self.task.run(row) if self.task else row
+            return await self._outputs.run(index, row, is_timed=is_timed), 0
+        return await self.task.run(row, is_timed=is_timed)
+
+    async def _judge(self, index: int, row: Case, chosen: Chosen) -> CaseResult | None:
+        case, spent = await self._answered(index, row, chosen)
         if isinstance(case, Failure):
-            result = CaseResult(
-                index, row.id or "", row, dict.fromkeys(chosen, Result.of_failure(case))
-            )
-        else:
-            result = await self.scorer.judge(case, chosen, index, self._attempt(index))
-        if (stop := self.scorer.registry.budget.stopped) and not result.is_complete:
+            errors = dict.fromkeys(chosen, Result.of_failure(case))
+            return self._kept(CaseResult(index, row.id or "", row, errors), row)
+        for name, rule in chosen.items() if self.task else ():
+            if isinstance(rule, BoundMetric) and (lack := self.task.unanswered(row, case, rule)):
+                chosen = chosen | {name: Result.of_failure(lack)}
+        try:
+            result = await self.scorer.judge(case, chosen, index, self._attempt(index), spent)
+        except asyncio.CancelledError:
+            self._keep_output(index, row, case)
+            raise
+        if result.is_complete:
+            return self._kept(result, row)
+        is_final = not self._keep_output(index, row, case)
+        # A failure must not be forgotten if its output cannot be judged again.
+        if (stop := self.scorer.registry.budget.stopped) and not (
+            is_final and result.outcome == "failed"
+        ):
             # The case is not in error. It was not judged, and a resumed run will judge it.
             self._is_whole = False
             if self._live:
@@ -271,13 +303,17 @@ class Evaluation:
             if not isinstance(stop, BudgetSpent):
                 self._window.abandon()
             return None
-        return self._kept(result, row)
+        return self._kept(result, row, is_final=is_final)
 
-    def _kept(self, result: CaseResult, row: Row) -> CaseResult:
+    def _keep_output(self, index: int, row: Case, case: Case) -> bool:
+        """Whether a resumed run could judge this very case again."""
+        return not (self.task and self.journal) or self.journal.add_output(index, row, case)
+
+    def _kept(self, result: CaseResult, row: Row, *, is_final: bool = False) -> CaseResult:
         if self.run.repeat > 1:
             result = replace(result, attempt=result.index % self.run.repeat + 1)
         if self.journal:
-            self.journal.add(result, row_digest(row))
+            self.journal.add(result, row_digest(row), is_final=is_final)
         return result
 
     def _fields_read(self) -> set[str]:
@@ -293,18 +329,38 @@ class Evaluation:
                 raise DagjudgeError("There is no metric to run. Name one with `-m NAME`.")
 
     def _journal(self, path: Path, cases: Any) -> Journal:
-        if isinstance(cases, str | os.PathLike) and Path(cases).resolve() == path.resolve():
-            raise DagjudgeError(f"{path} holds the cases. Choose another file for the run.")
+        def first_rows(count: int) -> Iterator[Row]:
+            for row in self.ahead(count, patient=True):
+                if isinstance(row, Case):
+                    self.scorer.chosen_for(row)  # Its own metrics are then checked too.
+                yield row
+
+        self._refuse_input(path, cases)
         self.run.commit = git_commit(self.scorer.config.folder)
-        journal = Journal(path, self.run, self.scorer, self._warn, self.options.get("task"))
-        try:
+        journal = journal_of(self.scorer, path, self.run, self._warn, self.options.get("task"))
+        with journal.closing_on_failure():
             refuse_existing(path, self.options)
-            if path.exists() and self.options.get("resume"):
-                journal.check_rows(self.ahead(journal.read_earlier(), patient=True))
-        except BaseException:
-            journal.close()
-            raise
+            if self.options.get("resume"):
+                journal.resume(first_rows)
         return journal
+
+    def _refuse_input(self, path: Path, cases: Any) -> None:
+        """Not even `overwrite` replaces what the run reads, under whatever name."""
+        if not path.is_file():
+            return
+        inputs: dict[Any, str] = {
+            name: "rules" for metric in self.scorer.records().values() for name in metric.sources
+        }
+        if isinstance(cases, str | os.PathLike):
+            inputs[0 if cases == "-" else cases] = "the cases"
+        if cache := self.scorer.registry.cache:
+            inputs[cache.path] = "the cache"
+        holds = _SOURCE_FILES.get(path.resolve().suffix)
+        for name, what in inputs.items():
+            with suppress(OSError, ValueError):
+                holds = what if os.path.samestat(path.stat(), os.stat(name)) else holds  # noqa: PTH116
+        if holds:
+            raise DagjudgeError(f"{path} holds {holds}. Choose another file for the run.")
 
 
 def refuse_existing(path: Path, options: Options) -> None:

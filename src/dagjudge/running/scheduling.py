@@ -3,9 +3,14 @@
 import asyncio
 import sys
 import threading
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Iterable, Iterator
+from contextlib import asynccontextmanager
+from functools import partial
 from queue import Empty, Queue
-from typing import Any, Generic, TypeVar
+from time import process_time, thread_time
+from types import coroutine
+from typing import Any, Generic, TypeVar, cast
 
 from dagjudge.blocking import wake
 from dagjudge.model.case_result import CaseResult
@@ -15,6 +20,8 @@ _MOST_WAITING = 2_000
 
 
 class Window:
+    """The cases under way. It holds a bounded number, and delivers them in their order."""
+
     def __init__(
         self, size: int, group: asyncio.TaskGroup, deliver: Callable[[CaseResult], None]
     ) -> None:
@@ -123,3 +130,87 @@ class LiveRows(Generic[Item]):
         self._queue.put(item)
         if (waiter := self._waiter) and not waiter.done():
             wake(waiter)
+
+
+_FIRST_LULL, _SHORTEST_LULL = 1.0, 0.005
+_IDLE_SHARE = 0.2
+"""The process counts as waiting while it uses less than this share of one core."""
+_MOST_LOOKS = 40
+"""Other work, such as a local judge's, may keep the process busy for ever."""
+
+
+class Meter:
+    """Adds up the CPU time of one call of a task."""
+
+    seconds = 0.0
+
+    def __enter__(self) -> None:
+        self._started = thread_time()
+
+    def __exit__(self, *_: object) -> None:
+        self.seconds += thread_time() - self._started
+
+    @coroutine
+    def measured(self, work: Awaitable[Item]) -> Generator[Any, Any, Item]:
+        """Await it, and count only its own steps on the event loop."""
+        steps = _awaited(work)
+        step: Callable[[], Any] = partial(steps.send, None)
+        while True:
+            try:
+                with self:
+                    wanted = step()
+            except StopIteration as done:
+                return cast(Item, done.value)
+            try:
+                step = partial(steps.send, (yield wanted))
+            except BaseException as error:
+                step = partial(steps.throw, error)
+
+
+async def _awaited(work: Awaitable[Item]) -> Item:
+    return await work
+
+
+class Pacer:
+    """Starts a call only while the calls under way are waiting, and not computing.
+
+    Python runs one thread at a time, so a call that computes adds to the duration of all others.
+    Calls that compute then run one by one, which is no slower, and calls that wait run together.
+    """
+
+    def __init__(self) -> None:
+        self._queue, self._all_done = asyncio.Lock(), asyncio.Event()
+        self._running = 0
+        self._costs: deque[float] = deque(maxlen=4)
+        """The CPU time of the latest calls."""
+
+    @asynccontextmanager
+    async def turn(self, *, waits: bool) -> AsyncIterator[Meter]:
+        if waits:
+            async with self._queue:
+                await self._lull()
+        self._running += 1
+        self._all_done.clear()
+        meter = Meter()
+        try:
+            yield meter
+        finally:
+            self._costs.append(meter.seconds)
+            self._running -= 1
+            if not self._running:
+                self._all_done.set()
+
+    async def _lull(self) -> None:
+        """A lull lasts as long as a call computes, which also keeps the calls' ends apart."""
+        for _ in range(_MOST_LOOKS):
+            if not self._running:
+                return
+            # Nothing is known of the first call until it ends, unless it is slow.
+            is_first = not self._costs and self._running == 1
+            lull = _FIRST_LULL if is_first else max([*self._costs, _SHORTEST_LULL])
+            used = process_time()
+            try:
+                await asyncio.wait_for(self._all_done.wait(), lull)
+            except TimeoutError:
+                if process_time() - used < lull * _IDLE_SHARE:
+                    return

@@ -275,9 +275,14 @@ class Scorer:
             return finish(work)
         return self._loops.run(work, [managed.judge for managed in self.registry.judges.values()])
 
-    async def judge(self, case: Case, chosen: Chosen, index: int, attempt: int = 1) -> CaseResult:
-        """It needs an event loop only if one of the chosen metrics waits."""
-        started, waiting = monotonic(), sum(map(waits, chosen.values()))
+    async def judge(
+        self, case: Case, chosen: Chosen, index: int, attempt: int = 1, spent: float = 0
+    ) -> CaseResult:
+        """It needs an event loop only if one of the chosen metrics waits.
+
+        `spent` is how many seconds of the deadline a task has used.
+        """
+        started, waiting = monotonic() - spent, sum(map(waits, chosen.values()))
         token = asker.set(Asker(attempt, self.options.get("on_call"))) if waiting else None
         try:
             judges = await self._merging(case, chosen, started) if waiting else self.registry
@@ -292,7 +297,7 @@ class Scorer:
         finally:
             if token:
                 asker.reset(token)
-        seconds = round(monotonic() - started, 6)
+        seconds = round(monotonic() - started - spent, 6)
         return CaseResult(index, case.id or str(index + 1), case, results, seconds=seconds)
 
     def _scoring(self, case: Case, index: int) -> tuple[Coroutine[Any, Any, CaseResult], bool]:

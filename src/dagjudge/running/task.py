@@ -8,23 +8,23 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from time import perf_counter
 from typing import Any
 
 from dagjudge.blocking import is_fault
 from dagjudge.engine.calls import is_async
+from dagjudge.engine.graph import BoundMetric
 from dagjudge.engine.types import FIELDS
 from dagjudge.errors import DagjudgeError
-from dagjudge.model.case import CaseError
+from dagjudge.model.case import CaseError, Turn
+from dagjudge.model.redaction import add_environment, redacted_error
 from dagjudge.model.result import Failure
-from dagjudge.model.values import copied
+from dagjudge.model.values import Illegible, as_text, copied, plain
 from dagjudge.readers.case import Case
+from dagjudge.running.scheduling import Meter, Pacer
 from dagjudge.running.tracing import collecting_spans
 
-SUPPLIED = ("output", "duration", "spans", "tools_called", "attributes", "usage")
-"""A task's own fields. What a file holds of them is from some other run, and is dropped."""
-_OFTEN_STALE = ("retrieval_context", "turns")
 _FIRST_WAIT = 0.2
 
 
@@ -49,116 +49,175 @@ def add_usage(name: str, amount: float) -> None:
 
 
 class Task:
-    """Calls a function with each case's input. It returns the output, or a Case with more."""
+    """Calls a function with each case's input. It returns the output, or a Case with more.
+
+    Args:
+        timeout: Seconds for one call.
+        deadline: Seconds for a case, with its retries, from when its turn comes.
+    """
 
     def __init__(
         self,
         function: Callable[..., Any],
         variant: Mapping[str, Any],
+        *,
         retries: int,
         timeout: float | None,
+        deadline: float | None,
         concurrency: int,
-        warn: Callable[[str], None],
     ) -> None:
         if not callable(function):
             raise DagjudgeError(f"A task is a function of a case's input, not {function!r}.")
-        self.function, self.variant, self.retries = function, variant, retries
-        self.timeout = timeout
+        self.function, self.variant = function, variant
+        self.retries, self.timeout, self.deadline = retries, timeout, deadline
         self.name = getattr(function, "__qualname__", type(function).__name__)
         self.full_name = f"{getattr(function, '__module__', '')}:{self.name}"
-        self.read: set[str] = set()
-        """The fields that the metrics read."""
-        self._warn = cache(warn)
         self._slots = asyncio.Semaphore(concurrency)
-        self._threads = ThreadPoolExecutor(concurrency, thread_name_prefix="dagjudge-task")
+        self._pacer = Pacer()
 
-    async def run(self, case: Case) -> Case | Failure:
-        if case.input is None:
-            return Failure("task", "The case has no `input`.")
+    async def run(self, row: Case, *, is_timed: bool = False) -> tuple[Case | Failure, float]:
+        """The case with what the task gave, and the seconds of the deadline that it used.
+
+        `is_timed` says that a metric reads `duration`, so that calls must not slow one another.
+        """
+        if row.input is None:
+            return Failure("task", "The case has no `input`."), 0
+        async with self._slots, self._pacer.turn(waits=is_timed) as meter:
+            started = perf_counter()
+            try:
+                async with asyncio.timeout(self.deadline):
+                    case = await self._with_retries(row, meter)
+            except TimeoutError:
+                cause = f"The deadline of {self.deadline:g} s passed before `{self.name}` returned."
+                case = Failure("task", cause)
+            return case, perf_counter() - started
+
+    def unanswered(self, row: Case, case: Case, rule: BoundMetric) -> Failure | None:
+        """Why the metric cannot run: it could skip the case, or take the wrong field instead."""
+        is_lost = row.retrieval_context is not None and case.retrieval_context is None
+        if not (is_lost and "retrieval_context" in rule.definition.reads):
+            return None
+        return Failure(
+            "task",
+            f"`{self.name}` gave no `retrieval_context`, and the dataset's is from another run. "
+            "Return `dagjudge.Case(output=…, retrieval_context=…)`, or, if the texts are fixed, "
+            "give them as `context`.",
+        )
+
+    async def _with_retries(self, row: Case, meter: Meter) -> Case | Failure:
         for attempt in range(self.retries + 1):
             await asyncio.sleep(attempt and _FIRST_WAIT * 2 ** min(attempt - 1, 5))
-            limit = None
+            limit = asyncio.timeout(self.timeout)
             try:
-                async with self._slots, (limit := asyncio.timeout(self.timeout)):
-                    return await self._attempt(case)
+                async with limit:
+                    return await self._attempt(row, meter)
             except CaseError as error:
                 return Failure("task", f"`{self.name}` gave no valid case: {error}")
             except BaseException as error:
                 if not is_fault(error):
                     raise
+                add_environment()
                 cause = f"`{self.name}` raised {type(error).__name__}: {error}"
-                failure = Failure("task", cause, traceback.format_exc())
-                if limit and limit.expired():
+                failure = Failure("task", *map(redacted_error, (cause, traceback.format_exc())))
+                if limit.expired():
                     failure = Failure("task", f"`{self.name}` took more than {self.timeout:g} s.")
         return failure
 
-    def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
-
-    async def _attempt(self, case: Case) -> Case:
+    async def _attempt(self, row: Case, meter: Meter) -> Case:
         recording = _Recording()
         token = _recording.set(recording)
         try:
             with collecting_spans() as spans:
-                output, duration = await self._call(copied(case.as_read("input")))
+                returned, duration = await self._call(copied(row.as_read("input")), meter)
         finally:
             _recording.reset(token)
-        fields = dict.fromkeys(SUPPLIED) | {
+        observed = {
+            "output": None,
+            "tools_called": None,
+            "turns": None,
             "duration": duration,
             "spans": spans() or None,
             "attributes": recording.attributes or None,
             "usage": recording.usage or None,
         }
-        given = {"output": output}
-        if isinstance(output, Case):
-            given = {name: value for name, value in output if value is not None and name != "id"}
-        elif isinstance(output, dict) and "output" in output and output.keys() <= FIELDS.keys():
-            self._warn(
-                f"The whole map that `{self.name}` returns is the output. "
-                "To give several fields, return `dagjudge.Case(**fields)`."
-            )
-        for name in _OFTEN_STALE:
-            if name in self.read and name not in given and getattr(case, name) is not None:
-                self._warn(
-                    f"`{name}` comes from the dataset, not from `{self.name}`. To judge the "
-                    f"application's own, return `dagjudge.Case(output=…, {name}=…)`."
-                )
-        # Tool calls must not be taken from a conversation that the dataset recorded.
-        judged = case.replace(**fields | {"turns": None} | given)
-        return judged if judged.turns else judged.model_copy(update={"turns": case.turns})
+        # Left out and not set to None, so that the task's own spans may supply it.
+        asked = row.model_copy(update={"retrieval_context": None})
+        asked.model_fields_set.discard("retrieval_context")
+        case = asked.replace(**observed | _fields_given(returned))
+        if case.turns or not row.turns:
+            return case
+        # Not validated again, or the calls in the earlier turns would become the task's.
+        return case.model_copy(update={"turns": _with_reply(row, case)})
 
-    async def _call(self, argument: Any) -> tuple[Any, float]:
+    async def _call(self, argument: Any, meter: Meter) -> tuple[Any, float]:
         """The output and the seconds it took."""
+        call = partial(self._timed, argument, meter)
         if is_async(self.function):
-            output, duration = self._timed(argument)
+            output, duration = call()
         else:
-            call = partial(copy_context().run, self._timed, argument)
-            calling = _on_own_thread(call) if self.timeout else self._threads.submit(call)
-            output, duration = await asyncio.wrap_future(calling)
+            output, duration = await asyncio.wrap_future(_THREADS.submit(copy_context().run, call))
         if not inspect.isawaitable(output):
             return output, duration
         started = perf_counter()
-        return await output, duration + perf_counter() - started
+        return await meter.measured(output), duration + perf_counter() - started
 
-    def _timed(self, argument: Any) -> tuple[Any, float]:
+    def _timed(self, argument: Any, meter: Meter) -> tuple[Any, float]:
         """On the task's own thread, so that a busy event loop adds nothing to the duration."""
         started = perf_counter()
         try:
-            return self.function(argument, **copied(self.variant)), perf_counter() - started
+            with meter:
+                return self.function(argument, **copied(self.variant)), perf_counter() - started
         except StopIteration as error:  # No future can carry it.
             raise RuntimeError("StopIteration") from error
 
 
-def _on_own_thread(call: Callable[[], Any]) -> Future[Any]:
-    """A thread cannot be stopped. One that hangs must hold up neither other cases nor the exit."""
-    future: Future[Any] = Future()
-    future.set_running_or_notify_cancel()
+def _fields_given(returned: Any) -> dict[str, Any]:
+    """A map that has `output` and no key but a case's fields is read as those fields."""
+    if isinstance(returned, Case):
+        given = {name: returned.as_read(name) for name, _ in returned}
+    elif isinstance(returned, dict) and "output" in returned and returned.keys() <= FIELDS.keys():
+        given = returned
+    else:
+        return {"output": returned}
+    return {name: value for name, value in given.items() if value is not None and name != "id"}
 
-    def run() -> None:
-        try:
-            future.set_result(call())
-        except BaseException as error:
-            future.set_exception(error)
 
-    threading.Thread(target=run, name="dagjudge-task", daemon=True).start()
-    return future
+def _with_reply(row: Case, case: Case) -> list[Turn] | None:
+    """The dataset's conversation up to the question, and then the task's reply."""
+    if case.output is None and not case.tools_called:
+        return None
+    try:
+        text = "" if case.output is None else as_text(plain(case.output, strict=True))
+    except Illegible:
+        return None
+    turns = list(row.turns or ())
+    asked = [position for position, turn in enumerate(turns) if turn.role == "user"]
+    question = row.input.strip() if isinstance(row.input, str) else None
+    if same := [position for position in asked if turns[position].content.strip() == question]:
+        turns = turns[: same[-1] + 1]
+    elif question and turns[-1].role != "user" and turns[-1].content != row.output:
+        turns.append(Turn(role="user", content=row.input))  # The turns are all history.
+    else:
+        turns = turns[: asked[-1] + 1] if asked else [t for t in turns if t.role == "system"]
+    own = {"tools_called": case.tools_called or None, "retrieval_context": case.retrieval_context}
+    return [*turns, Turn.model_construct(role="assistant", content=text, **own)]
+
+
+class DaemonThreads(ThreadPoolExecutor):
+    """A thread for each call. One that hangs holds up neither other calls nor the exit."""
+
+    def submit(self, call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_running_or_notify_cancel()
+
+        def run() -> None:
+            try:
+                future.set_result(call(*args, **kwargs))
+            except BaseException as error:
+                future.set_exception(error)
+
+        threading.Thread(target=run, name="dagjudge-task", daemon=True).start()
+        return future
+
+
+_THREADS = DaemonThreads()

@@ -9,18 +9,23 @@ import logging
 import os
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from copy import copy
-from dataclasses import dataclass, is_dataclass, replace
-from datetime import UTC, datetime
-from functools import wraps
+from dataclasses import dataclass, fields, is_dataclass, replace
+from datetime import UTC, date, datetime, timedelta
+from enum import Enum
+from functools import partial, wraps
 from itertools import count
-from pathlib import Path
+from numbers import Number
+from operator import is_
+from pathlib import PurePath
 from random import SystemRandom
 from time import perf_counter
 from typing import Any, Protocol, TypeVar, cast
+from uuid import UUID
 
 from pydantic import BaseModel
 
@@ -28,13 +33,17 @@ from dagjudge.blocking import block, is_fault, wake
 from dagjudge.engine.calls import is_async
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.case_result import CaseResult
+from dagjudge.model.media import Media
+from dagjudge.model.redaction import also_redacting, is_secret_name, redacted_error
 from dagjudge.readers.case import Case
 from dagjudge.running.scorer import Scorer, as_case
-from dagjudge.running.sinks import RunFileSink, Sink, current_span, event_sink
+from dagjudge.running.sinks import Sink, Sinks, current_span
 
 Watched = TypeVar("Watched", bound=Callable[..., Any])
 
 _SECONDS_AT_EXIT = 5
+_SCALARS = (str, bytes, Number, date, timedelta, UUID, Enum, PurePath, type(None))
+_DATA = (*_SCALARS, Mapping, list, tuple, Set, deque, BaseModel)
 _log = logging.getLogger("dagjudge")
 # Not the module's own generator: drawing from it would change what a seeded application draws.
 _random = SystemRandom()
@@ -59,18 +68,31 @@ class WatchCounts:
 @dataclass(frozen=True, slots=True)
 class _Call:
     make_case: Callable[..., Any]
-    output: Any
+    signature: inspect.Signature
     arguments: tuple[list[Any], dict[str, Any]]
     time: datetime
-    duration: float
     span: Any
     sinks: list[Sink]
+    duration: float
+    output: Any
+
+    def secrets(self) -> list[str]:
+        """The secrets among its arguments, which its output or its case may repeat."""
+        found: list[str] = []
+        with suppress(TypeError, RecursionError):  # Such a call gives no case either.
+            args, kwargs = self.arguments
+            bound = self.signature.bind(*args, **kwargs)
+            bound.apply_defaults()
+            _without_secrets(bound.arguments, found)
+        return found
 
 
 class Watcher:
+    """The queue of a Scorer's watched calls, and the thread that scores them."""
+
     def __init__(self, scorer: Scorer) -> None:
         self.scorer = scorer
-        self._files: dict[Path, RunFileSink] = {}
+        self.sinks = Sinks(scorer)
         self.is_closed = False
         self._numbers = count()
         self._start_afresh()
@@ -94,41 +116,26 @@ class Watcher:
         otel: bool | None,
         queue_size: int,
     ) -> Decorator:
-        sinks: list[Sink] = [lambda result, _: on_result(result)] if on_result else []
-        if out:
-            if (path := Path(out).resolve()) not in self._files:
-                self._files[path] = RunFileSink(path, self.scorer)
-            sinks.append(self._files[path])
-        if has_events := not sinks if otel is None else otel:
-            sinks.append(event_sink())
+        has_events = not (on_result or out) if otel is None else otel
+        sinks = self.sinks.open(on_result, out, has_events)
 
         def decorate(function: Watched) -> Watched:
             if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
                 raise DagjudgeError("A stream cannot be watched. Watch a function that joins it.")
-            make = make_case or _default_case(function)
-            owners = int(next(iter(inspect.signature(function).parameters), "") in ("self", "cls"))
+            signature = inspect.signature(function)
+            make = make_case or partial(_default_case, signature)
+            owners = int(next(iter(signature.parameters), "") in ("self", "cls"))
 
             def begin(args: Any, kwargs: Any) -> Callable[[Any], None]:
                 """The function may change its arguments, and its caller the result."""
                 if _random.random() >= sample:
                     return _ignore
                 arguments = [*args[:owners], *_snapshot(args[owners:])], _snapshot(kwargs)
-                span, time, started = (
-                    has_events and current_span(),
-                    datetime.now(UTC),
-                    perf_counter(),
-                )
+                span = current_span() if has_events else None
+                time, started = datetime.now(UTC), perf_counter()
+                call = partial(_Call, make, signature, arguments, time, span, sinks)
                 return lambda output: self._put(
-                    _Call(
-                        make,
-                        _snapshot(output),
-                        arguments,
-                        time,
-                        perf_counter() - started,
-                        span,
-                        sinks,
-                    ),
-                    queue_size,
+                    call(perf_counter() - started, _snapshot(output)), queue_size
                 )
 
             @wraps(function)
@@ -168,8 +175,7 @@ class Watcher:
         if self.counts.dropped:
             _log.warning("%d watched calls were dropped, and not scored.", self.counts.dropped)
         self._courier.shutdown()
-        while self._files:
-            self._files.popitem()[1].close()
+        self.sinks.close()
 
     def _close_at_exit(self) -> None:
         self.close(_SECONDS_AT_EXIT)
@@ -210,7 +216,9 @@ class Watcher:
             if not call:
                 await idle
                 continue
-            is_sound = await self._deliver(replace(await self._score(call), time=call.time), call)
+            with also_redacting(call.secrets()):
+                result = replace(await self._score(call), time=call.time)
+                is_sound = await self._deliver(result, call)
             with self._lock:
                 self.counts.waiting -= 1
                 self.counts.scored += 1
@@ -228,13 +236,13 @@ class Watcher:
         except BaseException as error:
             if not is_fault(error):
                 raise
-            problem = f"The call gave no case: {type(error).__name__}: {error}"
+            problem = redacted_error(f"The call gave no case: {type(error).__name__}: {error}")
             return CaseResult(index, str(index + 1), None, {}, problem)
 
     async def _aside(self, sink: Sink, result: CaseResult, span: Any) -> Any:
         """On one more thread, so that a slow destination uses up no other case's deadline."""
         try:
-            delivering = self._courier.submit(sink, result, span)
+            delivering = self._courier.submit(copy_context().run, sink, result, span)
         except RuntimeError:  # The process is exiting, and starts no more work on threads.
             return sink(result, span)
         return await asyncio.wrap_future(delivering)
@@ -281,16 +289,47 @@ def _copy_of(value: Any) -> Any:
     return value
 
 
-def _default_case(function: Callable[..., Any]) -> Callable[..., Any]:
-    signature = inspect.signature(function)
+def _default_case(signature: inspect.Signature, output: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """The arguments are the input, except `self`, secrets, and objects such as a client."""
+    bound = signature.bind(*args, **kwargs).arguments
+    given = _without_secrets({k: v for k, v in bound.items() if k not in ("self", "cls")}, [])
+    # A map that held nothing but secrets, as `**options` may, is no argument.
+    given = {k: v for k, v in given.items() if v is bound[k] or v}
+    question = next(iter(given.values())) if len(given) == 1 else given or None
+    if isinstance(output, Case):
+        return output if output.input is not None else output.replace(input=question)
+    return {"input": question, "output": output}
 
-    def make_case(output: Any, /, *args: Any, **kwargs: Any) -> Any:
-        given = dict(signature.bind(*args, **kwargs).arguments)
-        for own in ("self", "cls"):
-            given.pop(own, None)
-        question = next(iter(given.values())) if len(given) == 1 else given or None
-        if isinstance(output, Case):
-            return output if output.input is not None else output.replace(input=question)
-        return {"input": question, "output": output}
 
-    return make_case
+def _without_secrets(value: Any, found: list[str]) -> Any:
+    """The data in a value. The secrets that are left out are added to `found`.
+
+    A model or a dataclass keeps its class, unless one of its fields has to go.
+    """
+    if isinstance(value, Media):
+        return value
+    if isinstance(value, list | tuple):
+        items = [_without_secrets(item, found) for item in value if _is_data(item)]
+        return value if _are_same(items, value) else items
+    if isinstance(value, BaseModel | Mapping):
+        parts = dict(value)
+    elif is_dataclass(type(value)):
+        parts = {part.name: getattr(value, part.name) for part in fields(value)}
+    else:
+        return value
+    kept = {}
+    for name, part in parts.items():
+        if is_secret_name(str(name)) and not isinstance(part, int | float | list):
+            found += [part, part.rpartition(" ")[2]] if isinstance(part, str) else []
+        elif _is_data(part):
+            kept[name] = _without_secrets(part, found)
+    return value if _are_same(kept.values(), parts.values()) else kept
+
+
+def _are_same(some: Collection[Any], others: Collection[Any]) -> bool:
+    return len(some) == len(others) and all(map(is_, some, others))
+
+
+def _is_data(value: Any) -> bool:
+    """Anything else, such as a client or a connection, may show a key when it becomes text."""
+    return isinstance(value, _DATA) or is_dataclass(type(value)) or bool(Media.recognise(value))

@@ -1,1 +1,1 @@
-"""What a run stores: its results, their totals, and the run file."""
+"""Stores runs. It alone knows what the records of a run file mean, and it knows no Scorer."""

@@ -1,6 +1,7 @@
 """Results, metrics and media as JSON, for the run file and for `--format jsonl`."""
 
 import json
+import math
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Container, Mapping
@@ -8,27 +9,35 @@ from dataclasses import MISSING, asdict, fields, is_dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 from hashlib import blake2b
+from pkgutil import resolve_name
+from types import GenericAlias
 from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
 
+from dagjudge.model.case import CaseData
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.media import Media
+from dagjudge.model.redaction import holds_secret, redacted_data
 from dagjudge.model.result import Failure, Result, named_steps
 from dagjudge.model.run import MetricRecord
 from dagjudge.model.values import plain
-from dagjudge.readers.case import Case
+from dagjudge.readers.case import Case, with_folder
 from dagjudge.readers.dataset import BadRow
 
 if TYPE_CHECKING:
     import networkx as nx
 
 _ALWAYS = frozenset({"status", "score", "passed", "label", "reason", "path", "steps", "places"})
+_DEEPEST = 100
+"""A value that is nested deeper probably holds itself."""
 
 
 def line_of(record: Mapping[str, Any]) -> bytes:
-    """One line of JSON. Half an emoji, which UTF-8 cannot hold, becomes its JSON escape."""
+    """One redacted line of JSON. Half an emoji, which UTF-8 cannot hold, becomes its escape."""
     text = json.dumps(record, ensure_ascii=False, default=_without_defaults)
+    if holds_secret(text):
+        text = json.dumps(redacted_data(json.loads(text)), ensure_ascii=False)
     return text.encode(errors="backslashreplace") + b"\n"
 
 
@@ -60,14 +69,14 @@ def case_record(case: CaseResult) -> dict[str, Any]:
     return record | {name: value for name, value in optional.items() if value}
 
 
-def case_data(case: Case) -> dict[str, Any]:
+def case_data(case: CaseData) -> dict[str, Any]:
     """The fields that are there, as JSON data."""
     data: dict[str, Any] = plain(case.stored())
     return data
 
 
-def row_digest(row: Case | BadRow) -> str:
-    data = case_data(row) if isinstance(row, Case) else None
+def row_digest(row: CaseData | BadRow) -> str:
+    data = case_data(row) if isinstance(row, CaseData) else None
     return blake2b(json.dumps(data, sort_keys=True).encode(), digest_size=12).hexdigest()
 
 
@@ -86,6 +95,71 @@ def read_case(record: Mapping[str, Any]) -> CaseResult:
     )
 
 
+def output_record(case: Case) -> dict[str, Any] | None:
+    """A case with what the task gave. None if `read_output` would give something else."""
+    record: dict[str, Any] = {"case": case_data(case)}
+    if not _is_json(case.output):
+        if not (typed := _typed(case.output)):
+            return None
+        record["typed_output"] = typed
+    is_exact = _is_json([case.attributes, case.usage])
+    return record if is_exact and not holds_secret(json.dumps(record, ensure_ascii=False)) else None
+
+
+def read_output(record: Mapping[str, Any], row: Case) -> Case:
+    """The case of an `output_record`. What the task left alone is taken from the `row` itself."""
+    stored, of_row = record["case"], row.stored()
+    case = Case.restore(stored)
+    fields = {
+        name: getattr(row, name)
+        for name in ("input", "expected_output", "metadata", "contestants")
+        if name in of_row and plain(of_row[name]) == plain(stored.get(name))
+    }
+    if "tools_called" not in stored:
+        fields["tools_called"] = None  # The calls in earlier turns are not the task's.
+    if typed := record.get("typed_output"):
+        fields["output"] = _rebuilt(typed)
+    return with_folder(case.model_copy(update=fields), row._folder)
+
+
+def _is_json(value: Any, depth: int = 0) -> bool:
+    """Whether a run file gives the value back as it is."""
+    if type(value) is dict and all(type(key) is str for key in value):
+        value = list(value.values())
+    if type(value) is list:
+        return depth < _DEEPEST and all(_is_json(item, depth + 1) for item in value)
+    if type(value) is float:
+        return math.isfinite(value)
+    return value is None or type(value) in (str, bool, int, Media)
+
+
+def _typed(value: Any) -> dict[str, Any] | None:
+    """A Pydantic model, a dataclass or the like, or a list of them, with the name of its class."""
+    is_list = type(value) is list
+    kind = type(value[0] if is_list else value)
+    typed = {"class": f"{kind.__module__}:{kind.__qualname__}", "is_list": is_list}
+    try:
+        dumped = _adapter(typed).dump_json(value, by_alias=True, round_trip=True, warnings="error")
+        typed["data"] = json.loads(dumped)
+        return typed if _rebuilt(typed) == value else None
+    except Exception:  # The user's class decides what goes wrong.
+        return None
+
+
+def _rebuilt(typed: Mapping[str, Any]) -> Any:
+    return _adapter(typed).validate_json(json.dumps(typed["data"]))
+
+
+def _adapter(typed: Mapping[str, Any]) -> TypeAdapter[Any]:
+    try:
+        kind = resolve_name(typed["class"])
+    except ImportError as error:
+        raise ValueError(f"the class of an output cannot be imported: {error}") from None
+    if not isinstance(kind, type):
+        raise TypeError(f"`{typed['class']}` is no class")
+    return TypeAdapter(GenericAlias(list, kind) if typed["is_list"] else kind)
+
+
 def _restore_failures(result: Result) -> None:
     """Version 1 kept a step's failure only as its reason."""
     for _, step in named_steps(result.steps):
@@ -99,7 +173,7 @@ def _results() -> TypeAdapter[dict[str, Result]]:
     return TypeAdapter(dict[str, Result])
 
 
-def metric_record(metric: MetricRecord) -> dict[str, Any]:
+def metric_data(metric: MetricRecord) -> dict[str, Any]:
     return asdict(replace(metric, graph=_graph_data(metric.graph)))
 
 
