@@ -10,6 +10,8 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 _SECRET_NAME = re.compile(
@@ -28,10 +30,13 @@ _of_this_call: ContextVar[tuple[tuple[str, str], ...]] = ContextVar("secrets", d
 _variables_seen = -1
 
 
-def is_secret_name(name: str) -> bool:
-    """Whether a variable, argument or header of this name holds a secret, as `apiKey` does."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name)
-    return bool(_SECRET_NAME.search(words.lower()))
+def is_secret(name: str, value: object) -> bool:
+    """Whether a variable, an argument or a field holds a secret, as `apiKey` does."""
+    if isinstance(value, int | float | list):
+        return False
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).lower()
+    is_long_word = isinstance(value, str) and len(value) >= _LONG and " " not in value
+    return bool(_SECRET_NAME.search(words)) or (is_long_word and f"_{words}".endswith("_key"))
 
 
 def add_secrets(secrets: Iterable[str]) -> None:
@@ -46,8 +51,7 @@ def add_environment() -> None:
     add_secrets(
         value
         for name, value in os.environ.copy().items()
-        if is_secret_name(name) or (name.endswith("_KEY") and len(value) >= _LONG)
-        if not value.startswith("/")
+        if is_secret(name, value) and not value.startswith("/")
     )
 
 
@@ -69,7 +73,7 @@ def redacted(text: str) -> str:
     """The text with each secret masked. Its length stays, so that places in it stay right."""
     for secret, start in _secrets():
         while (at := text.find(start)) >= 0:
-            length = len(os.path.commonprefix([secret, text[at : at + len(secret)]]))
+            length = sum(takewhile(bool, map(eq, secret, text[at : at + len(secret)])))
             text = text[:at] + _mask(length) + text[at + length :]
     return text
 

@@ -34,7 +34,7 @@ from dagjudge.engine.calls import is_async
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.media import Media
-from dagjudge.model.redaction import also_redacting, is_secret_name, redacted_error
+from dagjudge.model.redaction import also_redacting, is_secret, redacted_error
 from dagjudge.readers.case import Case
 from dagjudge.running.scorer import Scorer, as_case
 from dagjudge.running.sinks import Sink, Sinks, current_span
@@ -319,7 +319,7 @@ def _without_secrets(value: Any, found: list[str]) -> Any:
         return value
     kept = {}
     for name, part in parts.items():
-        if is_secret_name(str(name)) and not isinstance(part, int | float | list):
+        if is_secret(str(name), part):
             found += [part, part.rpartition(" ")[2]] if isinstance(part, str) else []
         elif _is_data(part):
             kept[name] = _without_secrets(part, found)
@@ -332,4 +332,6 @@ def _are_same(some: Collection[Any], others: Collection[Any]) -> bool:
 
 def _is_data(value: Any) -> bool:
     """Anything else, such as a client or a connection, may show a key when it becomes text."""
+    if isinstance(value, BaseModel) and "client" in type(value).model_fields:
+        return False  # LangChain's chat models are Pydantic models.
     return isinstance(value, _DATA) or is_dataclass(type(value)) or bool(Media.recognise(value))

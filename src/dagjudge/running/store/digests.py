@@ -15,7 +15,7 @@ from dagjudge.engine.calls import Function
 from dagjudge.engine.graph import BoundMetric, Definition
 from dagjudge.engine.outline import outline
 from dagjudge.language import syntax
-from dagjudge.model.redaction import is_secret_name
+from dagjudge.model.redaction import is_secret
 from dagjudge.model.run import MetricRecord
 from dagjudge.model.values import plain
 
@@ -70,7 +70,7 @@ def _settings(value: Any, unseen: list[object], depth: int) -> Any:
         return inner(value.pattern), value.flags
     if depth and isinstance(value, Mapping):
         # A key that was replaced changes no result.
-        kept = (key for key in value if not is_secret_name(str(key)))
+        kept = (key for key in value if not is_secret(str(key), value[key]))
         return sorted((str(key), json.dumps(inner(value[key]))) for key in kept)
     if depth and isinstance(value, list | tuple | Set):
         items = [json.dumps(inner(item)) for item in value]

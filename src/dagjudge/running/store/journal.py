@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -67,7 +67,7 @@ class Journal:
         path: Path,
         run: Run,
         setup: Callable[[], Setup],
-        shared: MutableMapping[str, Any],
+        shared: dict[str, Any],
         warn: Callable[[str], None],
     ) -> None:
         self.path, self.run, self._setup, self._shared, self._warn = path, run, setup, shared, warn
@@ -230,7 +230,8 @@ class Journal:
         self._write_setup()
 
     def _publish(self) -> None:
-        assert self._writer and self.draft
+        assert self._writer
+        assert self.draft
         self._writer.close()
         with explained("write", self.path):
             if not os.access(self.path, os.W_OK):
@@ -257,9 +258,10 @@ class Journal:
 
     def _write_shared(self) -> None:
         assert self._writer
-        if self._shared.keys() <= self._file.shared.keys():
+        # The newest are last, and the oldest may have made room for them.
+        if not self._shared or next(reversed(self._shared)) in self._file.shared:
             return
-        shared = dict(self._shared)
+        shared = self._shared.copy()
         for key in [key for key in shared if key not in self._file.shared]:
             self._writer.write("shared", {"key": key, "reply": shared[key]})
         self._file.shared = shared
