@@ -12,7 +12,9 @@ from weakref import WeakSet
 
 from dagjudge.blocking import around_fork, fork_safe_lock
 from dagjudge.errors import DagjudgeError
+from dagjudge.files import make_folder
 from dagjudge.judges.protocol import Choice, Reply
+from dagjudge.model.redaction import holds_secret
 
 VERSION = 1
 _BUSY_TIMEOUT = 30
@@ -46,7 +48,7 @@ class Cache:
             # To read a database in WAL mode, SQLite makes a log unless it is told of no change.
             address += "?mode=ro" if Path(f"{self.path}-wal").exists() else "?immutable=1"
         else:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(self.path.parent)
         database = sqlite3.connect(
             address, timeout=_BUSY_TIMEOUT, isolation_level=None, check_same_thread=False, uri=True
         )
@@ -91,7 +93,8 @@ class Cache:
 
     def put(self, key: str, judge: str, reply: Reply) -> Reply:
         """The reply that stands: another process may have stored its own first."""
-        if self.is_read_only:
+        # A reply may quote a key from the case. Redacted, it would be another reply.
+        if self.is_read_only or holds_secret(_encode(reply)):
             return reply
         with self._explained():
             insert = "INSERT OR IGNORE INTO replies VALUES (?, ?, ?)"
