@@ -83,15 +83,16 @@ def test_recorded_tool_calls_are_not_taken_for_the_tasks():
     assert dagjudge.evaluate(rule, cases, task=lambda _: Case(turns=[REFUND]))
 
 
-@pytest.mark.parametrize(
-    ("app", "warning"),
-    [
-        (str, "`retrieval_context` comes from the dataset"),
-        (lambda text: {"output": text, "context": []}, "The whole map|comes from the dataset"),
-    ],
-)
-def test_fields_that_a_task_seems_to_mean_are_warned_of(app, warning):
-    cases = [{"input": "a", "retrieval_context": ["Old."]}] * 2
-    with pytest.warns(UserWarning, match=warning) as said:
-        dagjudge.evaluate(metric("check c: count(retrieval_context) > 0"), cases, task=app)
-    assert len(said) == warning.count("|") + 1
+def test_the_datasets_retrieval_is_not_taken_for_the_tasks():
+    rule = metric('check c: not exists(retrieval_context) or "Old." in retrieval_context')
+    cases = [{"input": "a", "retrieval_context": ["Old."]}]
+    first, second = dagjudge.evaluate([rule, PRESENT], cases, task=str).cases[0].results.values()
+    assert "`str` gave no `retrieval_context`" in first.error.cause
+    assert second.passed
+
+
+@pytest.mark.parametrize("form", [dict, Case])
+def test_a_map_of_a_cases_fields_gives_those_fields(form):
+    rule = metric('check c: output == "a" and retrieval_context == ["New."]')
+    cases = [{"input": "a", "retrieval_context": ["Old."]}]
+    assert dagjudge.evaluate(rule, cases, task=lambda q: form(output=q, retrieval_context=["New."]))

@@ -16,6 +16,7 @@ from pydantic_core import to_json
 from dagjudge.blocking import PerLoop
 from dagjudge.errors import DagjudgeError
 from dagjudge.judges.protocol import JudgeUnavailable, TransientError
+from dagjudge.model.redaction import add_secrets
 
 _SECRET_NAME = re.compile(r"key|token|secret|sig|code|pass|auth|credential|cookie", re.IGNORECASE)
 _SECRET_HEADER = re.compile(r"\b((api)?key|token|secret|password|auth\w*|credentials?|cookie)$")
@@ -71,6 +72,7 @@ class Secrets:
         tokens = {name: value.rpartition(" ")[2] for name, value in headers.items()}
         named = (token for name, token in tokens.items() if _SECRET_NAME.search(name))
         keys = [key for key in (*keys, *named) if key and len(key) >= _SHORTEST_SECRET]
+        add_secrets(key for key in keys if "=" not in key.rstrip("="))  # Not a whole query.
         self._in_errors = [*keys, *(t for t in tokens.values() if len(t) >= _SHORTEST_SECRET)]
         # A placeholder such as "anything" is also a word, which a judge is free to write.
         self._in_replies = [
