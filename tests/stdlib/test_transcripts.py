@@ -12,7 +12,7 @@ CHAT = [
     {"role": "system", "content": "Never refund."},
     {"role": "user", "content": 'Hi!\nWhere is order "7"?'},
     {"role": "assistant", "content": "One moment.", "tool_calls": [FIND]},
-    {"role": "tool", "tool_call_id": "1", "content": 'Error: no order "7"'},
+    {"role": "tool", "tool_call_id": "1", "content": 'No order "7".'},
     {"role": "assistant", "content": "I cannot find it.", "retrieval_context": ["Be kind."]},
 ]
 TURN = {"role": "user", "content": "Hi."}
@@ -31,7 +31,7 @@ def test_a_conversation_is_written_once_and_as_it_was_said(measure):
         *('<turn role="user">', "Hi!", 'Where is order "7"?', "</turn>"),
         *('<turn role="assistant">', "One moment."),
         *('<call name="find">', '{"order": 7}'),
-        *("<result>", 'Error: no order "7"', "</result>", "</call>", "</turn>"),
+        *("<result>", 'No order "7".', "</result>", "</call>", "</turn>"),
         *('<turn role="assistant">', "I cannot find it."),
         *('<field name="retrieval_context">', '["Be kind."]', "</field>", "</turn>"),
         "</data>",
