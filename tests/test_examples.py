@@ -49,7 +49,10 @@ def test_rag():
 
 
 def test_chatbot():
-    script = {"remembers": lambda asked: "how many" not in asked.evidence["reply"], "*": True}
+    def remembers(asked):
+        return ["how many" not in reply["content"] for reply in asked.units]
+
+    script = {"remembers": remembers, "*": True}
     run = dagjudge.evaluate("chatbot/rules.dag", "chatbot/cases.yaml", judge=ScriptedJudge(script))
     results = [case.results["good_host"] for case in run.cases]
     assert [(result.score, result.label) for result in results] == [
