@@ -40,7 +40,8 @@ _UNIT = r"(?:st|nd|rd|th|[ap]m|[kmc]m|[km]g|ml|lbs?|oz|ft|mph|min|hrs?|[a-z]{4,}
 _PLAIN = rf"""(?x)
     (?P<sign>[+-]?) (?: (?P<whole>\d+) \ (?=\d+/) )? (?P<digits>{_DIGITS})
     (?: \ ?/\ ? (?P<divisor>(?=[\d.,]*[1-9])(?:{_DIGITS})) | [eE](?P<power>[+-]?\d{{1,3}}) )?
-    \ ?(?: (?P<scale>{"|".join(_SCALES)}) | (?P<percent>%|per\ ?cent) )? (?:\ ?{_UNIT}|\ [mgshL])?
+    \ ?(?: (?P<scale>{"|".join(_SCALES)}) | (?P<percent>%|per\ ?cent) )?
+    (?:\ ?{_UNIT}|\ [mgshL](?:/[sh])?)?
 """
 _FUNCTION = r"(?:sqrt|pi|sin|cos|tan|log|ln|exp)(?![a-z])"
 _TERM = rf"""(?:
@@ -166,7 +167,7 @@ def _whole(text: str) -> list[str]:
     is_prose = re.search(_WORD, re.sub(r"\\text\w*\{[^{}]*\}", "", text))
     if is_prose or re.search(r'[\n"]|(?<!\\)\\[(\[]', text) or len(text) > MAX_FORMULA:
         return []
-    return [text.removesuffix(".").strip()] if re.search(r"[\d\\π∞]|\w ?[-+/^]|^\w$", text) else []
+    return [text.rstrip(".! ")] if re.search(r"[\d\\π∞]|\w ?[-+/^]|^\w$", text) else []
 
 
 def _formulas(text: str) -> list[re.Match[str]]:
@@ -320,9 +321,8 @@ def _picks_in(value: Any, options: dict[str, str]) -> list[frozenset[str]]:
         rf"(?:[(\[](?i:{label})[)\]]|(?<![A-Za-z\d])(?!{word})"
         rf"(?:{label}(?![A-Za-z\d+#]|[.-]\w)|(?i:{label})(?=[)]|[.,](?!\w)|$| (?:and|or) \w\b)))"
     )
-    letters = (
-        rf"(?P<letters>{letter}(?:(?:,? (?:and|or|&) |, ?|/| ){letter}){{,25}}+|{label}{{2,}}\b)"
-    )
+    more = rf"(?:(?:,? (?:and|or|&) |, ?|/| ){letter}(?! is (?:not|wrong|incorrect))){{,25}}+"
+    letters = rf"(?P<letters>{letter}{more}|{label}{{2,}}\b)"
 
     def picked(pattern: str, within: str = text) -> list[frozenset[str]]:
         found = re.finditer(pattern, within, re.MULTILINE)
@@ -344,7 +344,7 @@ def _picks_in(value: Any, options: dict[str, str]) -> list[frozenset[str]]:
         or [pick for rest in rests for pick in _named(re.split(r"[.,;] ", rest)[0], options)]
         or _named(text, options)
         or picked(rf"(?:(?i:\b(?:option|choice|is|it['’]s|be|say|think) )|(?=\()){letters}")
-        or picked(rf"[^\x00-\x7f][: ]*{letters}")
+        or picked(rf"(?:[^\x00-\x7f][: ]*|[,:] (?=.{{,4}}\Z)|\A(?=. is the )){letters}")
     )
     return list(dict.fromkeys(found))
 

@@ -184,7 +184,7 @@ def _phone_numbers(text: str, region: str | None) -> Iterator[tuple[_Found, str]
         digits = sum(map(str.isdecimal, number))
         if not 7 <= digits <= 15 or re.fullmatch(_NO_PHONE, number.removeprefix("+")):
             continue
-        is_international = number[0] == "+" and phonenumbers.is_possible_number_string(number, None)
+        is_international = number[0] == "+" and phonenumbers.is_possible_number_string(number, "ZZ")
         is_named_after = re.match(
             r"(?i)(?:-| ?\(| (?=\w+ *(?:[\n,;]|$)))(?:office|home|work|fax|mobile|cell|phone)\b",
             text[match.end() : match.end() + 20],
