@@ -16,6 +16,7 @@ from .language.diagnostics import RuleError
 from .model.result import Result
 from .model.run import Run, RunStopped
 from .readers.case import Case
+from .readers.dataset import BadRow, Dataset, read_cases
 from .render.report import write_report
 from .running.scorer import Scorer
 from .running.store.run_file import load_run
@@ -24,8 +25,10 @@ from .tools.drafting import adraft, draft
 from .tools.tuning import atune, tune
 
 __all__ = [
+    "BadRow",
     "Case",
     "DagjudgeError",
+    "Dataset",
     "Explained",
     "Metric",
     "Result",
@@ -48,6 +51,7 @@ __all__ = [
     "judges",
     "load",
     "load_run",
+    "read_cases",
     "set_attribute",
     "std",
     "tune",

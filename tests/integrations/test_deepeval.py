@@ -167,3 +167,20 @@ def test_their_error_is_an_error(peer, endpoint):
     endpoint.respond = lambda request: refusal(400, "No such model.")
     result = peer.rule(peer.AnswerRelevancyMetric(model="gpt-4.1")).measure(input="?", output="a")
     assert (result.score, "No such model." in result.error.cause) == (None, True)
+
+
+def test_images_and_mcp_calls_are_kept(deepeval):
+    from deepeval import test_case
+
+    from dagjudge.integrations.deepeval import _case_of
+
+    image = test_case.MLLMImage(dataBase64="iVBORw0KGgo=", mimeType="image/png")
+    paid = [test_case.MCPToolCall(name="pay", args={"n": 1}, result="ok")]
+    single = test_case.LLMTestCase(input=f"See {image}", context=[f"{image}"])
+    turn = test_case.Turn(role="assistant", content=f"See {image}")
+    single.mcp_tools_called = turn.mcp_tools_called = paid  # Validation needs the `mcp` package.
+    first, second = _case_of(single), _case_of(test_case.ConversationalTestCase(turns=[turn]))
+    for text in (first.input, first.context[0], second.turns[0].content):
+        assert (text[-7:], text.media[0].data[:4]) == ("[image]", b"\x89PNG")
+    for case in (first, second):
+        assert [(call.name, call.arguments) for call in case.tools_called] == [("pay", {"n": 1})]

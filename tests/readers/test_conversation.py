@@ -217,7 +217,7 @@ def test_a_call_in_the_output_counts_once(output):
     for turns in (None, [{"role": "user"}], [{"role": "user"}, asked]):
         case = Case(output=output, turns=turns)
         assert case.tools_called == [ToolCall(**REFUND)]
-        assert case.output is output
+        assert case.as_read("output") is output
     again = Case(output=output, turns=[asked, {"role": "tool", "content": "Busy."}])
     assert len(again.tools_called) == 2
     assert Case(output=output).replace(output="No.").tools_called is None

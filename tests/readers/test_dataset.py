@@ -142,7 +142,7 @@ def laughs():
         ("a.jsonl", LINES.encode("utf-16-le"), {}, "zero bytes"),
         ("a.csv", CSV, {"encoding": "klingon"}, "no known encoding"),
         ("a.csv", "input,input\na,b\n", {}, "2 columns are called `input`"),
-        ("a.csv", "answer,response\na,b\n", {}, "--map output=answer"),
+        ("a.csv", "output,response\na,b\n", {}, "--map output=output"),
         ("a.csv", CSV, {"mapping": {"output": "outpt"}}, "no column `outpt`.*mean `output`"),
         ("a.csv", CSV, {"mapping": {"outpt": "id"}}, "no field `outpt`.*mean `output`"),
         ("a.jsonl", '{"x": {"ask": 1}}', {"mapping": {"input": "x.aks"}}, "mean `x.ask`"),

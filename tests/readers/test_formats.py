@@ -2,11 +2,13 @@
 
 import copy
 import json
+from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
 import pytest
 
+from dagjudge import read_cases
 from dagjudge.model.case import CaseError
 from dagjudge.model.values import plain
 from dagjudge.readers.case import make_case
@@ -188,9 +190,87 @@ def deepeval(s):
     return [{"role": s.role, "content": s.text, **more}]
 
 
+def pydantic_ai(s):
+    if s.role == "user":
+        return [{"kind": "request", "parts": [{"part_kind": "user-prompt", "content": s.text}]}]
+    parts = some(s.thought, {"part_kind": "thinking", "content": s.thought})
+    parts += some(s.text, {"part_kind": "text", "content": s.text})
+    results = []
+    for c in s.calls:
+        named = {"tool_name": c.name, "tool_call_id": c.id}
+        parts.append({"part_kind": "tool-call", "args": c.arguments, **named})
+        results.append({"part_kind": "tool-return", "content": c.result, **named})
+    return [
+        {"kind": "response", "parts": parts},
+        *some(results, {"kind": "request", "parts": results}),
+    ]
+
+
+def pieces(text):
+    return [text[at : at + 3] for at in range(0, len(text), 3)]
+
+
+def openai_stream(s):
+    if s.role == "user":
+        return [{"role": "user", "content": s.text}]
+    deltas = [{"role": "assistant", "content": ""}]
+    deltas += [{"reasoning_content": piece} for piece in pieces(s.thought)]
+    deltas += [{"content": piece} for piece in pieces(s.text)]
+    for index, c in enumerate(s.calls):
+        deltas.append({"tool_calls": [{"index": index, "id": c.id, "function": {"name": c.name}}]})
+        for piece in pieces(json.dumps(c.arguments)):
+            deltas.append({"tool_calls": [{"index": index, "function": {"arguments": piece}}]})
+    chunks = [{"id": "r", "choices": [{"index": 0, "delta": delta}]} for delta in [*deltas, {}]]
+    usage = {"id": "r", "object": "chat.completion.chunk", "choices": [], "usage": {}}
+    return [*chunks, usage, *list(openai_chat(s))[1:]]
+
+
+def anthropic_stream(s):
+    if s.role == "user":
+        return anthropic(s)
+    blocks = [("thinking", {"thinking": ""}, "thinking_delta", "thinking", s.thought)]
+    blocks.append(("text", {"text": ""}, "text_delta", "text", s.text))
+    for c in s.calls:
+        start = {"id": c.id, "name": c.name, "input": {}}
+        blocks.append(
+            ("tool_use", start, "input_json_delta", "partial_json", json.dumps(c.arguments))
+        )
+    events = [{"type": "message_start", "message": {"id": "m", "role": "assistant", "content": []}}]
+    for index, (kind, start, step, key, text) in enumerate(blocks):
+        at = {"index": index}
+        events.append(
+            {"type": "content_block_start", "content_block": {"type": kind, **start}, **at}
+        )
+        for piece in pieces(text):
+            events.append(
+                {"type": "content_block_delta", "delta": {"type": step, key: piece}, **at}
+            )
+        events.append({"type": "content_block_stop", **at})
+    return [*events, {"type": "message_stop"}, *anthropic(s)[1:]]
+
+
+def gemini_stream(s):
+    said, *results = gemini(s)
+    if s.role == "user":
+        return [said]
+    parts = [{"text": piece, "thought": True} for piece in pieces(s.thought)]
+    parts += [{"text": piece} for piece in pieces(s.text)]
+    parts += [part for part in said["parts"] if "functionCall" in part]
+    contents = ({"role": "model", "parts": [part]} for part in parts)
+    return [*({"responseId": "r", "candidates": [{"content": c}]} for c in contents), *results]
+
+
+def split_by_block(s):
+    """Each block is a message of its own, with the response's id."""
+    said, *results = anthropic(s)
+    shared = {} if s.role == "user" else {"id": "msg_1"}
+    return [*({"role": s.role, "content": [part], **shared} for part in said["content"]), *results]
+
+
+STREAMS = [openai_stream, anthropic_stream, gemini_stream, split_by_block]
 FORMATS = [
     *(openai_chat, openai_responses, anthropic, gemini, bedrock, langchain),
-    *(vercel, vercel_ui, sharegpt, opentelemetry, inspect_ai, deepeval),
+    *(vercel, vercel_ui, sharegpt, opentelemetry, inspect_ai, deepeval, pydantic_ai),
 ]
 
 
@@ -211,7 +291,7 @@ def heard(case):
     ]
 
 
-@pytest.mark.parametrize("write", FORMATS)
+@pytest.mark.parametrize("write", FORMATS + STREAMS)
 def test_every_format_gives_the_same_turns(write):
     for seed in range(15):
         said = conversation(Random(seed))
@@ -226,6 +306,39 @@ def test_every_format_gives_the_same_turns(write):
         assert sorted(t.content for t in case.turns if t.role == "tool") == sorted(results)
         assert len(case.tools_called) == sum(len(s.calls) for s in said)
         assert make_case(json.loads(json.dumps(plain(case.stored())))) == case
+
+
+@pytest.mark.parametrize("write", FORMATS + STREAMS)
+def test_every_format_gives_the_same_output(write):
+    for seed in range(15):
+        reply = conversation(Random(seed))[1]
+        case = make_case({"output": list(write(reply))})
+        assert case.output == reply.text
+        assert [(c.name, c.arguments) for c in case.tools_called] == [c[1:3] for c in reply.calls]
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        *("mlflow-trace/trace.json", "langsmith-runs/runs.jsonl", "langfuse-pages/pages.jsonl"),
+        *("autogen/cases.jsonl", "smolagents/cases.jsonl"),
+        *("codex-transcript/rollout.jsonl", "claude-transcript/session.jsonl"),
+    ],
+)
+def test_every_file_gives_the_same_case(file):
+    cases = list(read_cases(Path(__file__).parent / "inputs" / file))
+    assert len(cases) == (2 if "cases" in file else 1)
+    for case in cases:
+        asked, *rest = heard(case)
+        assert (asked[0], asked[1].removeprefix("New task:\n")) == ("user", "Is invoice 7 paid?")
+        assert rest == [
+            ("assistant", "", [("get_invoice", {"number": 7}, "paid")]),
+            ("assistant", "It is paid.", []),
+        ]
+        assert [turn.role for turn in case.turns] == ["user", "assistant", "tool", "assistant"]
+        assert case.tools_called == case.turns[1].tools_called
+        if "cases" not in file:
+            assert (case.input, case.output) == ("Is invoice 7 paid?", "It is paid.")
 
 
 def places(value, said):

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from dagjudge.readers.dataset import read_cases
+from dagjudge import Case, read_cases
 
 INPUTS = Path(__file__).parent / "inputs"
 NO_CALLS = ("-m", "max_tool_calls(0)")
+CALLS = ("-m", 'arguments_match("get_invoice", {"number": 7})', *NO_CALLS)
+EQUALS = ("-m", "equals_expected")
 
 
 @pytest.fixture
@@ -35,6 +37,20 @@ def shape(name):
         ("call-in-output/cases.jsonl", NO_CALLS, [0, 0, 0]),
         ("sharegpt/chats.json", NO_CALLS, [1, 0]),
         ("sharegpt/chats.json", (*NO_CALLS, "--map", "turns=conversations"), [1, 0]),
+        (
+            "completion-as-output/cases.jsonl",
+            ("-m", "normalized_exact_match", "-m", 'contains("Vienna")', "-m", "is_json"),
+            [1, 1, 0],
+        ),
+        ("hand-off/traces.jsonl", ("-m", "max_tool_calls(3)", "-m", "max_tool_calls(2)"), [1, 0]),
+        ("false-schema/tests.yaml", (), [0, 0, 1]),
+        ("mlflow-trace/trace.json", CALLS, [1, 0]),
+        ("codex-transcript/rollout.jsonl", CALLS, [1, 0]),
+        ("pydantic-ai-messages/cases.jsonl", CALLS, [1, 0]),
+        ("langsmith-runs/runs.jsonl", NO_CALLS, [0]),
+        ("lm-eval-samples/samples.jsonl", EQUALS, [1, 0]),
+        ("lm-eval-samples/samples.jsonl", (*EQUALS, "--map", "output=filtered_resps.0"), [1, 0]),
+        ("adk-evalset/desk.evalset.json", (*EQUALS, "--task", "app.py:reply"), [1, 0]),
         ("deepeval-run/run.json", ("-m", "equals_expected"), [1, 0]),
         (
             "promptfoo-expected/tests.csv",
@@ -49,6 +65,47 @@ def shape(name):
 )
 def test_scores(results, file, options, scores):
     assert [result["score"] for result in results(file, *options)] == scores
+
+
+def test_streamed_chunks_are_one_turn(results):
+    scores = [
+        result["score"] for result in results("streamed-chunks/cases.jsonl", rules="rules.dag")
+    ]
+    assert scores == [1, 1, 1]
+    streamed, _, merged = read_cases(INPUTS / "streamed-chunks/cases.jsonl")
+    assert streamed.tools_called == merged.tools_called
+    assert [turn.content for turn in streamed.turns] == [turn.content for turn in merged.turns]
+
+
+def saved_again(text):
+    """The same JSON values, as other editors and programs would save them."""
+    is_lines = not text.startswith("{\n")
+    values = [json.loads(each) for each in (text.splitlines() if is_lines else [text])]
+    yield "\ufeff" + text.replace("\n", "\r\n")
+    yield "\n\n".join(json.dumps(value, indent="\t", sort_keys=True) for value in values)
+    yield "\n".join(json.dumps(value, ensure_ascii=False, separators=",:") for value in values)
+    if is_lines:
+        yield json.dumps(values, indent=2)
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        *("mlflow-trace/trace.json", "langsmith-runs/runs.jsonl", "langfuse-pages/pages.jsonl"),
+        *("lm-eval-samples/samples.jsonl", "adk-evalset/desk.evalset.json"),
+        *("pydantic-ai-messages/cases.jsonl", "autogen/cases.jsonl", "smolagents/cases.jsonl"),
+        *("codex-transcript/rollout.jsonl", "claude-transcript/session.jsonl"),
+    ],
+)
+def test_a_file_reads_the_same_however_it_was_saved(read, file):
+    text = (
+        (INPUTS / file).read_text().replace("Is invoice", "청구서 \u2028 é").replace("What", "Что")
+    )
+    text = text.replace("\u2028", "\\u2028")
+    right = list(read("a.json", text))
+    assert all(isinstance(case, Case) for case in right)
+    for name in ("a.json", "a.jsonl"):
+        assert all(list(read(name, again)) == right for again in saved_again(text))
 
 
 def test_the_user_never_saw_the_thinking(results):

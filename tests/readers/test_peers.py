@@ -205,3 +205,79 @@ def test_parquet(read):
     ]
     with pytest.raises(CaseError, match="cannot be read as Parquet"):
         read("a.parquet", "input\nq\n")
+
+
+@pytest.mark.parametrize(
+    ("assertion", "output", "passes"),
+    [
+        ({"type": "equals", "value": 0}, 0, True),
+        ({"type": "equals", "value": []}, "[1]", False),
+        ({"type": "contains", "value": False}, "true", False),
+        ({"type": "is-json", "value": "false"}, "1", False),
+        ({"type": "is-json", "value": True}, "1", True),
+    ],
+)
+def test_false_zero_and_an_empty_list_are_values(assertion, output, passes):
+    row = {"assert": [assertion], "providerOutput": str(output)}
+    assert dagjudge.evaluate([], [row]).cases[0].passed is passes
+
+
+def test_the_images_of_a_saved_deepeval_run(read):
+    marked = {"input": "See [DEEPEVAL:IMAGE:a].", "retrievalContext": ["[DEEPEVAL:IMAGE:/a.png]"]}
+    marked["imagesMapping"] = {"a": {"url": "https://example.com/a.png"}}
+    [case] = read("run.json", json.dumps({"testCases": [marked]}))
+    assert (case.input, case.input.media[0].url) == ("See [image].", "https://example.com/a.png")
+    assert case.retrieval_context[0].media[0].address is None
+
+
+def test_a_later_step_of_an_adk_case_has_the_conversation_as_its_input(read):
+    def step(question, reply, *parts):
+        return {
+            "userContent": {"parts": [{"text": question}]},
+            "finalResponse": {"parts": [{"text": reply}]},
+            "intermediateData": {"invocationEvents": [{"content": {"parts": list(parts)}}]},
+        }
+
+    steps = [
+        step("Hi", "Hello."),
+        step("Pay.", "Paid.", {"functionCall": {"name": "pay", "args": {}}}),
+    ]
+    cases = [{"evalId": "a", "conversation": steps}, {"evalId": "b", "conversationScenario": {}}]
+    first, second, bad = read("a.json", json.dumps({"evalSetId": "s", "evalCases": cases}))
+    assert (first.id, first.input, first.expected_tools) == ("a/1", "Hi", [])
+    assert second.input == [*MESSAGES, {"role": "user", "content": "Pay."}]
+    assert (second.expected_output, second.expected_tools[0].name) == ("Paid.", "pay")
+    assert "has no `conversation`" in bad.message
+
+
+def event(kind, block, **more):
+    message = {"role": kind, "content": [block], "id": more.pop("id", None)}
+    return {"type": kind, "message": message, "sessionId": "s", "parentUuid": "p", **more}
+
+
+def test_claudes_parallel_calls_are_one_turn_and_a_subagent_adds_only_calls(read):
+    def text(words):
+        return {"type": "text", "text": words}
+
+    def call(name, **more):
+        yield event(
+            "assistant", {"type": "tool_use", "id": name, "name": name, "input": {}}, **more
+        )
+        more.pop("id")
+        yield event("user", {"type": "tool_result", "tool_use_id": name, "content": "ok"}, **more)
+
+    events = [event("user", text("Go.")), *call("a", id="1"), *call("b", id="1")]
+    events += [event("user", text("Secret task."), isSidechain=True)]
+    events += [*call("c", id="2", isSidechain=True), event("assistant", text("Done."), id="3")]
+    [case] = read("a.jsonl", "\n".join(map(json.dumps, events)))
+    turns = [turn for turn in case.turns if turn.role != "tool"]
+    said = [turn.content or [call.name for call in turn.tools_called] for turn in turns]
+    assert said == ["Go.", ["a", "b"], ["c"], "Done."]
+
+
+def test_a_transcript_with_a_line_that_is_not_read_gives_no_case(read):
+    start = json.dumps({"type": "session_meta", "payload": {"id": "s"}})
+    unknown = {"type": "warp", "payload": {"name": "pay", "arguments": {"n": 1}}}
+    for line, cause in ((json.dumps(unknown), "`warp` .* on line 2"), ('{"type": "resp', "line 2")):
+        with pytest.raises(CaseError, match=cause):
+            read("a.jsonl", f"{start}\n{line}\n")

@@ -46,7 +46,7 @@ def test_a_joined_list_is_split_only_when_asked(mark):
 @pytest.mark.parametrize(
     ("row", "message"),
     [
-        ({"answer": 1, "response": 2}, "`answer` and `response` both .* `--map output=answer`"),
+        ({"output": 1, "response": 2}, "`output` and `response` both .* `--map output=output`"),
         ({"context": '["a", "b'}, "field `context`: .* is neither JSON"),
         ({"context": "['a', ...]"}, "field `context`: .* is neither JSON"),
         ({"metadata": "{'a': 1, 'a': 2}"}, "field `metadata`"),
@@ -90,3 +90,27 @@ def test_deepevals_export_is_split_at_pipes(warned):
     case = case_from_row(row, warn=warned.append)
     assert case == Case(retrieval_context=["a", "b"], metadata={"token_cost": 0.5})
     assert "JSON format keeps it" in warned[0]
+
+
+@pytest.mark.parametrize("reply", ["output", "Response", "actual_output"])
+def test_an_answer_beside_a_reply_is_the_expected_one(reply):
+    case = case_from_row({"answer": "18", reply: "180"})
+    assert (case.output, case.expected_output) == ("180", "18")
+    assert case_from_row({"answer": "a", reply: "b", "expected": "c"}).expected_output == "c"
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"metrics": {"latency": 1.5, "bleu": 0.3}},
+        {"metrics": '{"latency": 1.5}'},
+        {"metrics": [{"name": "bleu", "value": 0.3}]},
+        {"metrics": {"bleu": {"score": 0.3}}},
+        {"metrics": ["f1"], "f1": 0.5},
+        {"metrics": 3},
+        {"tools": "a hammer"},
+        {"tools": [1, 2]},
+    ],
+)
+def test_a_column_that_only_has_the_name_of_a_field_is_metadata(row):
+    assert case_from_row({"output": "a", **row}) == Case(output="a", metadata=row)

@@ -1,6 +1,8 @@
 """Each format, as its own SDK builds it."""
 
+import asyncio
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -250,3 +252,108 @@ def test_deepevals_turns_and_runs(read):
     first, second = read("run.json", json.dumps({"testRunData": saved}))
     assert (first.output, second.turns[1].content) == ("Done.", "Done.")
     assert first.tools_called[0].arguments == second.tools_called[0].arguments == ARGUMENTS
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_calls_that_geminis_sdk_ran_by_itself(is_streamed):
+    genai, httpx = pytest.importorskip("google.genai"), pytest.importorskip("httpx")
+    steps = [[{"functionCall": {"name": "refund", "args": {"amount": n}}}] for n in (9, 9)]
+    steps.append([{"text": "It is "}, {"text": "done."}])
+
+    def respond(request):
+        def body(parts):
+            content = {"role": "model", "parts": parts}
+            return {"responseId": f"r{len(steps)}", "candidates": [{"content": content}]}
+
+        parts = steps.pop(0)
+        if not is_streamed:
+            return httpx.Response(200, json=body(parts))
+        return httpx.Response(
+            200, text="".join(f"data: {json.dumps(body([p]))}\n\n" for p in parts)
+        )
+
+    def refund(amount: int) -> str:
+        return "paid"
+
+    transport = httpx.MockTransport(respond)
+    options = {"base_url": "http://127.0.0.1", "client_args": {"transport": transport}}
+    with genai.Client(api_key="dummy", vertexai=False, http_options=options) as client:
+        ask = {"model": "m", "contents": "Refund it twice.", "config": {"tools": [refund]}}
+        if is_streamed:
+            reply = list(client.models.generate_content_stream(**ask))
+        else:
+            reply = [client.models.generate_content(**ask)]
+    for given in (reply, [each.model_dump(mode="json", by_alias=True) for each in reply]):
+        case = Case(output=given)
+        assert case.output == "It is done."
+        made = [(call.name, call.arguments, call.output) for call in case.tools_called]
+        assert made == [("refund", ARGUMENTS, '{"result": "paid"}')] * 2
+        roles = [turn.role for turn in Case(turns=[ASK, *given]).turns]
+        assert roles == ["user", "assistant", "tool", "assistant", "tool", "assistant"]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_geminis_searches_and_blocked_responses():
+    response = pytest.importorskip("google.genai.types").GenerateContentResponse
+    grounding = {"web_search_queries": ["rates", "fees"]}
+    found = {"content": {"parts": [{"text": "Low."}]}, "grounding_metadata": grounding}
+    case = Case(output=response(candidates=[found]))
+    assert (case.output, [call.arguments["query"] for call in case.tools_called]) == (
+        "Low.",
+        ["rates", "fees"],
+    )
+    for blocked in (
+        response(candidates=[{"finish_reason": "SAFETY"}]),
+        response(prompt_feedback={"block_reason": "SAFETY"}),
+    ):
+        [_, turn] = Case(turns=[ASK, blocked]).turns
+        assert (turn.content, turn.finish_reason, Case(output=blocked).output) == ("", "SAFETY", "")
+
+
+def test_a_citation_does_not_split_a_sentence():
+    cited = {"type": "char_location", "cited_text": "x", "document_index": 0}
+    cited |= {"start_char_index": 0, "end_char_index": 1}
+    reply = anthropic_reply(
+        {"type": "text", "text": "Refunds take "},
+        {"type": "text", "text": "three days", "citations": [cited]},
+        {"type": "text", "text": "."},
+    )
+    for output in (reply, reply.content, reply.model_dump_json(), str(reply.model_dump())):
+        assert Case(output=output).output == "Refunds take three days."
+    assert "as Python prints it" in Case(output=str(reply)).why_absent("output")
+
+
+def test_langchains_refusals_searches_and_wrapped_blocks():
+    message = pytest.importorskip("langchain_core.messages").AIMessage
+    assert Case(output=message("", additional_kwargs={"refusal": "No."})).output == "No."
+    grounded = message(
+        "Low.", response_metadata={"grounding_metadata": {"web_search_queries": ["a"]}}
+    )
+    assert [call.name for call in Case(output=grounded).tools_called] == ["google_search"]
+    hidden = {"type": "non_standard", "value": {"type": "redacted_thinking", "data": "x"}}
+    assert Case(output=message([hidden, {"type": "text", "text": "Yes."}])).output == "Yes."
+
+
+def test_pydantic_ai():
+    library = pytest.importorskip("pydantic_ai")
+    model = pytest.importorskip("pydantic_ai.models.function").FunctionModel
+    parts = [library.ThinkingPart("Check first."), library.TextPart("One moment.")]
+    steps = [[*parts, library.ToolCallPart("refund", ARGUMENTS)]]
+    steps.append([library.ToolCallPart("final_result", {"response": 9})])
+    agent = library.Agent(
+        model(lambda *_: library.ModelResponse(steps.pop(0))),
+        output_type=int,
+        instructions="Be kind.",
+    )
+
+    @agent.tool_plain
+    def refund(amount: int):
+        return {"paid": True}
+
+    with ThreadPoolExecutor(1) as thread:
+        result = thread.submit(asyncio.run, agent.run("Refund it.")).result()
+    for messages in (result.all_messages(), json.loads(result.all_messages_json())):
+        system, *turns, answer = Case(turns=messages).turns
+        assert_is_the_refund(*turns)
+        assert (system.content, answer.content) == ("Be kind.", '{"response": 9}')

@@ -1,8 +1,10 @@
 import io
 import json
 import os
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -12,8 +14,9 @@ from dagjudge.model.values import plain
 from dagjudge.readers.case import Case
 from dagjudge.readers.dataset import BadRow, read_cases
 from dagjudge.readers.traces import assembly
-from dagjudge.readers.traces.exports import from_maps
+from dagjudge.readers.traces.exports import from_maps, from_sdk
 
+INPUTS = Path(__file__).parent / "inputs"
 USER = {"role": "user", "content": "Refund it."}
 CALL = {"id": "c1", "type": "function", "function": {"name": "refund", "arguments": '{"n": 9}'}}
 ASKS = {"role": "assistant", "content": None, "tool_calls": [CALL]}
@@ -334,3 +337,71 @@ def test_only_so_many_traces_wait_for_their_root(monkeypatch):
     monkeypatch.setattr(sys, "stdin", stdin)
     assert next(iter(read_cases("-"))).id == "t0"
     assert len(stdin.readlines()) == 2
+
+
+CHAT = [{"role": ("user", "assistant")[n % 2], "content": f"Line {n}."} for n in range(99)]
+
+
+def recorded_by_the_sdk(attributes):
+    sdk = pytest.importorskip("opentelemetry.sdk.trace")
+    made = sdk.TracerProvider(shutdown_on_exit=False).get_tracer("t").start_span("chat")
+    made.set_attributes(attributes)
+    made.end()
+    assert made.dropped_attributes
+    return Case(spans=from_sdk([made]))
+
+
+@pytest.mark.parametrize("request_", [openinference, openllmetry])
+def test_a_span_that_dropped_attributes_is_read_from_its_whole_copy_or_not_at_all(request_):
+    held = request_(CHAT, REPLY)["attributes"]
+    case = recorded_by_the_sdk(held)
+    assert (case.input, case.output, case.turns, case.tools_called) == (None, None, None, None)
+    assert "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT" in case.why_absent("input")
+    copies = {"input.value": json.dumps({"messages": CHAT}), "output.value": "Done."}
+    case = recorded_by_the_sdk(held | copies)
+    assert (case.input, case.output, len(case.turns)) == ("Line 98.", "Done.", 100)
+
+
+@pytest.mark.parametrize("dropped", ["droppedAttributesCount", "droppedEventsCount"])
+def test_an_export_says_what_was_dropped(read, dropped):
+    events = [("gen_ai.user.message", {"content": "Old."}), ("gen_ai.choice", {"message": "New."})]
+    text = batch("t", "a", events=events, **{"gen_ai.operation.name": "chat"})
+    [case] = read("a.jsonl", text.replace('"spanId"', f'"{dropped}": 3, "spanId"'))
+    assert "dropped some of its" in case.why_absent("input")
+
+
+def test_documents_and_messages_that_were_cut_are_absent():
+    held = {"retrieval.documents.0.document.content": "A.", "otel.dropped_attributes_count": 2}
+    assert "dropped" in Case(spans=span(held)).why_absent("retrieval_context")
+    asked = genai(CHAT, REPLY)
+    asked["attributes"]["gen_ai.input.messages"] = json.dumps(CHAT)[:500]
+    case = Case(spans=asked)
+    assert (case.input, case.output) == (None, "Done.")
+    assert "cut short" in case.why_absent("turns")
+
+
+def test_our_own_tracer_drops_nothing():
+    pytest.importorskip("opentelemetry.sdk")
+    program = """
+from opentelemetry import trace
+from dagjudge.running.tracing import collecting_spans
+with collecting_spans() as spans:
+    trace.get_tracer("t").start_span("s", attributes={str(n): n for n in range(999)}).end()
+print(len(spans()[0].attributes))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "999\n"
+
+
+def test_a_trace_that_goes_on_in_a_missing_page_is_a_bad_row(read):
+    first_page = (INPUTS / "langfuse-pages/pages.jsonl").read_text().splitlines()[0]
+    [bad] = read("a.json", first_page)
+    assert (bad.id, "next page" in bad.message) == ("t1", True)
+
+
+def test_the_root_of_a_langsmith_trace_alone_does_not_show_that_no_tool_ran(read):
+    [case] = read("a.jsonl", (INPUTS / "langsmith-runs/runs.jsonl").read_text().splitlines()[0])
+    assert (case.input, case.output, case.tools_called) == (
+        "Is invoice 7 paid?",
+        "It is paid.",
+        None,
+    )

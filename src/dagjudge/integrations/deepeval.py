@@ -7,6 +7,7 @@ from typing import Any
 from deepeval.metrics import BaseConversationalMetric, BaseMetric
 from deepeval.metrics.utils import copy_metrics
 from deepeval.test_case import ConversationalTestCase, LLMTestCase, ToolCall, Turn
+from deepeval.test_case.llm_test_case import _MLLM_IMAGE_REGISTRY
 
 from dagjudge.api import Metric, rule_of
 from dagjudge.blocking import block
@@ -19,6 +20,7 @@ from dagjudge.model.result import Result, passes
 from dagjudge.model.values import as_text, brief
 from dagjudge.readers import conversation
 from dagjudge.readers.case import Case, make_case
+from dagjudge.readers.messages.frameworks import mcp_calls, with_deepeval_images
 from dagjudge.running.scorer import Scorer
 
 __all__ = ["as_function", "as_metric"]
@@ -126,7 +128,7 @@ def _case_of(test_case: LLMTestCase | ConversationalTestCase) -> Case:
             {"role": turn.role, "content": turn.content, "metadata": turn.metadata} | _used(turn)
             for turn in test_case.turns
         ]
-        return make_case(fields | {"turns": turns})
+        return make_case(with_deepeval_images(fields | {"turns": turns}, _MLLM_IMAGE_REGISTRY))
     fields |= {
         "input": test_case.input,
         "output": test_case.actual_output,
@@ -134,14 +136,16 @@ def _case_of(test_case: LLMTestCase | ConversationalTestCase) -> Case:
         "expected_tools": test_case.expected_tools,
         "duration": test_case.completion_time,
     }
-    return make_case(fields | _used(test_case))
+    return make_case(with_deepeval_images(fields | _used(test_case), _MLLM_IMAGE_REGISTRY))
 
 
 def _used(exchange: LLMTestCase | Turn) -> dict[str, Any]:
-    chunks = exchange.retrieval_context
+    chunks, calls = exchange.retrieval_context, exchange.tools_called
+    if exchange.mcp_tools_called is not None:
+        calls = [*(calls or ()), *mcp_calls(exchange.mcp_tools_called)]
     return {
         "retrieval_context": chunks and [getattr(chunk, "context", chunk) for chunk in chunks],
-        "tools_called": exchange.tools_called,
+        "tools_called": calls,
     }
 
 

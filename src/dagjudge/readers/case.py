@@ -22,9 +22,10 @@ from dagjudge.model.spans import Span, parent_positions
 from dagjudge.model.values import describe, plain
 from dagjudge.readers.alternatives import with_alternatives
 from dagjudge.readers.conversation import Turns, restored_turn
-from dagjudge.readers.derived import derive, has_derived_calls, why_not_derived
+from dagjudge.readers.derived import REPLIES, derive, has_derived_calls, why_not_derived
 from dagjudge.readers.lists import Texts, as_list
-from dagjudge.readers.tool_calls import AnyCall, ToolCalls, call_fields, restored_calls
+from dagjudge.readers.messages.values import may_be_response
+from dagjudge.readers.tool_calls import AnyCall, ToolCalls, restored_calls, tool_names
 from dagjudge.readers.traces.exports import read_spans
 
 
@@ -79,10 +80,8 @@ def _expected_calls(value: Any) -> list[Any] | None:
     return items and [with_alternatives(item) for item in items]
 
 
-def _tool_names(value: Any) -> list[Any] | None:
-    """The name of each tool, from its definition in a request or from the name itself."""
-    items = as_list(value)
-    return items and [call_fields(item).get("name") for item in items]
+def _tool_names(value: Any) -> list[str] | None:
+    return None if value is None else tool_names(value)
 
 
 _VALUES = ("input", "output", "expected_output")
@@ -123,17 +122,22 @@ class Case(CaseData):
         }
         # Compared, not remembered, so that it also holds for a case read back from a run file.
         may_be_stale = "tools_called" in kept and fields.keys() & {"spans", "turns", "output"}
-        if may_be_stale and "tools_called" not in fields and has_derived_calls(self):
+        if (
+            may_be_stale
+            and "tools_called" not in fields
+            and has_derived_calls(self, self.as_read("output"))
+        ):
             del kept["tools_called"]
         return cast(Self, with_folder(make_case(kept | fields), self._folder))
 
     def as_read(self, field: str) -> Any:
-        """A field as it was given, with content parts where the case has `Media` values."""
+        """A field as it was given, before its parts became `Media` or its response text."""
         return self._private.get(field, getattr(self, field))
 
     def why_absent(self, field: str) -> str:
         """The sentences that tell a user why the case has nothing in `field`."""
-        return f"{super().why_absent(field)} {why_not_derived(self, field)}".strip()
+        given = self.as_read("output") if field == "tools_called" else self._private.get(field)
+        return f"{super().why_absent(field)} {why_not_derived(self, field, given)}".strip()
 
     @classmethod
     def restore(cls, stored: Mapping[str, Any]) -> "Case":
@@ -144,7 +148,12 @@ class Case(CaseData):
                 fields[name] = restored_calls(calls)
         if turns := fields.get("turns"):
             fields["turns"] = list(map(restored_turn, turns))
-        return cls.model_validate(fields)
+        case = cls.model_validate(fields)
+        for name in REPLIES:  # What was judged stays as it was, even if it is an envelope.
+            is_unwrapped = name == "contestants" or isinstance(case.__dict__[name], _TEXT)
+            if name in case._private and is_unwrapped:
+                case.__dict__[name] = case._private.pop(name)
+        return case
 
     @property
     def _private(self) -> dict[str, Any]:
@@ -159,11 +168,12 @@ class Case(CaseData):
     @model_validator(mode="after")
     def _derive(self) -> Self:
         fields = self.__dict__
-        output = fields["output"]
+        output, expected = fields["output"], fields["expected_output"]
         is_text = (
             type(fields["input"]) in _TEXT
-            and type(fields["expected_output"]) in _TEXT
-            and (output is None or (type(output) is str and not _may_hold_call(output)))
+            and (output is None or (type(output) is str and not may_be_response(output)))
+            and (expected is None or (type(expected) is str and not may_be_response(expected)))
+            and not fields["contestants"]
         )
         has_calls = fields["tools_called"] or fields["expected_tools"]
         if has_calls or fields["turns"] or fields["spans"] or not is_text:
@@ -188,10 +198,6 @@ class Case(CaseData):
     def _dump_with_parents(self, spans: list[Span], dump: SerializerFunctionWrapHandler) -> Any:
         pairs = zip(dump(spans), parent_positions(spans), strict=True)
         return [fields | {"parent": parent} for fields, parent in pairs]
-
-
-def _may_hold_call(text: str) -> bool:
-    return "<" in text or text.lstrip().startswith(("{", "[", "```"))
 
 
 def _refuse_stream(field: str, value: Any) -> None:

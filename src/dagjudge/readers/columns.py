@@ -29,7 +29,11 @@ FIELDS = spellings(
 """From a folded column name to its field."""
 
 _FALLBACKS = spellings(
-    {"expected_output": "ideal reference_outputs", "turns": "conversations conversation contents"}
+    {
+        "expected_output": "ideal reference_outputs",
+        "turns": "conversations conversation contents",
+        "tools": "functions tool_config request",
+    }
 )
 """Names that give a field only where no other column does. Their columns stay in `metadata`."""
 
@@ -78,12 +82,16 @@ def lay_out(columns: Iterable[Any], mapping: Mapping[str, str]) -> ColumnMap:
         elif (column := _find(head, columns)) is not MISSING:
             nested[field] = (column, path)
     taken = list(direct.values())
+    names = [fold(str(column)) for column in columns]
+    # Beside a column for what the application said, `answer` is the right answer.
+    has_reply = any(FIELDS.get(name) == "output" and name != "answer" for name in names)
     others = []
     for column in columns:
         if column in taken:
             continue
         named = FIELDS.get(fold(str(column)))
-        if named is None or named in mapping:
+        is_answer = has_reply and fold(str(column)) == "answer"
+        if named in (None, "tools") or named in mapping or is_answer:
             others.append(column)
         elif named in direct:
             both = listed([direct[named], column])
@@ -95,15 +103,19 @@ def lay_out(columns: Iterable[Any], mapping: Mapping[str, str]) -> ColumnMap:
             direct[named] = column
     fallbacks = {
         field: column
-        for field, column in _fallbacks(others, direct).items()
+        for field, column in _fallbacks(others, direct, has_reply).items()
         if field not in direct and field not in mapping
     }
     return ColumnMap(direct, nested, others, fallbacks)
 
 
-def _fallbacks(others: list[Any], direct: Mapping[str, Any]) -> dict[str, Any]:
+def _fallbacks(others: list[Any], direct: Mapping[str, Any], has_reply: bool) -> dict[str, Any]:
     spelt = {fold(str(column)): column for column in others}
     found = {_FALLBACKS[name]: column for name, column in spelt.items() if name in _FALLBACKS}
+    if "tools" in spelt:
+        found["tools"] = spelt["tools"]
+    if has_reply and "answer" in spelt:
+        found.setdefault("expected_output", spelt["answer"])
     if "outputs" in spelt and fold(str(direct.get("input"))) == "inputs":
         # In LangSmith's datasets these are the right outputs; in a record of runs, the real ones.
         is_run = not spelt.keys().isdisjoint(("referenceoutputs", "expectations", "runtype"))

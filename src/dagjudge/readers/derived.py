@@ -7,43 +7,85 @@ from typing import Any
 
 from dagjudge.model.case import CaseData, ToolCall, Turn
 from dagjudge.model.values import plain
-from dagjudge.readers.messages.values import response_turns, with_media_values
+from dagjudge.readers.messages.values import (
+    envelope_turns,
+    reply_of,
+    response_turns,
+    with_media_values,
+)
+from dagjudge.readers.tool_calls import tools_in
 from dagjudge.readers.traces.trace import Trace, read_trace
+
+REPLIES = ("output", "expected_output", "contestants")
+"""The fields in which a provider's response stands for its text."""
 
 
 def derive(case: CaseData) -> dict[str, Any]:
-    """Fills in a newly validated case. Returns the values in which it replaced parts by media."""
+    """Fills in a newly validated case. Returns the values that it replaced, as they were given."""
     fields = case.__dict__
     trace = _trace(case)
     if trace:
         _take_from(trace, case)
+    if fields["tools"] is None:
+        offers = (trace and trace.tools) or tools_in(fields["input"]) or _tools_of(fields["output"])
+        fields["tools"] = offers or None
     _make_distinct(fields)
     if fields["tools_called"] is None:
-        calls = _calls(case, trace)
+        calls = _calls(case, trace, case.output)
         fields["tools_called"] = calls if isinstance(calls, list) else None
     if fields["tools_called"] and fields["turns"]:
         fields["tools_called"] = _tied(
             fields["tools_called"], _calls_of(fields["turns"]), bool(fields["spans"])
         )
-    as_read = {}
-    for name in ("input", "output", "expected_output"):
-        if type(value := fields[name]) in (list, dict):
+    given = {name: fields[name] for name in ("input", *REPLIES) if fields[name] is not None}
+    for name, value in given.items():
+        try:
+            fields[name] = value if name == "input" else _without_envelope(name, value, fields)
+        except ValueError:
+            fields[name] = None  # `why_not_derived` gives the cause.
+        if type(fields[name]) in (list, dict) and name != "contestants":
             fields[name] = with_media_values(value)
-            if fields[name] is not value:
-                as_read[name] = value
-    return as_read
+    return {name: value for name, value in given.items() if fields[name] is not value}
 
 
-def has_derived_calls(case: CaseData) -> bool:
-    """Whether `tools_called` is what the case would take from its other fields."""
-    return case.tools_called == _calls(case, _trace(case))
+def _tools_of(output: Any) -> list[str]:
+    """OpenAI's Responses repeat the tools of their request."""
+    is_response = isinstance(output, dict) and output.get("object") == "response"
+    return tools_in(output) if is_response else []
 
 
-def why_not_derived(case: CaseData, field: str) -> str:
-    """Why the other fields did not give this one, or nothing if they never could."""
+def _without_envelope(name: str, value: Any, fields: dict[str, Any]) -> Any:
+    """The text of a provider's response. Any other value stays as it is."""
+    if name == "contestants":
+        texts = {key: _without_envelope("output", each, fields) for key, each in value.items()}
+        return value if all(texts[key] is value[key] for key in value) else texts
+    if (turns := envelope_turns(value)) is None:
+        return value
+    if name == "expected_output" and (calls := _calls_of(turns)):
+        fields["expected_tools"] = fields.get("expected_tools") or calls
+        if not reply_of(turns):  # Or any other response that has only calls would equal it.
+            raise ValueError("it has only calls, which are in `expected_tools`")
+    return reply_of(turns)
+
+
+def has_derived_calls(case: CaseData, output: Any) -> bool:
+    """Whether `tools_called` is what the case would take from its other fields and this output."""
+    return case.tools_called == _calls(case, _trace(case), output)
+
+
+def why_not_derived(case: CaseData, field: str, given: Any) -> str:
+    """Why a field is absent, or nothing if no other could give it.
+
+    `given` is the field as it was given; for `tools_called` it is the output.
+    """
     trace = _trace(case)
     if field == "tools_called":
-        return why if isinstance(why := _calls(case, trace), str) else ""
+        return why if isinstance(why := _calls(case, trace, given), str) else ""
+    try:
+        if field in REPLIES and given is not None:
+            _without_envelope(field, given, {})
+    except ValueError as error:
+        return f"The response in it gives no text: {error}."
     return trace.why_absent.get(field, "") if trace else ""
 
 
@@ -68,7 +110,7 @@ def _calls_of(turns: Iterable[Turn]) -> list[ToolCall]:
     return [call for turn in turns for call in turn.tools_called or ()]
 
 
-def _calls(case: CaseData, trace: Trace | None) -> list[ToolCall] | str | None:
+def _calls(case: CaseData, trace: Trace | None, output: Any) -> list[ToolCall] | str | None:
     """The calls; or why they are unknown, where "none" would be a false answer."""
     turns = [] if trace and case.turns == trace.turns else case.turns or []
     calls = _calls_of(turns) if turns else None
@@ -79,7 +121,7 @@ def _calls(case: CaseData, trace: Trace | None) -> list[ToolCall] | str | None:
     elif sum(turn.role == "tool" for turn in turns) > len(calls or ()):
         return "Its turns hold the result of a call that they do not show."
     try:
-        said = _output_turns(case.output)
+        said = _output_turns(output)
     except ValueError as error:
         return f"Its output was not understood: {error}."
     if said is None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Set
 from dataclasses import fields, is_dataclass
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator
+from pydantic import BaseModel, BeforeValidator, SkipValidation
 
 from dagjudge.model.media import Media
 from dagjudge.model.values import as_text, describe
@@ -68,4 +68,5 @@ def _item_text(item: Any) -> str:
     return str(item) if isinstance(item, float) else as_text(item)
 
 
-Texts = Annotated[list[str] | None, BeforeValidator(as_texts)]
+# Validation would turn a TextWithMedia into plain text.
+Texts = Annotated[list[SkipValidation[str]] | None, BeforeValidator(as_texts)]

@@ -11,18 +11,20 @@ from pydantic import ValidationError
 
 from dagjudge.model.case import CaseError
 from dagjudge.model.spans import Span, as_own
-from dagjudge.readers.case import Case, as_spans, explain, make_case
+from dagjudge.readers.case import Case, as_spans, explain, make_case, read_metric_call
 from dagjudge.readers.cells import looks_structured, pieces, structure, with_decimal_point
 from dagjudge.readers.columns import MISSING, ColumnMap, check_mapping, lay_out, reach
 from dagjudge.readers.lists import as_list
 from dagjudge.readers.messages.frameworks import mcp_calls
 from dagjudge.readers.names import fold
 from dagjudge.readers.peers import layouts
+from dagjudge.readers.tool_calls import tools_in
 from dagjudge.readers.traces.conventions import renamed
 
 _AS_TYPED = frozenset({"id", "input", "output", "expected_output"})
 _TEXT_LISTS = ("context", "retrieval_context")
 _NAME_LISTS = ("tools_called", "expected_tools", "metrics")
+_OF_A_RESULT = {"score", "passed", "success", "mean"}
 _LIST_START = re.compile(r"""\s*\[\s*["'{“‘]""")
 # In prose a semicolon has a space after it, and a table's line starts with its pipe.
 _JOINED = re.compile(r"\A[^|]*[^|\s][ ]*(\|)|\w[.!?]?(;)[^\W\d]|[.!?](;) ")
@@ -98,13 +100,23 @@ class RowReader:
                 fields["spans"] = self.with_own_attributes(fields["spans"])
         except ValueError as error:
             raise CaseError(f"field `{field}`: {error}") from None
-        if layout.others:
+        others = layout.others
+        if others:
             self._read_others(fields, row, layout)
+        if (
+            "metrics" in fields
+            and "metrics" not in self.mapping
+            and not _names_metrics(fields["metrics"], row)
+        ):
+            del fields["metrics"]
+            others = [*others, layout.direct["metrics"]]
+        if type(fields.get("turns")) is dict:  # It may be a whole request.
+            fields.setdefault("tools", tools_in(fields["turns"]) or None)
         if from_ragas and "turns" not in fields and (turns := _messages(fields.get("input"))):
             fields["turns"] = turns
             del fields["input"]
-        if layout.others or type(fields.get("metadata", {})) is not dict:
-            fields["metadata"] = _metadata(fields.get("metadata"), row, layout.others)
+        if others or type(fields.get("metadata", {})) is not dict:
+            fields["metadata"] = _metadata(fields.get("metadata"), row, others)
         fields.setdefault("id", default_id)
         case = make_case(fields)
         return case if case.id else case.model_copy(update={"id": default_id})
@@ -114,7 +126,11 @@ class RowReader:
     ) -> None:
         """The fields that come from columns which also go to `metadata`."""
         for field, column in layout.fallbacks.items():
-            value = _conversation(row[column]) if field == "turns" else row[column]
+            value = row[column]
+            if field == "turns":
+                value = _conversation(value)
+            elif field == "tools":
+                value = _tools(str(column), value)
             if not _is_absent(value):
                 fields[field] = value
                 self.read_from.setdefault(field, str(column))
@@ -212,6 +228,24 @@ def _conversation(value: Any) -> list[Any] | None:
         case [{"from": _, "value": _} | {"role": _}, *_]:
             return list(value)
     return None
+
+
+def _tools(column: str, value: Any) -> list[str] | None:
+    """The names of the tools that a column defines. Such a column may as well hold other data."""
+    if isinstance(value, str) and looks_structured(value):
+        with suppress(ValueError):
+            value = structure(value)
+    return tools_in({"request" if fold(column) == "request" else "tools": value}) or None
+
+
+def _names_metrics(value: Any, row: Mapping[Any, Any]) -> bool:
+    """Whether a column `metrics` asks for metrics. In many logs it holds or names their results."""
+    try:
+        calls = [read_metric_call(item) for item in as_list(value) or ()]
+    except ValueError:
+        return isinstance(value, list) and any(isinstance(item, str) for item in value)
+    has_results = any(isinstance(row.get(call.metric), int | float) for call in calls)
+    return not has_results and not any(call.arguments.keys() & _OF_A_RESULT for call in calls)
 
 
 def _metadata(given: Any, row: Mapping[Any, Any], others: list[Any]) -> dict[str, Any] | None:

@@ -31,6 +31,8 @@ _KEYS = spellings(
 )
 _FIELDS = ("name", "arguments", "output", "failed")
 _OUTPUT_KEYS = {"tooloutput", "toolresult", "toolresponse", "response", "observation", "outputs"}
+_OFFERS = ("tools", "functions", "function_tools", "toolConfig")
+_HOSTED = {fold(name): name for name in ("google_search", "code_execution", "url_context")}
 _WRAPPERS = ("function", "custom", "function_call", "functionCall", "toolUse")
 _FAILED = {
     *("error", "errored", "failed", "failure", "fail", "exception", "timeout", "timedout"),
@@ -157,3 +159,46 @@ def restored_calls(stored: list[Any]) -> list[ToolCall]:
 
 AnyCall = Annotated[ToolCall, BeforeValidator(read_call)]
 ToolCalls = Annotated[list[AnyCall] | None, BeforeValidator(as_list)]
+
+
+def tool_names(definitions: Any) -> list[str]:
+    """The name of each tool, from its definition in any provider's request, or from the name."""
+    if isinstance(definitions, Mapping) and not definitions.keys() & {"name", "type"}:
+        definitions = definitions.get("tools") or [{key: held} for key, held in definitions.items()]
+    return [name for each in as_list(definitions) or () for name in _defined(each)]
+
+
+def _defined(definition: Any) -> list[str]:
+    data = as_data(definition)
+    if isinstance(data, Mapping):
+        data = {fold(str(key)): value for key, value in data.items() if value is not None}
+    match data:
+        case {"functiondeclarations": inner} | {"type": "namespace", "tools": inner}:
+            return tool_names(inner)
+        case {"type": "mcp", "allowedtools": [*names]}:
+            return list(map(str, names))
+        case {"function": {} as inner} | {"custom": {} as inner} | {"toolspec": {} as inner}:
+            return _defined(inner)
+        case str(name) | {"name": str(name)}:
+            return [name]
+        case {"type": str(kind)}:  # A hosted tool, named as its calls are.
+            return [kind.removesuffix("_preview")]
+        case {} if len(data) == 1 and isinstance(next(iter(data.values())), Mapping):
+            [name] = (key for key, value in as_data(definition).items() if value is not None)
+            return [] if name == "cachePoint" else [_HOSTED.get(fold(name), name)]
+    if callable(definition) and hasattr(definition, "__name__"):
+        return [definition.__name__]
+    raise ValueError(f"a tool must be a name or a definition with one, not {describe(definition)}")
+
+
+def tools_in(request: Any) -> list[str]:
+    """The names of the tools that a request, or a response that repeats it, offers."""
+    if isinstance(request, Mapping):
+        for holder in (request, *(request.get(key) for key in ("config", "request", "body"))):
+            for key in _OFFERS if isinstance(holder, Mapping) else ():
+                with suppress(ValueError):  # Other data may have the same key.
+                    if isinstance(holder.get(key), list | Mapping) and (
+                        names := tool_names(holder[key])
+                    ):
+                        return names
+    return []

@@ -2,6 +2,7 @@
 
 import json
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,14 +16,16 @@ from dagjudge.readers.files.records import (
     contents_of,
     holds_rows,
     is_dataset,
+    is_whole_file,
 )
 from dagjudge.readers.limits import MAX_CASE_SIZE, TOO_DEEP, TOO_LARGE, parse_json, repeated_key
 from dagjudge.readers.peers import layouts
 from dagjudge.readers.traces.assembly import is_traces, live_traces
-from dagjudge.readers.traces.exports import is_otlp
+from dagjudge.readers.traces.exports import is_export, is_otlp
 
-_SPACE = re.compile(r"[ \t\n\r]*")
-_SCANNER = json.JSONDecoder(strict=False)
+_FILLED = re.compile(r"\S")
+_MEMBER = re.compile(r"[^\s,:]")
+_DECODER = json.JSONDecoder(strict=False)
 
 
 def read_json(lines: Lines, *, expect_lines: bool, is_stream: bool) -> Contents:
@@ -37,8 +40,8 @@ def read_json(lines: Lines, *, expect_lines: bool, is_stream: bool) -> Contents:
     else:
         around_rows = not expect_lines or isinstance(value, list) or is_dataset(value)
         around_rows = around_rows or layouts.is_document(value)
-        whole = is_traces(value) or (around_rows and next(filled, None) is None)
-    return contents_of(_Reader(lines.whole()).documents()) if whole else Contents(_rows(lines))
+        whole = is_whole_file(value) or (around_rows and next(filled, None) is None)
+    return contents_of(list(_documents(lines.whole()))) if whole else Contents(_rows(lines))
 
 
 def count_lines(lines: Lines) -> int:
@@ -71,79 +74,41 @@ def _syntax(error: json.JSONDecodeError, column: int) -> str:
     return f"not valid JSON: {cause[0].lower()}{cause[1:]} at column {column}"
 
 
-class _Reader:
-    """Walks the outer levels of a JSON text itself, so that each row has its line and its fate."""
+def _documents(text: str) -> Iterator[Document]:
+    """Each JSON value of the text. A row is parsed again, so that a fault spoils only that row."""
+    breaks = [found.start() for found in re.finditer("\n", text)]
 
-    def __init__(self, text: str) -> None:
-        self._text = text
-        self._at = 0
-        self._counted = (0, 1)
+    def rows(start: int) -> Rows:
+        return Rows([(bisect(breaks, at) + 1, _row(row)) for at, row in _members(text, start)])
 
-    def documents(self) -> list[Document]:
-        found = []
+    end = 0
+    while filled := _FILLED.search(text, end):
+        start, line = filled.start(), bisect(breaks, filled.start()) + 1
         try:
-            while self._next():
-                found.append(Document(self._line(), self._document()))
+            value, end = _DECODER.raw_decode(text, start)
+            if isinstance(value, list):
+                value = rows(start)
+            elif is_dataset(value):
+                shape, value, members = value, {}, _members(text, start)
+                for (_, name), (at, member) in zip(members, members, strict=True):
+                    if (key := parse_json(name)) in value:
+                        raise ValueError(repeated_key(key))
+                    is_rows = member.startswith("[") and holds_rows(key, shape[key])
+                    value[key] = rows(at) if is_rows else parse_json(member)
+            else:
+                may_be_large = is_export(value) or layouts.is_document(value)
+                value = (_value if may_be_large else _row)(text[start:end])
         except json.JSONDecodeError as error:
             raise FileProblem(_syntax(error, error.colno), error.lineno) from None
-        except RecursionError:
-            raise FileProblem(TOO_DEEP, self._line()) from None
-        except ValueError as error:
-            raise FileProblem(str(error), self._line()) from None
-        return found
+        except (RecursionError, ValueError) as error:
+            cause = TOO_DEEP if isinstance(error, RecursionError) else str(error)
+            raise FileProblem(cause, line) from None
+        yield Document(line, value)
 
-    def _document(self) -> Any:
-        if self._next() == "[":
-            return self._rows()
-        start = self._at
-        shape, end = _SCANNER.raw_decode(self._text, start)
-        if is_dataset(shape):
-            return self._dataset(shape)
-        self._at = end
-        return (_value if is_traces(shape) or layouts.is_document(shape) else _row)(
-            self._text[start:end]
-        )
 
-    def _rows(self) -> Rows:
-        return Rows([(self._line(), _row(self._take())) for _ in self._items("]")])
-
-    def _dataset(self, shape: dict[str, Any]) -> dict[str, Any]:
-        members: dict[str, Any] = {}
-        for _ in self._items("}"):
-            key = parse_json(self._take())
-            if key in members:
-                raise ValueError(repeated_key(key))
-            self._expect(":")
-            rows = self._next() == "[" and holds_rows(key, shape[key])
-            members[key] = self._rows() if rows else parse_json(self._take())
-        return members
-
-    def _items(self, closer: str) -> Iterator[None]:
-        """Stops at the start of each item of the list or map that opens here."""
-        self._at += 1
-        while self._next() != closer:
-            yield
-            if self._next() != closer:
-                self._expect(",")
-        self._at += 1
-
-    def _take(self) -> str:
-        start = self._at
-        _, self._at = _SCANNER.raw_decode(self._text, start)
-        return self._text[start : self._at]
-
-    def _expect(self, mark: str) -> None:
-        if self._next() != mark:
-            raise json.JSONDecodeError(f"Expecting '{mark}' delimiter", self._text, self._at)
-        self._at += 1
-
-    def _next(self) -> str:
-        """The next character that is not white space; empty at the end."""
-        if space := _SPACE.match(self._text, self._at):
-            self._at = space.end()
-        return self._text[self._at : self._at + 1]
-
-    def _line(self) -> int:
-        at, line = self._counted
-        self._counted = (self._at, line + self._text.count("\n", at, self._at))
-        return self._counted[1]
+def _members(text: str, start: int) -> Iterator[tuple[int, str]]:
+    """The place and the text of each item, key and value of the valid list or map at `start`."""
+    end = start + 1
+    while (found := _MEMBER.search(text, end)) and found[0] not in "]}":
+        end = _DECODER.raw_decode(text, found.start())[1]
+        yield found.start(), text[found.start() : end]

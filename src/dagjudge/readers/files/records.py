@@ -12,6 +12,7 @@ from dagjudge.readers.columns import FIELDS
 from dagjudge.readers.limits import MAX_CASE_SIZE, MAX_UNPACKED_SIZE, TOO_LARGE
 from dagjudge.readers.names import fold
 from dagjudge.readers.peers import layouts
+from dagjudge.readers.peers.transcripts import is_event, transcript_rows
 from dagjudge.readers.traces.assembly import is_traces, whole_traces
 from dagjudge.readers.traces.exports import NOT_TRACES, is_export
 
@@ -71,11 +72,18 @@ def is_dataset(value: Any) -> bool:
     )
 
 
+def is_whole_file(first: Any) -> bool:
+    """Whether a file that starts with this value has spans or events, and not a case, in a row."""
+    return is_traces(first) or is_event(first)
+
+
 def contents_of(documents: list[Document]) -> Contents:
     """The rows of documents, each a list of cases, a dataset, traces or one case."""
     match documents:
-        case [Document(value=Rows(batches))] if batches and is_traces(batches[0][1]):
-            documents = [Document(line, batch) for line, batch in batches]
+        case [Document(value=Rows([(_, first), *_] as records))] if is_whole_file(first):
+            documents = [Document(line, value) for line, value in records]
+    if documents and is_event(documents[0].value):
+        return Contents(_transcripts(documents))
     if any(is_traces(document.value) for document in documents):
         return Contents(_traces(documents))
     if len(documents) == 1 and (rows := _peer_rows(documents[0])) is not None:
@@ -120,12 +128,23 @@ def _is_by_column(value: Mapping[Any, Any]) -> bool:
     return texts and all(isinstance(c, list) and len(c) == len(cells[0]) for c in cells)
 
 
+def _transcripts(documents: list[Document]) -> list[Record]:
+    try:
+        return transcript_rows((document.line, _readable(document)) for document in documents)
+    except ValueError as error:
+        raise FileProblem(str(error)) from None
+
+
+def _readable(document: Document) -> Any:
+    """A lost line could belong to any trace or conversation, so none of them can be trusted."""
+    if isinstance(document.value, ValueError):
+        raise FileProblem(str(document.value), document.line)
+    return document.value
+
+
 def _traces(documents: list[Document]) -> list[Record]:
     for document in documents:
-        # A lost batch could hold spans of any trace, so none of them can be trusted.
-        if isinstance(document.value, ValueError):
-            raise FileProblem(str(document.value), document.line)
-        if not is_export(document.value) and not _is_empty_page(document.value):
+        if not is_export(_readable(document)) and not _is_empty_page(document.value):
             raise FileProblem(NOT_TRACES, document.line)
     try:
         return [(0, row) for row in whole_traces(d.value for d in documents if is_export(d.value))]

@@ -13,16 +13,28 @@ from dagjudge.model.media import Media
 from dagjudge.model.values import as_text, describe
 from dagjudge.readers.limits import parse_json
 from dagjudge.readers.lists import as_data
-from dagjudge.readers.messages import frameworks, providers
-from dagjudge.readers.messages.parts import Attachment, Part, Result, attachment, with_media
+from dagjudge.readers.messages import agents, frameworks, providers
+from dagjudge.readers.messages.parts import (
+    Attachment,
+    Part,
+    Passage,
+    Result,
+    attachment,
+    with_media,
+)
 from dagjudge.readers.names import fold, is_bookkeeping
 from dagjudge.readers.tool_calls import ARGUMENT_KEYS, as_arguments
 
 UNWRAPPERS = (
+    providers.batch_items,
+    providers.stream_items,
     providers.openai_responses_items,
     providers.openai_chat_items,
     providers.gemini_items,
     providers.bedrock_items,
+    agents.pydantic_ai_items,
+    agents.autogen_items,
+    agents.smolagents_items,
     frameworks.langchain_items,
     frameworks.vercel_items,
     frameworks.sharegpt_items,
@@ -36,6 +48,7 @@ PART_READERS = (
     frameworks.langchain_part,
     frameworks.opentelemetry_part,
     frameworks.inspect_ai_part,
+    agents.pydantic_ai_part,
     providers.bedrock_part,
     providers.gemini_part,
     providers.openai_chat_part,
@@ -73,6 +86,8 @@ def read_part(item: Any) -> list[str | Part]:
     data = as_data(item)
     if isinstance(data, Mapping):
         given = {key: value for key, value in data.items() if value is not None}
+        if given.get("type") == "non_standard":  # LangChain wraps a provider's own part.
+            return read_part(given["value"])
         for read in PART_READERS:
             if (parts := read(given)) is not None:
                 if all(isinstance(part, str) for part in parts):
@@ -90,8 +105,9 @@ def read_tool_content(content: Any) -> list[str | Part]:
             parts = read_content(content)
         except ValueError:
             return [as_text(content)]
-        if all(isinstance(part, str | Attachment | Result) for part in parts):
-            return parts
+        if all(isinstance(part, str | Passage | Attachment | Result) for part in parts):
+            # A tool's blocks are the items of a list, as in MCP, and never parts of a sentence.
+            return [Passage(part) if isinstance(part, str) else part for part in parts]
     match list(content.items()) if isinstance(content, Mapping) else None:
         case [(key, [{"type": "tool-result" | "tool_result" | "tool_call_response"}, *_])]:
             raise ValueError(f"the results in `{key}` are not read: give them as `content`")
@@ -104,20 +120,28 @@ def _is_typed(item: Any) -> bool:
 
 
 def text_of(parts: Iterable[str | Part]) -> str:
-    """The texts joined, with a marker in the place of each attachment."""
-    texts: list[str] = []
+    """The text of the parts, with a marker in the place of each attachment.
+
+    Neighbouring texts join with nothing between them, because a citation splits a sentence. Any
+    other part between two texts gives a line break.
+    """
+    lines = [""]
     media: list[Media] = []
     for part in parts:
         if isinstance(part, str):
-            texts.append(part)
+            lines[-1] += part
             media += getattr(part, "media", ())
         elif isinstance(part, Attachment):
-            texts.append(f"[{part.marker}]")
+            lines += (f"[{part.marker}]", "")
             media.append(part.media)
-    return with_media(str("\n".join(texts)), media)
+        else:
+            lines += (part.text if isinstance(part, Passage) else "", "")
+    return with_media("\n".join(filter(None, lines)), media)
 
 
-CALL_WORD = re.compile(r".*(tool|function)s?(uses?|used|calls?|called|invocations?|results?)")
+CALL_WORD = re.compile(
+    r".*(tool|function)s?(uses?|used|calls?|called|invocations?|results?)|executedtools"
+)
 """A key, type or role, folded, that speaks of a tool call."""
 _NOT_CALLS = {"usage", "usagemetadata", "responsemetadata", "toolchoice", "tooldefinitions"}
 _NAME_KEYS = {"name", "toolname", "tool", "function", "functionname", "action"}

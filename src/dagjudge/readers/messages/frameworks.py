@@ -2,21 +2,27 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from dagjudge.readers.cells import structure
 from dagjudge.readers.lists import as_data, as_list
 from dagjudge.readers.messages.parts import (
-    Call,
+    Attachment,
+    CallPart,
+    Chunk,
     Fragment,
     NextResponse,
     Part,
+    Passage,
     Reasoning,
     Result,
     attachment,
     call_with,
     first,
+    only,
+    with_media,
 )
+from dagjudge.readers.messages.providers import gemini_searches
 from dagjudge.readers.tool_calls import UNRECORDED, call_fields
 
 # LangChain's messages: as objects, as pairs, and from `messages_to_dict` and `dumpd`.
@@ -28,36 +34,68 @@ _LANGCHAIN_CLASSES = {
 }
 
 
+_PIECES_OF_CALLS = ("tool_use", "input_json_delta", "tool_call_chunk", "function_call")
+
+
 def langchain_items(item: Any) -> list[Any] | None:
     if isinstance(item, tuple):
         return [{"role": item[0], "content": item[1]}] if len(item) == 2 else None
     match item:
         case {"lc": 1, "id": [*_, str(name)], "kwargs": {} as fields} if name in _LANGCHAIN_CLASSES:
-            return [{**fields, "type": _LANGCHAIN_CLASSES[name]}]
+            return [{**fields, "type": name}]
         case {"type": str(kind), "data": {"content": _} as fields} if len(item) == 2:
             return [{**fields, "type": kind}]
-        case {"type": str(kind)} if kind in _LANGCHAIN_CLASSES:
-            return [{**item, "type": _LANGCHAIN_CLASSES[kind], "tool_call_chunks": None}]
-        case {"generations": [[*generations]]} | {"generations": [*generations]}:
-            return [_generated(each.get("kwargs", each)) for each in generations]
+        case {"generations": [[*generations]]} | {"generations": [{"text": _}, *_] as generations}:
+            generation = only(generations).get("kwargs", generations[0])
+            return [generation.get("message") or {"type": "ai", "content": generation["text"]}]
         case {"messages": [[{}, *_] as messages]}:
             return list(messages)
-        case {"invalid_tool_calls": [_, *_] as invalid}:
-            calls = [*(item.get("tool_calls") or ()), *({**c, "failed": True} for c in invalid)]
-            return [{**item, "tool_calls": calls, "invalid_tool_calls": None}]
-        case {"additional_kwargs": {} as raw} if not first(item, "tool_calls", "tools_called"):
-            if calls := first(raw, "tool_calls", "function_call"):
-                return [{**item, "tool_calls": calls}]
-    match item:
-        case {"additional_kwargs": {"reasoning_content": str(text)}} if (
-            "hidden_reasoning" not in item
-        ):
-            return [{**item, "hidden_reasoning": text}]
+        case {"type": "AIMessageChunk"}:
+            return [Chunk(_hoisted(_langchain_chunk(item)))]
+        case {"type": str(kind)} if kind in _LANGCHAIN_CLASSES:
+            return [{**item, "type": _LANGCHAIN_CLASSES[kind]}]
+        case {"additional_kwargs": _} | {"invalid_tool_calls": _} | {"response_metadata": _}:
+            return None if (hoisted := _hoisted(item)) == item else [hoisted]
     return None
 
 
-def _generated(generation: Mapping[str, Any]) -> Any:
-    return generation.get("message") or {"role": "assistant", "content": generation["text"]}
+def _langchain_chunk(item: Mapping[str, Any]) -> dict[str, Any]:
+    """Only `tool_call_chunks` holds the pieces of a call as they came. The rest are guesses."""
+    chunk = {**item, "type": "ai", "tool_call_chunks": None}
+    if pieces := item.get("tool_call_chunks"):
+        raw = {**(item.get("additional_kwargs") or {}), "tool_calls": None, "function_call": None}
+        chunk |= {"tool_calls": pieces, "invalid_tool_calls": None, "additional_kwargs": raw}
+        if isinstance(parts := item.get("content"), list):
+            chunk["content"] = [
+                part
+                for part in parts
+                if isinstance(part, str) or part["type"] not in _PIECES_OF_CALLS
+            ]
+    return chunk
+
+
+def _hoisted(item: Mapping[str, Any]) -> dict[str, Any]:
+    """The message with what LangChain keeps aside: calls, searches, reasoning and a refusal."""
+    message, raw = dict(item), item.get("additional_kwargs") or {}
+    if invalid := item.get("invalid_tool_calls"):
+        calls = [*(item.get("tool_calls") or ()), *({**call, "failed": True} for call in invalid)]
+        message |= {"tool_calls": calls, "invalid_tool_calls": None}
+    elif not first(item, "tool_calls", "tools_called") and (
+        calls := first(raw, "tool_calls", "function_call")
+    ):
+        message["tool_calls"] = calls
+    if isinstance(thought := raw.get("reasoning_content"), str):
+        message.setdefault("hidden_reasoning", thought)
+    if not item.get("content") and (said := raw.get("refusal") or _transcript(raw)):
+        message["content"] = said
+    if searches := gemini_searches(item.get("response_metadata") or {}):
+        parts = [*searches, *(as_list(message.get("content")) or ())]
+        message |= {"content": parts, "response_metadata": None}
+    return message
+
+
+def _transcript(raw: Mapping[str, Any]) -> Any:
+    return (raw.get("audio") or {}).get("transcript")
 
 
 def langchain_part(part: Mapping[str, Any]) -> list[str | Part] | None:
@@ -72,8 +110,10 @@ def langchain_part(part: Mapping[str, Any]) -> list[str | Part] | None:
             return [call_with(name, part, "args", part.get("id"), failed=True)]
         case {"type": "server_tool_result", "tool_call_id": call_id}:
             return [Result(part.get("output"), call_id, failed=part.get("status") == "error")]
+        case {"type": "text", "citations": _, "index": _} if "text" not in part:
+            return []
         case {"type": "text-plain", "text": str(text)}:
-            return [text]
+            return [Passage(text)]
         case {"type": "image" | "audio" | "video" | "file" | "text-plain" as kind} if (
             part.keys() & {"base64", "mime_type", "source_type", "file_id"}
             or (kind in ("audio", "video") and "url" in part)
@@ -263,11 +303,12 @@ def _written_calls(value: Any) -> list[str | Part]:
     calls = [call_fields(call) for call in given]
     if not calls or not all("name" in call for call in calls):
         raise ValueError("a call has no `name`")
-    return [Call(call["name"], None, more=call) for call in calls]
+    return [CallPart(call["name"], None, more=call) for call in calls]
 
 
 # DeepEval's turns keep the calls of MCP tools apart from the others.
 
+_DEEPEVAL_MARKER = re.compile(r"\[DEEPEVAL:(IMAGE|PDF):([^\]\n]{1,2000})\]")
 _MCP = ("mcp_tools_called", "mcpToolsCalled")
 
 
@@ -278,6 +319,27 @@ def deepeval_items(item: Any) -> list[Any] | None:
     own = as_list(first(item, *given)) or ()
     others = {key: value for key, value in item.items() if key not in (*_MCP, *given)}
     return [others | {"tools_called": [*own, *mcp_calls(calls)]}]
+
+
+def with_deepeval_images(value: Any, images: Mapping[str, Any]) -> Any:
+    """The value with media in the place of each of DeepEval's markers, by the id or URL in it."""
+    if isinstance(value, list):
+        return [with_deepeval_images(item, images) for item in value]
+    if isinstance(value, dict):
+        return {key: with_deepeval_images(item, images) for key, item in value.items()}
+    if not isinstance(value, str) or not (markers := _DEEPEVAL_MARKER.findall(value)):
+        return value
+    media = []
+    for kind, name in markers:
+        image = as_data(images.get(name)) or {}
+        source = image.get("dataBase64") or image.get("url") or name
+        # An id or a path is no content, and a file is never opened on the word of a case.
+        source = source if image.get("dataBase64") or source.startswith("http") else None
+        media += [
+            cast(Attachment, part).media
+            for part in attachment(kind.lower(), source, image.get("mimeType"))
+        ]
+    return with_media(_DEEPEVAL_MARKER.sub(lambda found: f"[{found[1].lower()}]", value), media)
 
 
 def mcp_calls(value: Any) -> list[dict[str, Any]]:

@@ -16,10 +16,16 @@ class Message(dict[str, Any]):
 
     is_fragment = False
     """It is one item of a model's response, and joins the assistant's messages beside it."""
+    is_chunk = False
+    """It is a piece of a stream, and joins the pieces beside it."""
+    ends_in_call = False
+    """Its last piece was a call, so text that joins it starts a new line."""
     is_hosted = False
     """It is the result of a tool that the provider ran within a response, and makes no turn."""
 
 
+ANSWER = "final_answer_text"
+"""The key of a call with which an agent only hands in its answer. The answer becomes its text."""
 _KINDS: tuple[MediaKind, ...] = ("image", "audio", "video", "file")
 _URL = re.compile(r"data:|[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 
@@ -28,18 +34,38 @@ class Fragment(dict[str, Any]):
     """An item for the reader that becomes a message with `is_fragment`."""
 
 
+class Chunk(dict[str, Any]):
+    """An item for the reader that becomes a message with `is_chunk`.
+
+    A call in its `tool_calls` continues the earlier call that has the same `index`.
+    """
+
+
+class Replay(list[Any]):
+    """Items that a response repeats. Each is read only if the conversation lacks it."""
+
+
 class Part:
     """A piece of a message's content other than its text, which is a `str`."""
 
 
 @dataclass
 class Reasoning(Part):
+    """What the model thought and the user did not see."""
+
     text: str
 
 
 @dataclass
-class Call(Part):
-    """`more` has other keys of a tool call, such as `output`. Without `arguments` it has none."""
+class Passage(Part):
+    """Text that stands on its own lines, such as a document. Other texts run together."""
+
+    text: str
+
+
+@dataclass
+class CallPart(Part):
+    """A tool call. `more` has its other keys, such as `output`."""
 
     name: Any
     arguments: Any
@@ -120,7 +146,14 @@ def first(data: Mapping[str, Any], *keys: str) -> Any:
     return next((value for key in keys if (value := data.get(key)) is not None), None)
 
 
-def call_with(name: Any, data: Mapping[str, Any], key: str, call_id: Any, **more: Any) -> Call:
+def only(choices: Sequence[Any]) -> Any:
+    """The one choice of a response. Several are alternatives, and must not be read as one reply."""
+    if len(choices) > 1:
+        raise ValueError(f"the response has {len(choices)} choices. Give one of them")
+    return choices[0]
+
+
+def call_with(name: Any, data: Mapping[str, Any], key: str, call_id: Any, **more: Any) -> CallPart:
     """A call whose arguments the format puts under `key`.
 
     If they are not there, the call gets the other keys, so that it finds or refuses them.
@@ -128,4 +161,4 @@ def call_with(name: Any, data: Mapping[str, Any], key: str, call_id: Any, **more
     if key not in data:
         envelope = ("type", "id", "name", "toolName", "toolUseId", "toolCallId", "call_id")
         more = {k: value for k, value in data.items() if k not in envelope} | more
-    return Call(name, data.get(key), call_id, more)
+    return CallPart(name, data.get(key), call_id, more)

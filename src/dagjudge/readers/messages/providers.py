@@ -9,20 +9,91 @@ unwrapped again. `FORMAT_part(part)` gives the text and the `Part`s in one piece
 from collections.abc import Mapping
 from typing import Any
 
-from dagjudge.model.values import as_text
+from dagjudge.model.values import as_text, brief
 from dagjudge.readers.lists import as_data
 from dagjudge.readers.messages.parts import (
-    Call,
+    CallPart,
+    Chunk,
     Fragment,
     Part,
+    Passage,
     Reasoning,
+    Replay,
     Result,
     attachment,
     call_with,
     first,
+    only,
 )
 from dagjudge.readers.names import fold, is_bookkeeping
 from dagjudge.readers.tool_calls import UNRECORDED, reports_failure
+
+# A line of a batch's output file, from OpenAI or Anthropic.
+
+
+def batch_items(item: Any) -> list[Any] | None:
+    match item:
+        case {"custom_id": _, "response": {} as inner} | {"status_code": 200, "body": {} as inner}:
+            return [inner]
+        case {"custom_id": _, "result": {"type": "succeeded", "message": message}}:
+            return [message]
+        case (
+            {"custom_id": _, "result": {"type": _} as error}
+            | {"custom_id": _, "error": {} as error}
+            | {"status_code": int(), "body": {"error": error}}
+            | {"object": "response", "status": "failed", "error": error}
+        ):
+            raise ValueError(f"the request failed: {brief(error, 200)}")
+    return None
+
+
+# The chunks of a streamed response, from OpenAI's chat, Ollama or Anthropic.
+
+_SILENT_EVENTS = ("content_block_stop", "message_delta", "message_stop", "ping")
+
+
+def stream_items(item: Any) -> list[Any] | None:
+    match item:
+        case {"choices": [{"delta": {}}, *_] as choices}:
+            if only(choices).get("index"):
+                raise ValueError("the stream has several choices. Give the chunks of one of them")
+            return [_chunk(choices[0]["delta"], item.get("id"))]
+        case {"object": "chat.completion.chunk" | "", "choices": []}:
+            return []
+        case {"message": {"role": "assistant"} as message, "done": bool()}:
+            return [_chunk(message, None)]
+        case {"type": "response.completed" | "response.incomplete", "response": response}:
+            return [response]
+        case {"type": "message_start", "message": {"id": message_id}}:
+            return [Chunk(role="assistant", id=message_id)]
+        case {"type": "content_block_start" | "content_block_delta", "index": index}:
+            return [_anthropic_chunk(first(item, "content_block", "delta"), index)]
+        case {"type": str(kind)} if kind in _SILENT_EVENTS and "role" not in item:
+            return []
+    return None
+
+
+def _chunk(delta: Mapping[str, Any], response_id: Any) -> Chunk:
+    thoughts = ("reasoning_content", "reasoning", "thinking")
+    others = {key: value for key, value in delta.items() if key not in (*thoughts, "function_call")}
+    if call := delta.get("function_call"):
+        others["tool_calls"] = [{"index": 0, **call}]
+    return Chunk(others, role="assistant", id=response_id, hidden_reasoning=first(delta, *thoughts))
+
+
+def _anthropic_chunk(block: Mapping[str, Any], index: int) -> Chunk:
+    match block:
+        case {"type": str(kind), "name": name, "id": call_id} if kind.endswith("tool_use"):
+            call = {"name": name, "id": call_id, "arguments": as_text(block.get("input") or "")}
+            return Chunk(role="assistant", tool_calls=[{"index": index, **call}])
+        case {"type": "input_json_delta", "partial_json": text}:
+            return Chunk(role="assistant", tool_calls=[{"index": index, "arguments": text}])
+        case {"type": "signature_delta" | "citations_delta"}:
+            return Chunk(role="assistant")
+    return Chunk(
+        role="assistant", content=[{**block, "type": block["type"].removesuffix("_delta")}]
+    )
+
 
 # OpenAI's Chat Completions, and the many servers that copy it.
 
@@ -37,11 +108,13 @@ def openai_chat_items(item: Any) -> list[Any] | None:
         case {"messages": [*messages]}:
             system = item.get("system")  # Anthropic, Bedrock and Vercel keep it apart.
             return [{"role": "system", "content": system}, *messages] if system else messages
-        case {"choices": [{"message": _} | {"text": _}, *_] as choices}:
-            return [
-                choice.get("message") or {"role": "assistant", "content": choice["text"]}
-                for choice in choices
-            ]
+        case {"choices": [{"message": {}}, *_] as choices}:
+            return [{"role": "assistant", **only(choices)["message"]}]
+        case {"choices": [{"text": text, **more}, *_] as choices} if (
+            "object" in item or "finish_reason" in more  # A quiz has choices with a text too.
+        ):
+            only(choices)
+            return [Chunk(role="assistant", content=text, id=item.get("id"))]
         case {"message": {"role": _} as message}:
             return [message]
     return None
@@ -91,6 +164,7 @@ _OUTPUTS = {
     *("function_call_output", "custom_tool_call_output", "tool_search_output"),
 }
 _NOTHING_SAID = (
+    "item_reference",
     "mcp_list_tools",
     "additional_tools",
     "compaction",
@@ -107,11 +181,16 @@ def openai_responses_items(item: Any) -> list[Any] | None:
             return []
         case {"role": _}:
             return None
+        case {"object": "response", "output": []}:
+            return [{"role": "assistant", "content": ""}]
         case {"output": [{"type": _}, *_] as items} if "type" not in item:
-            return list(items)
+            shared = {"id": item.get("id") or "response"}  # Its messages are one turn.
+            return [each | shared if "role" in each else each for each in items]
         case {"input": [{"role": _} | {"type": _}, *_] as items} if "type" not in item:
             system = item.get("instructions")
             return [{"role": "system", "content": system}, *items] if system else list(items)
+        case {"input": str(text)} if "type" not in item and item.keys() & {"model", "instructions"}:
+            return [{**item, "input": [{"role": "user", "content": text}]}]
         case {"type": str(kind)} if kind in _OUTPUTS:
             key = next((key for key in ("output", "result", "tools") if key in item), None)
             if key is None:
@@ -125,7 +204,7 @@ def openai_responses_items(item: Any) -> list[Any] | None:
         case {"type": str()} if (parts := openai_responses_part(item)) and not isinstance(
             parts[0], str
         ):
-            is_item = isinstance(parts[0], Call | Reasoning)
+            is_item = isinstance(parts[0], CallPart | Reasoning)
             return [Fragment(role="assistant", content=parts)] if is_item else None
     return None
 
@@ -157,14 +236,15 @@ def _item_failed(item: Mapping[str, Any]) -> bool | None:
 
 
 def _built_in(kind: str, item: Mapping[str, Any], call_id: Any) -> list[str | Part]:
-    given = {key: item[key] for key in (*_BUILT_IN[kind], "arguments") if item.get(key)}
+    keys = (*_BUILT_IN[kind], "arguments")
+    given = {key: item[key] for key in keys if item.get(key) not in (None, "", [], {})}
     arguments = next((v for k, v in given.items() if isinstance(v, Mapping) or k == "arguments"), 0)
     more: dict[str, Any] = {
         "output": first(item, "results", "outputs"),
         "failed": _item_failed(item),
     }
     name = item.get("name") or kind.removesuffix("_call")
-    call = Call(
+    call = CallPart(
         name,
         arguments or given,
         call_id,
@@ -181,7 +261,7 @@ def anthropic_part(part: Mapping[str, Any]) -> list[str | Part] | None:
     match part:
         case {"type": "thinking", "thinking": str(text)}:
             return [Reasoning(text)]
-        case {"type": "redacted_thinking" | "compaction"}:
+        case {"type": "redacted_thinking" | "compaction"} | {"type": "thinking", "signature": _}:
             return [Reasoning("")]
         case {"type": "mcp_tool_listing" | "tool_addition" | "tool_removal" | "fallback"}:
             return []
@@ -192,9 +272,9 @@ def anthropic_part(part: Mapping[str, Any]) -> list[str | Part] | None:
         case {"type": str(kind), "tool_use_id": call_id} if kind.endswith("tool_result"):
             return [_anthropic_result(part, call_id)]
         case {"type": "document", "source": {"type": "text", "data": str(text)}}:
-            return [text]
+            return [Passage(text)]
         case {"type": "search_result", "content": [*blocks]}:
-            return [block["text"] for block in blocks]
+            return [Passage(block["text"]) for block in blocks]
         case {"type": "image" | "document" as kind, "source": Mapping() as source}:
             return attachment(kind, first(source, "data", "url"), source.get("media_type"), kind)
         case {"type": "container_upload"}:
@@ -214,6 +294,11 @@ def _anthropic_result(part: Mapping[str, Any], call_id: Any) -> Result:
 
 # Gemini and Google's ADK. Keys are in camelCase over HTTP and in snake_case in Python.
 
+_SEARCHES = {
+    "websearchqueries": "google_search",
+    "imagesearchqueries": "google_search",
+    "retrievalqueries": "retrieval",
+}
 _ABOUT_A_PART = {"mediaresolution", "mediaprocessing", "audiotranscription"}
 
 
@@ -221,17 +306,80 @@ def gemini_items(item: Any) -> list[Any] | None:
     match item:
         case {"role": str()}:
             return None
-        case {"candidates": [{"content": _}, *_] as candidates}:
-            return [{**(each["content"] or {}), "role": "model"} for each in candidates]
+        case {"candidates": [{} as candidate, *_] as candidates} if _is_candidate(candidate):
+            said = _candidate(only(candidates), first(item, "responseId", "response_id"))
+            history = _automatic_calls(item)
+            # The chunks of a stream share one history, which grows to hold their own calls too.
+            is_in_history = candidate.get("content") in history and _has(
+                candidate["content"], "call"
+            )
+            return [history] if is_in_history else [history, said]
+        case {"promptFeedback": {"blockReason": why}} | {"prompt_feedback": {"block_reason": why}}:
+            return [_candidate({"finishReason": why}, None)]
         case {"contents": [{"parts": _}, *_] as contents}:
             settings = item.get("config") or item
             system = first(settings, "system_instruction", "systemInstruction")
             return [{"role": "system", "content": system}, *contents] if system else list(contents)
+        case {"content": {"parts": _, "role": "model"}} if item.keys() & {"author", "partial"}:
+            # The ADK follows the partial events of a stream with the whole message.
+            return [] if item.get("partial") else [dict(_candidate(item, None))]
         case {"content": {"parts": _, "role": _} as content} | {"new_message": {} as content}:
             return [content]
         case {"parts": parts} if item.keys() <= {"parts", "role"}:
             return [{"role": "user", "parts": parts}]
     return None
+
+
+def _is_candidate(data: Mapping[str, Any]) -> bool:
+    is_finished = first(data, "finishReason", "finish_reason") is not None
+    return is_finished or (isinstance(data.get("content"), Mapping) and "parts" in data["content"])
+
+
+def _candidate(candidate: Mapping[str, Any], response_id: Any) -> Chunk:
+    """A whole response looks like a chunk of a stream. One that was blocked has no content."""
+    parts = list((candidate.get("content") or {}).get("parts") or ())
+    if not any(first(part, "toolCall", "tool_call") for part in parts):
+        parts[:0] = gemini_searches(candidate)
+    reason = None if parts else first(candidate, "finishReason", "finish_reason")
+    reason = getattr(reason, "value", reason)
+    return Chunk(role="model", content=parts, id=response_id, finish_reason=reason)
+
+
+def gemini_searches(candidate: Mapping[str, Any]) -> list[Part]:
+    """A call for each search that Gemini ran and each page that it fetched."""
+    grounding = first(candidate, "groundingMetadata", "grounding_metadata") or {}
+    held = {fold(key): value for key, value in grounding.items() if value}
+    calls: list[Part] = [
+        CallPart(tool, {"query": query})
+        for key, tool in _SEARCHES.items()
+        for query in held.get(key, ())
+    ]
+    if "groundingchunks" in held and not calls:
+        calls.append(CallPart("retrieval", None, more=UNRECORDED))
+    pages = first(candidate, "urlContextMetadata", "url_context_metadata") or {}
+    for page in first(pages, "urlMetadata", "url_metadata") or ():
+        calls.append(CallPart("url_context", {"url": first(page, "retrievedUrl", "retrieved_url")}))
+    return calls
+
+
+def _automatic_calls(response: Mapping[str, Any]) -> Replay:
+    """The calls that the SDK ran by itself. Its history starts with the whole request."""
+    keys = ("automatic_function_calling_history", "automaticFunctionCallingHistory")
+    history = Replay()
+    for content in first(response, *keys) or ():
+        if content.get("role") == "model":
+            history.append(Chunk(content))
+        elif _has(content, "response"):
+            history.append(content)
+        else:
+            history.clear()
+    return history
+
+
+def _has(content: Mapping[str, Any], kind: str) -> bool:
+    """Whether the content holds a function's call, or its response."""
+    keys = (f"function_{kind}", f"function{kind.title()}")
+    return any(first(part, *keys) for part in content["parts"])
 
 
 def gemini_part(part: Mapping[str, Any]) -> list[str | Part] | None:
@@ -257,11 +405,11 @@ def _gemini_member(key: str, value: Any, part: Mapping[str, Any]) -> list[str | 
             return [Result(response, value.get("id"), value.get("name"), failed)]
         case "toolcall", Mapping():
             name = first(value, "tool_name", "toolName", "tool_type", "toolType")
-            return [Call(getattr(name, "value", name), value.get("args"), value.get("id"))]
+            return [CallPart(getattr(name, "value", name), value.get("args"), value.get("id"))]
         case "toolresponse", {"response": response}:
             return [Result(response, value.get("id"))]
         case "executablecode", {"code": code}:
-            return [Call("code_execution", {"code": code}, value.get("id"))]
+            return [CallPart("code_execution", {"code": code}, value.get("id"))]
         case "codeexecutionresult", Mapping():
             failed = value.get("outcome") not in (None, "OUTCOME_OK")
             return [Result(value.get("output"), value.get("id"), "code_execution", failed)]
@@ -295,10 +443,12 @@ def bedrock_part(part: Mapping[str, Any]) -> list[str | Part] | None:
             return [Reasoning(text)]
         case [("reasoningContent", {"redactedContent": _})]:
             return [Reasoning("")]
-        case [("citationsContent" | "searchResult", {"content": [*blocks]})]:
+        case [("citationsContent", {"content": [*blocks]})]:
             return [block["text"] for block in blocks]
+        case [("searchResult", {"content": [*blocks]})]:
+            return [Passage(block["text"]) for block in blocks]
         case [("document", {"source": {"text": str(text)}})]:
-            return [text]
+            return [Passage(text)]
         case [("image" | "audio" | "video" | "document" as kind, {"source": {} as source} as held)]:
             where = source.get("bytes") or source.get("s3Location", {}).get("uri")
             media_type = None if kind == "document" else f"{kind}/{held.get('format')}"

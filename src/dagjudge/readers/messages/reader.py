@@ -1,6 +1,8 @@
 """From the items of any format to messages, whose calls hold the results that answer them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import takewhile
 from typing import Any
 from unicodedata import normalize
 
@@ -17,13 +19,17 @@ from dagjudge.readers.messages.content import (
     text_of,
 )
 from dagjudge.readers.messages.parts import (
+    ANSWER,
     ROLES,
-    Call,
+    CallPart,
+    Chunk,
     Fragment,
     Message,
     NextResponse,
     Part,
+    Passage,
     Reasoning,
+    Replay,
     Result,
     stored_media,
     with_media,
@@ -43,6 +49,7 @@ _KEYS = spellings(
     }
 )
 _READ = {*_KEYS.values(), "hidden_reasoning", "reasoning_content", "additional_kwargs"}
+_BREAK = Passage("")
 _TEXT_KEYS = ("refusal", "text", "message", "value", "body", "utterance", "msg")
 _ROLES = (
     {role: role for role in ROLES}
@@ -58,49 +65,117 @@ def read_turns(items: Iterable[Any], keep: type | tuple[()] = ()) -> list[Any]:
 
 def read_messages(items: Iterable[Any], keep: type | tuple[()] = ()) -> list[Any]:
     """The items as messages. Raises ValueError for what no format knows."""
-    messages: list[Any] = []
-    latest = None
+    conversation = _Conversation()
     for index, item in enumerate(items):
         try:
-            read: list[Any] = [item] if isinstance(item, keep) else list(_messages(item))
+            if isinstance(item, keep):
+                conversation.add(item)
+                continue
+            for data in _unwrapped(item):
+                for message in (
+                    conversation.lacks(data) if type(data) is Replay else _messages(data)
+                ):
+                    conversation.add(message)
         except ValueError as error:
             raise ValueError(f"{error} (item {index + 1})") from None
         except (AttributeError, KeyError, TypeError):
             # A format's reader takes the inside of what it recognises to be as its spec says.
             raise ValueError(f"item {index + 1} is malformed: {describe(item)}") from None
-        for message in read:
-            if _are_one_response(latest, message):
-                join(latest, message)
-            else:
-                messages.append(message)
-                latest = latest if getattr(message, "is_hosted", False) else message
-    return messages
+    return conversation.messages
 
 
-def is_conversation(value: Any) -> bool:
-    """Whether the value is meant as messages, or a request or response with some, read or not."""
+def is_conversation(value: Any, roles: Collection[str] = ROLES) -> bool:
+    """Whether the value is meant as messages, or holds some, of which one has one of the roles."""
     try:
         items = [item for each in as_list(value) or () for item in _unwrapped(each)]
     except (ValueError, AttributeError, KeyError, TypeError):
         return isinstance(as_data(value), Mapping | list)  # A format knew its outside.
-    roles = (item.get("role") or item.get("type") for item in items if isinstance(item, Mapping))
-    return any(isinstance(role, str) and role.casefold() in _ROLES for role in roles)
+    named = (item.get("role") or item.get("type") for item in items if isinstance(item, Mapping))
+    return any(isinstance(role, str) and _ROLES.get(role.casefold()) in roles for role in named)
 
 
-def _are_one_response(earlier: Any, later: Any) -> bool:
-    return (
-        isinstance(earlier, Message)
-        and isinstance(later, Message)
-        and (earlier.is_fragment or later.is_fragment)
-        and earlier.get("role") == later.get("role") == "assistant"
-    )
+class _Conversation:
+    """Gathers messages, and joins the pieces of each response into one."""
+
+    def __init__(self) -> None:
+        self.messages: list[Any] = []
+        self._response: Message | None = None
+        """The assistant's message, while nobody else has spoken after it."""
+        self._system: str | None = None
+        self._shared_ids = {"None", "", "__fake_id__"}
+        """Ids that name no one response. The OpenAI Agents SDK gives the last to every item."""
+
+    def add(self, message: Any) -> None:
+        role = message.get("role") if isinstance(message, Message) else None
+        if role == "system":
+            if message.is_fragment and message["content"] == self._system:
+                return  # Instructions come again with each request.
+            self._system = message["content"]
+        if role == "assistant" and self._response and self._continues(self._response, message):
+            return
+        self.messages.append(message)
+        if role == "assistant":
+            self._response = message
+        elif not (role and message.is_hosted):
+            self._response = None
+            self._shared_ids.add(str(message.get("id")) if role else "")
+
+    def _continues(self, response: Message, piece: Message) -> bool:
+        """Adds the piece to the response, if it is part of it."""
+        ids = {str(response.get("id")), str(piece.get("id"))}
+        is_same = len(ids) == 1 and not ids & self._shared_ids
+        if is_same and not piece.is_chunk and _repeats(piece, response):
+            response.update(piece)
+        elif is_same or (response.is_chunk and piece.is_chunk and _are_one_stream(response, piece)):
+            join(response, piece, is_one_text=True)
+        elif response.is_fragment or piece.is_fragment:
+            join(response, piece)
+        else:
+            return False
+        return True
+
+    def lacks(self, replay: Replay) -> Iterator[Message]:
+        """The messages of a replay that have not come since the user last spoke."""
+        if not replay:
+            return
+        read = (message for message in reversed(self.messages) if isinstance(message, Message))
+        known = Counter(map(_identity, takewhile(lambda each: each.get("role") != "user", read)))
+        for message in read_messages(replay):
+            known[_identity(message)] -= 1
+            if known[_identity(message)] < 0:
+                yield message
 
 
-def join(message: Any, later: Message) -> None:
+def _identity(message: Message) -> str:
+    return str((message.get("role"), message["content"], message.get("tool_calls")))
+
+
+def _is_empty(message: Message) -> bool:
+    return not any(map(message.get, ("content", "tool_calls", "hidden_reasoning")))
+
+
+def _are_one_stream(earlier: Message, later: Message) -> bool:
+    """A stream may give its id only once, and another id to its empty first or last chunk."""
+    return any(not chunk.get("id") or _is_empty(chunk) for chunk in (earlier, later))
+
+
+def _repeats(later: Message, earlier: Message) -> bool:
+    """Whether a message is the whole of which the earlier one was the start, or all."""
+    had, has = ({str(c.get("id")) for c in m.get("tool_calls", ())} for m in (earlier, later))
+    is_longer = later["content"].startswith(earlier["content"]) and had <= has - {"None"}
+    return is_longer and bool(earlier["content"] or had)
+
+
+def join(message: Any, later: Message, *, is_one_text: bool = False) -> None:
     """Adds a later piece of the same response to a message."""
+    if _is_empty(message) and later.get("id"):
+        message["id"] = later["id"]
+    runs_on = is_one_text and not message.ends_in_call
     for key, value in later.items():
         if key in ("content", "hidden_reasoning"):
-            message[key] = text_of(filter(None, (message.get(key), value)))
+            message[key] = text_of((message.get(key, ""), *([] if runs_on else [_BREAK]), value))
+        elif key == "tool_calls" and later.is_chunk:
+            _add_pieces(message.setdefault(key, []), value)
         elif key in ("tool_calls", "tools_called", "retrieval_context"):
             message[key] = [*(as_list(message.get(key)) or ()), *(as_list(value) or ())]
         else:
@@ -108,6 +183,17 @@ def join(message: Any, later: Message) -> None:
     if "tool_calls" in message and "tools_called" in message:
         message["tool_calls"][:0] = map(call_fields, message.pop("tools_called"))
     message.is_fragment = later.is_fragment
+    message.ends_in_call = later.ends_in_call or (message.ends_in_call and not later["content"])
+
+
+def _add_pieces(calls: list[dict[str, Any]], pieces: list[dict[str, Any]]) -> None:
+    """A stream sends a call's name first, and then its arguments a few characters at a time."""
+    for piece in pieces:
+        same = [call for call in calls if "index" in piece and call.get("index") == piece["index"]]
+        if same and (piece.get("id") or same[-1].get("id")) == same[-1].get("id"):
+            same[-1]["arguments"] = same[-1].get("arguments", "") + piece.get("arguments", "")
+        else:
+            calls.append(piece)
 
 
 def _unwrapped(item: Any) -> Iterator[Any]:
@@ -122,19 +208,20 @@ def _unwrapped(item: Any) -> Iterator[Any]:
     yield data
 
 
-def _messages(item: Any) -> Iterator[Message]:
-    for data in _unwrapped(item):
-        if not isinstance(data, Mapping):
-            raise ValueError(f"a turn must be a map, not {describe(data)}")
-        turn = _fields(data)
-        parts = _take_parts(turn)
-        has_content = any(fold(str(key)) == "content" for key in data)
-        _refuse_unread(turn, parts, has_content)
-        for step in _responses(parts):
-            for message in _split(turn, step):
-                message.is_fragment = isinstance(data, Fragment)
-                yield message
-            turn = {"role": turn.get("role")}
+def _messages(data: Any) -> Iterator[Message]:
+    if not isinstance(data, Mapping):
+        raise ValueError(f"a turn must be a map, not {describe(data)}")
+    turn = _fields(data)
+    parts = _take_parts(turn)
+    has_content = any(fold(str(key)) == "content" for key in data)
+    _refuse_unread(turn, parts, has_content)
+    for step in _responses(parts):
+        for message in _split(turn, step):
+            message.is_fragment, message.is_chunk = type(data) is Fragment, type(data) is Chunk
+            if message.get("tool_calls"):
+                message.ends_in_call = not step or not isinstance(step[-1], str)
+            yield message
+        turn = {"role": turn.get("role")}
 
 
 def _fields(data: Mapping[Any, Any]) -> dict[str, Any]:
@@ -194,7 +281,7 @@ def _refuse_unread(turn: dict[str, Any], parts: list[str | Part], has_content: b
     if not extra and not turn.get("additional_kwargs"):
         return
     calls = [*turn.get("tool_calls", ()), *(as_list(turn.get("tools_called")) or ())]
-    known = [*map(call_fields, calls), *(_fields_of(p) for p in parts if isinstance(p, Call))]
+    known = [*map(call_fields, calls), *(_fields_of(p) for p in parts if isinstance(p, CallPart))]
     is_tool = turn.get("role") == "tool"
     if not is_tool:
         refuse_unread_calls(extra | {"additional_kwargs": turn.get("additional_kwargs")}, known)
@@ -219,7 +306,7 @@ def _split(turn: dict[str, Any], parts: list[str | Part]) -> list[Message]:
     message["content"] = with_media(text_of(parts), stored_media(message))
     if thoughts := [part.text for part in parts if isinstance(part, Reasoning) and part.text]:
         message["hidden_reasoning"] = "\n".join(thoughts)
-    if calls := [part for part in parts if isinstance(part, Call)]:
+    if calls := [part for part in parts if isinstance(part, CallPart)]:
         _add_calls(message, calls)
     by_assistant = turn.get("role") == "assistant"
     results = [_result(part, by_assistant) for part in parts if isinstance(part, Result)]
@@ -228,7 +315,7 @@ def _split(turn: dict[str, Any], parts: list[str | Part]) -> list[Message]:
     return [message, *results] if by_assistant else [*results, message]
 
 
-def _add_calls(message: Message, parts: list[Call]) -> None:
+def _add_calls(message: Message, parts: list[CallPart]) -> None:
     """LangChain repeats the calls of the content in `tool_calls`, with the same ids."""
     given = [*message.get("tool_calls", ()), *map(call_fields, message.pop("tools_called", ()))]
     ids = {call["id"] for call in given if "id" in call}
@@ -237,7 +324,7 @@ def _add_calls(message: Message, parts: list[Call]) -> None:
     ]
 
 
-def _fields_of(call: Call) -> dict[str, Any]:
+def _fields_of(call: CallPart) -> dict[str, Any]:
     own = {"name": call.name, "arguments": call.arguments, "id": call.id}
     return call_fields({**own, **(call.more or {})})
 
@@ -294,9 +381,14 @@ def with_results(messages: Iterable[Any]) -> list[Any]:
         if isinstance(message, Message):
             if calls := message.get("tool_calls"):
                 open_calls.add(calls)
-                message["tool_calls"] = [c for c in calls if not _was_requested(c, open_calls)]
-            elif message.get("role") == "tool" and open_calls.answer(message) and message.is_hosted:
-                continue
+                made = (call for call in calls if ANSWER not in call)
+                message["tool_calls"] = [c for c in made if not _was_requested(c, open_calls)]
+                if answers := [Passage(call[ANSWER]) for call in calls if ANSWER in call]:
+                    message["content"] = text_of((message["content"], *answers))
+            elif message.get("role") == "tool":
+                call = open_calls.answer(message)
+                if call and (message.is_hosted or ANSWER in call):
+                    continue
         turns.append(message)
     return turns
 

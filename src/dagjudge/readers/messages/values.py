@@ -1,4 +1,4 @@
-"""Messages inside `input`, `output` and `expected_output`: their calls and their media."""
+"""Messages inside `input`, `output` and `expected_output`: their text, calls and media."""
 
 import re
 from collections.abc import Mapping
@@ -8,17 +8,42 @@ from typing import Any
 from pydantic import ValidationError
 
 from dagjudge.model.case import Turn
+from dagjudge.readers.cells import looks_structured, structure
 from dagjudge.readers.conversation import turn_fields
 from dagjudge.readers.limits import parse_json
 from dagjudge.readers.lists import as_data, as_list
 from dagjudge.readers.messages.content import find_call, read_part, request_in
 from dagjudge.readers.messages.frameworks import tagged_parts
-from dagjudge.readers.messages.parts import Attachment, Call
+from dagjudge.readers.messages.parts import Attachment, CallPart
 from dagjudge.readers.messages.reader import is_conversation, read_turns
-from dagjudge.readers.names import fold
+from dagjudge.readers.names import fold, is_bookkeeping
 from dagjudge.readers.tool_calls import ARGUMENT_KEYS
 
 _CUT_CALL = re.compile(r'"(tool[_-]?(calls?|use)|function_?call|arguments)"', re.IGNORECASE)
+_PROVIDERS_MARK = re.compile(
+    r"""["'](?:object["']:\s*["'](?:chat\.completion|text_completion|response)"""
+    r"""|choices["']:\s*\[\s*\{[^{]{0,200}["'](?:message|delta)["']:\s*\{"""
+    r"""|candidates["']:\s*\[\s*\{[^{]{0,200}["']content["']:\s*\{"""
+    r"""|(?:(?:stop|finish|done|block)_?[rR]eason|response_metadata|part_kind|status_code)["']:)"""
+)
+_PRINTED = re.compile(
+    r"(ChatCompletion|Message|ModelResponse|Response)\(id='|content=.* additional_kwargs=\{"
+)
+_STARTS = (
+    "{",
+    "[",
+    "```",
+    "content=",
+    "ChatCompletion(",
+    "Message(",
+    "ModelResponse(",
+    "Response(",
+)
+_SAYS = {"content", "parts", "data", "tool_calls", "toolCalls", "refusal"}
+_TEXT_BLOCK_KEYS = {
+    *("type", "text", "citations", "annotations", "logprobs", "parsed_output"),
+    *("id", "index", "extras"),
+}
 _FENCE = re.compile(r"\A```\w*")
 _MAY_BE_RESPONSE = re.compile(
     r'(?:[cC]alls?|[uU]se|role|type|[nN]ame|tool|function|action|choices)"'
@@ -30,9 +55,71 @@ _HOLDERS = ("content", "parts", "messages", "contents", "input")
 
 def response_turns(value: Any) -> list[Turn] | None:
     """The turns of the model's response that a value is, or None if it is only text or data."""
+    if (turns := envelope_turns(value)) is not None:
+        return turns
     items = as_response(value)
     turns = None if items is None else as_turns(read_turns(items))
     return turns if any(turn.role == "assistant" for turn in turns or ()) else None
+
+
+def may_be_response(text: str) -> bool:
+    """Whether a text may be more than a reply. It is a quick test, before the slow ones."""
+    return "<" in text or text.lstrip().startswith(_STARTS)
+
+
+def envelope_turns(value: Any) -> list[Turn] | None:
+    """The turns in a provider's response, a message or a list of them. None for any other value.
+
+    An application's own data, a bare call and a text with calls in tags are no envelopes. Raises
+    ValueError for an envelope that cannot be read.
+    """
+    if isinstance(value, str):
+        value = _saved_response(value)
+    items = [as_data(item) for item in (value if isinstance(value, list | tuple) else [value])]
+    if not items or not all(isinstance(item, Mapping) for item in items):
+        return None
+    if isinstance(value, list | tuple) and all(map(_is_block, items)):
+        items = [{"role": "assistant", "content": items}]
+    if any(map(_is_own_data, items)) or not is_conversation(items, ["assistant"]):
+        return None
+    turns = as_turns(read_turns(items))
+    speakers = [turn.role for turn in turns if turn.role != "tool"]
+    return turns if speakers[-1:] == ["assistant"] else None
+
+
+def reply_of(turns: list[Turn]) -> str:
+    """The text of the assistant's last turn."""
+    return next(turn.content for turn in reversed(turns) if turn.role == "assistant")
+
+
+def _saved_response(text: str) -> Any:
+    """The response that a cell holds as text. Without a provider's marks, JSON is the reply."""
+    if _PRINTED.match(text):
+        raise ValueError("it is a response as Python prints it. Save its text or its JSON")
+    if not (looks_structured(text) and _PROVIDERS_MARK.search(text)):
+        return None
+    try:
+        return structure(text)
+    except ValueError:
+        if re.search("""["']role["']""", text):
+            raise ValueError("it seems to be a provider's response that was cut short") from None
+    return None
+
+
+def _is_block(item: Mapping[str, Any]) -> bool:
+    """Whether the item is a block of a response's content that shows no media."""
+    if "text" in item:
+        return item.get("type") in ("text", "output_text") and item.keys() <= _TEXT_BLOCK_KEYS
+    return str(item.get("type")).endswith(("thinking", "tool_use", "_tool_result"))
+
+
+def _is_own_data(item: Mapping[str, Any]) -> bool:
+    """Whether a map has a key such as `role` or `messages`, but is more or less than a message."""
+    if "role" in item or str(item.get("type")).casefold() in ("ai", "bot", "model", "assistant"):
+        return not item.keys() & _SAYS
+    others = (key for key in item if key not in ("message", "messages") and item[key] is not None)
+    is_wrapper = item.keys() & {"message", "messages"} and not item.keys() & {"done", "logprobs"}
+    return bool(is_wrapper) and not all(is_bookkeeping(str(key)) for key in others)
 
 
 def as_turns(messages: list[Any]) -> list[Turn]:
@@ -64,7 +151,7 @@ def as_response(value: Any) -> list[Any] | None:
         return [{"role": "assistant", "tool_calls": items}]
     with suppress(ValueError, AttributeError, KeyError, TypeError):
         parts = [part for item in items for part in read_part(item)]
-        if any(isinstance(part, Call) for part in parts):
+        if any(isinstance(part, CallPart) for part in parts):
             return [{"role": "assistant", "content": parts}]
     match items:
         case [{"tool_calls": calls} | {"toolCalls": calls} as message] if as_list(calls):
@@ -85,7 +172,7 @@ def _text_as_response(text: str) -> list[Any] | None:
         else:
             return as_response(value)
     parts = tagged_parts(text) if "<" in text or "[TOOL_CALLS]" in text else []
-    has_call = any(isinstance(part, Call) for part in parts)
+    has_call = any(isinstance(part, CallPart) for part in parts)
     return [{"role": "assistant", "content": parts}] if has_call else None
 
 

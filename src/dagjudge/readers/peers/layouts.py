@@ -1,15 +1,20 @@
 """The files of other tools, as rows that our column names can read."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from dagjudge.readers.cells import pieces
 from dagjudge.readers.columns import FIELDS
 from dagjudge.readers.limits import parse_json
+from dagjudge.readers.messages.content import read_content, text_of
+from dagjudge.readers.messages.frameworks import with_deepeval_images
+from dagjudge.readers.messages.parts import CallPart
 from dagjudge.readers.names import fold, is_bookkeeping
 from dagjudge.readers.peers import promptfoo
 from dagjudge.readers.traces import exports
+
+Warn = Callable[[str], None]
 
 # DeepEval's datasets and saved runs.
 
@@ -36,8 +41,16 @@ def _deepeval_rows(document: Any) -> list[Any] | None:
             return _deepeval_rows(run)
         case {"testCases": [*_]} | {"conversationalTestCases": [*_]}:
             lists = (document.get(key) or () for key in ("testCases", "conversationalTestCases"))
-            return [row for rows in lists for row in rows]
+            return [_with_images(row) for rows in lists for row in rows]
     return None
+
+
+def _with_images(row: Any) -> Any:
+    """A saved run keeps its images apart, and a dataset has their URLs in the markers."""
+    if not isinstance(row, dict):
+        return row
+    others = {key: value for key, value in row.items() if key != "imagesMapping"}
+    return with_deepeval_images(others, row.get("imagesMapping") or {})
 
 
 def _is_deepeval(columns: Collection[Any]) -> bool:
@@ -46,9 +59,7 @@ def _is_deepeval(columns: Collection[Any]) -> bool:
     return names >= _SINGLE_TURN or names >= _MULTI_TURN
 
 
-def _deepeval_row(
-    row: Mapping[Any, Any], mapped: Collection[str], warn: Callable[[str], None]
-) -> Mapping[Any, Any]:
+def _deepeval_row(row: Mapping[Any, Any], mapped: Collection[str], warn: Warn) -> Mapping[Any, Any]:
     """The row such that DeepEval's CSV, JSON Lines and JSON give one and the same case."""
     row = dict(row)
     for column in _JSON_CELLS:
@@ -59,7 +70,7 @@ def _deepeval_row(
         # The CSV has no `persona`; the other formats repeat the description in it.
         if row.get("persona") == {"characteristics": row.get("user_description")}:
             row["persona"] = None
-        return row
+        return dict(_with_images(row))
     for column in _JOINED:
         if isinstance(row[column], str):
             if "|" in row[column]:
@@ -69,7 +80,7 @@ def _deepeval_row(
                     "recovered; DeepEval's JSON format keeps it."
                 )
             row[column] = pieces(row[column], "|")
-    return row
+    return dict(_with_images(row))
 
 
 # Inspect's logs in JSON. Its datasets have our column names already.
@@ -93,22 +104,19 @@ def _inspect_sample(sample: Mapping[str, Any]) -> dict[str, Any] | ValueError:
     kept = ("id", "input", "target", "messages", "metadata", "choices", "scores", "error", "output")
     try:
         row = _resolved({key: sample.get(key) for key in kept}, sample.get("attachments") or {})
-        output = _completion(row.pop("output") or {})
+        said = row.pop("output") or {}
+        # There is no choice where the model never answered, as after an error.
+        output = (
+            said["choices"][0]["message"] if said.get("choices") else said.get("completion") or None
+        )
     except (AttributeError, KeyError, TypeError) as error:
         return ValueError(f"the sample `{sample.get('id')}` is not as Inspect writes it: {error}")
     # Inspect writes an empty target where there is none.
-    more = {"target": row["target"] or None, "duration": sample.get("total_time")}
+    more = {
+        "target": None if row["target"] == "" else row["target"],
+        "duration": sample.get("total_time"),
+    }
     return {**row, **more, "output": output, "epoch": sample.get("epoch")}
-
-
-def _completion(output: Mapping[str, Any]) -> str | None:
-    """None where the model never answered, as after an error."""
-    if output.get("completion") or not output.get("choices"):
-        return output.get("completion") or None
-    content = output["choices"][0]["message"]["content"]
-    if isinstance(content, str):
-        return content
-    return "\n".join(part["text"] for part in content if part["type"] == "text")
 
 
 def _resolved(value: Any, attachments: Mapping[str, str]) -> Any:
@@ -137,7 +145,7 @@ def _keys(columns: Collection[Any], prefix: str) -> list[str]:
 
 
 def _langsmith_row(
-    row: Mapping[Any, Any], mapped: Collection[str], warn: Callable[[str], None]
+    row: Mapping[Any, Any], mapped: Collection[str], warn: Warn
 ) -> Mapping[Any, Any]:
     """With `--map` on such a column, the user has said what the columns are."""
     if any(column.lower().startswith(tuple(_PREFIXES.values())) for column in mapped):
@@ -161,9 +169,7 @@ def _is_langfuse(columns: Collection[Any]) -> bool:
     return is_download and "observations" in columns
 
 
-def _langfuse_row(
-    row: Mapping[Any, Any], mapped: Collection[str], warn: Callable[[str], None]
-) -> Mapping[Any, Any]:
+def _langfuse_row(row: Mapping[Any, Any], mapped: Collection[str], warn: Warn) -> Mapping[Any, Any]:
     if not exports.is_export(row):
         return row
     own = exports.trace_row(exports.recorded_spans([row]))
@@ -173,15 +179,99 @@ def _langfuse_row(
     return own | beside | ({"trace": row["trace"]} if "trace" in mapped else {})
 
 
+# A line of a batch's output file, from OpenAI or Anthropic.
+
+
+def _is_batch(columns: Collection[Any]) -> bool:
+    outputs = [column for column in columns if FIELDS.get(fold(str(column))) == "output"]
+    return "custom_id" in columns and (
+        "response" in outputs or ("result" in columns and not outputs)
+    )
+
+
+def _batch_row(row: Mapping[Any, Any], mapped: Collection[str], warn: Warn) -> Mapping[Any, Any]:
+    """Its `id` is the provider's. `custom_id` is the one that the user knows."""
+    match row:
+        case {"response": {"status_code": _}}:
+            return {**row, "id": row["custom_id"]}
+        case {"result": {"type": _}} | {"response": None, "error": {}}:
+            line = {key: row[key] for key in ("custom_id", "result", "error") if key in row}
+            kept = {key: row[key] for key in row if key != "result" or key in mapped}
+            return kept | {"id": row["custom_id"], "response": line}
+    return row
+
+
+# The samples of lm-evaluation-harness.
+
+
+def _is_lm_eval(columns: Collection[Any]) -> bool:
+    return {"doc_id", "arguments", "filtered_resps"} <= set(columns)
+
+
+def _lm_eval_row(row: Mapping[Any, Any], mapped: Collection[str], warn: Warn) -> Mapping[Any, Any]:
+    """A task that compares likelihoods has a response for each option, and so no output."""
+    fields = {key: value for key, value in row.items() if key != "metrics"}
+    match row["arguments"]:
+        case {"gen_args_0": {"arg_0": prompt}} | [[prompt, *_], *_]:
+            fields["input"] = prompt
+    match row["filtered_resps"]:
+        case [str(text)] | [[str(text)]]:
+            fields["output"] = text
+    return fields
+
+
+# The eval sets of Google's ADK, in snake_case or camelCase.
+
+
+def _adk_rows(document: Any) -> list[Any] | None:
+    match document:
+        case {"eval_cases": [*cases], "eval_set_id": _} | {"evalCases": [*cases], "evalSetId": _}:
+            try:
+                return [row for case in cases for row in _adk_case(_folded(case))]
+            except (AttributeError, KeyError, TypeError) as error:
+                raise ValueError(f"this eval set is not as the ADK writes it: {error}") from None
+    return None
+
+
+def _folded(data: Mapping[str, Any]) -> dict[str, Any]:
+    return {fold(key): value for key, value in data.items() if value is not None}
+
+
+def _adk_case(case: Mapping[str, Any]) -> Iterator[dict[str, Any] | ValueError]:
+    """A row for each message of the user. A later one has the conversation so far as its input."""
+    steps = list(map(_folded, case.get("conversation", ())))
+    if not steps:
+        yield ValueError(f"the case `{case['evalid']}` has no `conversation`")
+    earlier: list[dict[str, Any]] = []
+    for number, step in enumerate(steps, 1):
+        asked = {"role": "user", "content": text_of(read_content(step["usercontent"]))}
+        expected = step.get("finalresponse") and text_of(read_content(step["finalresponse"]))
+        between = _folded(step.get("intermediatedata", {}))
+        events = (event.get("content") or [] for event in between.get("invocationevents", ()))
+        parts = [part for content in events for part in read_content(content)]
+        calls = [{"name": p.name, "args": p.arguments} for p in parts if isinstance(p, CallPart)]
+        yield {
+            "id": case["evalid"] if len(steps) == 1 else f"{case['evalid']}/{number}",
+            "input": [*earlier, asked] if earlier else asked["content"],
+            "expected_output": expected,
+            "expected_tools": between.get("tooluses", calls) if between else None,
+            "session_input": case.get("sessioninput"),
+            "rubrics": step.get("rubrics") or case.get("rubrics"),
+        }
+        earlier += [asked, {"role": "assistant", "content": expected}] if expected else [asked]
+
+
 _ROW_LAYOUTS = (
+    (_is_batch, _batch_row),
+    (_is_lm_eval, _lm_eval_row),
     (_is_deepeval, _deepeval_row),
     (promptfoo.has_columns, promptfoo.converted),
     (_is_langsmith, _langsmith_row),
     (_is_langfuse, _langfuse_row),
 )
-_DOCUMENTS = (_deepeval_rows, _inspect_ai_rows, promptfoo.rows_in)
+_DOCUMENTS = (_deepeval_rows, _adk_rows, _inspect_ai_rows, promptfoo.rows_in)
 
-Converter = Callable[[Mapping[Any, Any], Collection[str], Callable[[str], None]], Mapping[Any, Any]]
+Converter = Callable[[Mapping[Any, Any], Collection[str], Warn], Mapping[Any, Any]]
 """Rewrites a row, given the columns that `--map` names and a way to warn."""
 
 

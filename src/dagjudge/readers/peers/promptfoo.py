@@ -213,6 +213,16 @@ def _filled(value: Any, variables: Mapping[Any, Any]) -> Any:
     return _VARIABLE.sub(lambda found: as_text(variables[found[1]]), value)
 
 
+def _schema(value: Any) -> dict[str, Any]:
+    """The argument for a JSON schema. The schema `false` is one that no value meets."""
+    if isinstance(value, str):
+        words = {"": None, "true": True, "false": False}
+        value = words[value.strip()] if value.strip() in words else structure(value)
+    if isinstance(value, bool):
+        return {} if value else {"schema": {"not": {}}}
+    return {} if value is None else {"schema": value}
+
+
 def _mapped(assertion: Mapping[str, Any], value: Any) -> tuple[str, dict[str, Any]] | None:
     kind, threshold = assertion["type"].removeprefix("not-"), assertion.get("threshold")
     negation = {"negate": True} if kind != assertion["type"] else {}
@@ -236,8 +246,7 @@ def _mapped(assertion: Mapping[str, Any], value: Any) -> tuple[str, dict[str, An
         case "starts-with", _:
             return "matches_regex", {"pattern": rf"\A{re.escape(as_text(value))}"} | negation
         case "is-json", _:
-            schema = structure(value) if value and isinstance(value, str) else value
-            return "is_json", ({"schema": schema} if schema else {}) | negation
+            return "is_json", _schema(value) | negation
         case "llm-rubric", _ if not negation and threshold is None:
             return "llm_judge", {"rubric": as_text(value)}
         case "latency", _ if not negation and isinstance(threshold, int | float):

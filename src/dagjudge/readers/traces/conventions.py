@@ -1,5 +1,6 @@
 """What a span says that it did, whichever convention its attributes follow."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,7 +9,8 @@ from typing import Any, Literal
 from dagjudge.model.spans import Span, with_attributes
 from dagjudge.readers.limits import MAX_DEPTH, parse_json
 from dagjudge.readers.messages.parts import Fragment, Reasoning, first
-from dagjudge.readers.tool_calls import UNRECORDED
+from dagjudge.readers.messages.reader import is_conversation
+from dagjudge.readers.tool_calls import UNRECORDED, tool_names, tools_in
 
 Kind = Literal["tool", "model", "retrieval", "other"]
 HIDDEN = ("__REDACTED__", "<redacted>", "N/A", "<truncated due to size exceeding limit>")
@@ -34,6 +36,13 @@ class Operation:
     """A model's instructions, where they are kept apart from its messages."""
     not_tools: tuple[str, ...] | None = None
     """Names that a model calls although no tool runs, as for a structured answer."""
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Stands for an input or output of which the tracer may have dropped a part."""
+
+    why: str
 
 
 def parsed(value: Any) -> Any:
@@ -358,6 +367,19 @@ def _defines_a_tool(message: Any) -> bool:
     return False
 
 
+# LangSmith. A `chain` says nothing, because an export often holds only the root of each trace.
+
+_LANGSMITH_KINDS: dict[str, Kind] = {"llm": "model", "tool": "tool", "retriever": "retrieval"}
+
+
+def _langsmith(span: Span) -> Operation:
+    kind = _LANGSMITH_KINDS.get(str(span.attributes.get("langsmith.span.kind")).lower())
+    match kind, parsed(span.attributes.get("output.value")):
+        case "tool", {"output": result, **others} if not others:
+            return Operation(kind, output=result)
+    return Operation(kind)
+
+
 # A user's own attributes, which `--map span.tool=ATTRIBUTE` copies to ones that are read.
 
 TARGETS = {
@@ -401,6 +423,14 @@ def renamed(spans: Sequence[Span], mapping: Mapping[str, str], seen: Collection[
     return with_attributes(spans, added)
 
 
+_SPREAD = re.compile(
+    r"(?P<messages>llm\.(in|out)put_messages\.|gen_ai\.(prompt|completion)\.\d|events$)"
+    r"|(?P<documents>retrieval\.documents\.|reranker\.output_documents\.)"
+)
+"""The attributes over which a list is spread, with one or more for each of its items."""
+_WHOLE_COPIES = (
+    *("gen_ai.{}.messages", "{}.value", "traceloop.entity.{}", "langfuse.observation.{}"),
+)
 # A span may follow several. Each field comes from the first that has it.
 _READERS = (
     _genai,
@@ -409,8 +439,24 @@ _READERS = (
     _vercel,
     _mlflow,
     _langfuse,
+    _langsmith,
     _own,
 )
+
+
+def offered_tools(span: Span, operation: Operation) -> list[str]:
+    """The names of the tools that a span says were on offer."""
+    held = span.attributes
+    listed = [item["tool"]["json_schema"] for item in unflattened(held, "llm.tools") or ()]
+    definitions = (
+        parsed(first(held, "gen_ai.tool.definitions", "ai.prompt.tools", "mlflow.chat.tools"))
+        or listed
+        or unflattened(held, "llm.request.functions")
+    )
+    if isinstance(definitions, list):
+        return tool_names(list(map(parsed, definitions)))
+    requests = (held.get("model_request_parameters"), operation.input, held.get("input.value"))
+    return next(filter(None, map(tools_in, map(parsed, requests))), [])
 
 
 def operation_of(span: Span) -> Operation:
@@ -426,4 +472,42 @@ def operation_of(span: Span) -> Operation:
             for name, value in said.items()
             if value is not None and not (isinstance(value, str) and value in HIDDEN)
         }
-    return Operation(**fields)
+    operation = Operation(**fields)
+    if DROPPED_ATTRIBUTES in span.attributes or DROPPED_EVENTS in span.attributes:
+        _distrust(operation, span.attributes)
+    return operation
+
+
+def _distrust(operation: Operation, held: Mapping[str, Any]) -> None:
+    """Of a span that dropped something, only a value that lies in one attribute is whole."""
+    what = "attributes" if DROPPED_ATTRIBUTES in held else "events"
+    limit = f"OTEL_SPAN_{what[:-1].upper()}_COUNT_LIMIT"
+    cut = Cut(f"its tracer dropped some of its {what}. Set `{limit}` higher in the application")
+    spread = {found.lastgroup for key in held if (found := _SPREAD.match(key))}
+    if what == "events" and "events" not in held:
+        return
+    if operation.kind is None and spread:  # The attribute that says its kind may be gone too.
+        operation.kind = "retrieval" if "documents" in spread else "model"
+    if operation.kind == "retrieval":
+        if "documents" in spread:
+            operation.output = held.get("output.value", cut)
+    elif operation.kind == "model" or spread:
+        has_calls = any(".tool_calls." in key and _is_output(key) for key in held)
+        for end in ("input", "output"):
+            value = getattr(operation, end)
+            if isinstance(value, list) or (value is None and operation.kind == "model"):
+                copies = (held.get(key.format(end)) for key in _WHOLE_COPIES)
+                whole = (c for c in copies if _is_whole(c, end == "output" and not has_calls))
+                setattr(operation, end, next(whole, cut))
+
+
+def _is_whole(copy: Any, is_text_enough: bool) -> bool:
+    """A text may be the whole of a reply, but only the last message of a request."""
+    value = parsed(copy)
+    return (
+        is_text_enough and value not in HIDDEN if isinstance(value, str) else is_conversation(value)
+    )
+
+
+def _is_output(key: str) -> bool:
+    return key.startswith(("llm.output_messages.", "gen_ai.completion."))

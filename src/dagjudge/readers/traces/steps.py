@@ -7,8 +7,10 @@ from typing import Any
 
 from dagjudge.model.spans import Span, are_own, parent_positions
 from dagjudge.readers.cells import looks_structured, structure
+from dagjudge.readers.messages.parts import first
 from dagjudge.readers.traces.conventions import (
     HOW_TO_NAME,
+    Cut,
     Operation,
     names_its_tools,
     operation_of,
@@ -52,6 +54,7 @@ def steps_of(spans: Sequence[Span]) -> list[Step]:
             step.model = parent if kind == "model" else None if kind == "tool" else parent.model
         if step.operation.kind == "tool":
             step.operation.input = _arguments(step.operation.input)
+            _unwrap_result(step)
             if step.tool and _is_same_call(step.tool, step):
                 _merge(step.tool, step)
     _merge_by_id(steps)
@@ -89,11 +92,24 @@ def _arguments(recorded: Any) -> Any:
     match value:
         case {"input_str": text}:
             return value.get("inputs") or _arguments(text)
+        case {"input": str(text)} if len(value) == 1 and text.startswith("{'"):
+            return _arguments(text)
         case {"args": [*positional], "kwargs": Mapping() as named} if len(value) == 2:
             return None if positional else named  # Their names were not recorded.
         case Mapping():
             return value
     return recorded
+
+
+def _unwrap_result(step: Step) -> None:
+    """LangChain's tools return a whole message, whose content is the result."""
+    value = parsed(step.operation.output)
+    inner = first(value, "data", "kwargs") if isinstance(value, Mapping) else None
+    for message in (value, inner):
+        if isinstance(message, Mapping) and message.keys() >= {"tool_call_id", "content"}:
+            step.operation.output = message["content"]
+            step.operation.call_id = step.operation.call_id or message["tool_call_id"]
+            step.failed |= message.get("status") == "error"
 
 
 def _is_same_call(outer: Step, inner: Step) -> bool:
@@ -148,6 +164,7 @@ def _keep_innermost_requests(steps: Sequence[Step]) -> None:
     for step in sorted(requests, key=lambda step: step.span.depth):
         if inner := last_within.get(step):
             for field in ("input", "output", "system", "not_tools"):
-                if getattr(inner.operation, field) is None:
-                    setattr(inner.operation, field, getattr(step.operation, field))
+                own, outer = getattr(inner.operation, field), getattr(step.operation, field)
+                if outer is not None and isinstance(own, Cut | None):
+                    setattr(inner.operation, field, outer)
             step.operation = Operation("other")

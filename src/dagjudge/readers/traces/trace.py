@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,12 +14,15 @@ from dagjudge.readers.messages.parts import Message, first
 from dagjudge.readers.messages.reader import is_conversation, read_messages
 from dagjudge.readers.messages.values import as_response, as_turns
 from dagjudge.readers.tool_calls import as_arguments
-from dagjudge.readers.traces.conventions import HOW_TO_NAME, parsed
+from dagjudge.readers.traces.conventions import HOW_TO_NAME, Cut, offered_tools, parsed
 from dagjudge.readers.traces.steps import Step, knows_its_tools, steps_of, unknown
 from dagjudge.readers.traces.transcript import Transcript
 
 _FIELDS = ("input", "output", "turns", "retrieval_context", "tools_called")
 _NAMES_A_TOOL = re.compile(r"(^|[._])(tool|function_?call)([._]?call)?[._]?(name|args|arguments)$")
+_CUT_MESSAGES = re.compile(
+    r'\s*[\[{]\s*[\[{"].*"(role|messages|choices|candidates)"\s*:', re.DOTALL
+)
 _STOPPED_FOR_A_CALL = re.compile(r"tool[_-](calls?|use)|function_call")
 
 
@@ -32,6 +35,7 @@ class Trace:
     retrieval_context: list[str] | None = None
     turns: list[Turn] | None = None
     tools_called: list[ToolCall] | None = None
+    tools: list[str] | None = None
     why_absent: dict[str, str] = field(default_factory=dict)
     is_known: bool = True
     """It says something about calls, if only that they cannot be read."""
@@ -61,7 +65,11 @@ def read_trace(spans: Sequence[Span]) -> Trace:
         steps = steps_of(spans)
         requests = [step for step in steps if step.operation.kind == "model"]
         _read_ends(trace, steps, [step for step in requests if not step.tool])
-        _read_passages(trace, steps)
+        with trace.reading(None, "retrieval_context"):
+            _read_passages(trace, steps)
+        with suppress(ValueError, KeyError, TypeError):  # Then the tools on offer are unknown.
+            offers = (offered_tools(step.span, step.operation) for step in requests)
+            trace.tools = list(dict.fromkeys(name for names in offers for name in names)) or None
         _read_conversation(trace, steps, requests)
     for name in _FIELDS:
         if name in trace.why_absent:
@@ -217,6 +225,16 @@ _QUESTION_KEYS = ("input", "question", "query", "prompt", "user_input", "message
 _ANSWER_KEYS = ("output", "answer", "response", "result", "completion", "text", "outputs")
 
 
+def _whole(recorded: Any) -> Any:
+    """What a span recorded, parsed. Raises ValueError if the tracer left a part of it out."""
+    if isinstance(recorded, Cut):
+        raise ValueError(recorded.why)
+    value = parsed(recorded)
+    if isinstance(value, str) and _CUT_MESSAGES.match(value[:1000]) and value is recorded:
+        raise ValueError("its messages were cut short, as by `OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT`")
+    return value
+
+
 def _request_messages(recorded: Any) -> list[Message] | None:
     """The messages that a model was given, or None if they were not recorded."""
     value = _bare_input(recorded)
@@ -231,18 +249,18 @@ def _response_messages(recorded: Any) -> list[Message] | None:
     """The messages of a model's response, or None if they were not recorded."""
     if recorded is None:
         return None
-    value = parsed(recorded)
+    value = _whole(recorded)
     text = as_text(value if isinstance(value, str) else recorded)
     return read_messages(as_response(value) or [{"role": "assistant", "content": text}])
 
 
 def _holds_messages(recorded: Any) -> bool:
-    return as_response(parsed(recorded)) is not None
+    return as_response(_whole(recorded)) is not None
 
 
 def _bare_input(recorded: Any) -> Any:
     """The input without what a decorator put around it: text or messages, where it is either."""
-    value = parsed(recorded)
+    value = _whole(recorded)
     while isinstance(value, Mapping) and not is_conversation(value):
         match value:
             case {"args": [only], "kwargs": {} as named} if not named:
@@ -265,13 +283,13 @@ def _question(recorded: Any) -> Any:
     """What the user last said in an input. One that holds no messages is given as it is."""
     messages = _request_messages(recorded)
     if messages is None:
-        return _bare_input(recorded) or None
+        return None if (given := _bare_input(recorded)) in ("", {}, []) else given
     return next((m["content"] for m in reversed(messages) if m.get("role") == "user"), None)
 
 
 def _answer(recorded: Any, reply: Any = None) -> Any:
     """What an application's output says. `reply` is what its last model request said."""
-    value = parsed(recorded)
+    value = _whole(recorded)
     if isinstance(reply, str) and parsed(reply) == value:
         return reply  # Text that is JSON stays text.
     while (items := as_response(value)) is None:
@@ -295,7 +313,7 @@ def last_reply(messages: list[Message] | None) -> Any:
 
 def _passages(recorded: Any) -> list[str] | None:
     """The texts of retrieved documents, or None if any was recorded without its text."""
-    value = parsed(recorded)
+    value = _whole(recorded)
     if isinstance(value, Mapping):
         value = first(value, "documents", "nodes", "results", "output") or value
     texts = [chunk_text(item) for item in (value if isinstance(value, list) else [value])]
