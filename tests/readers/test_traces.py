@@ -358,7 +358,7 @@ def test_a_span_that_dropped_attributes_is_read_from_its_whole_copy_or_not_at_al
     assert (case.input, case.output, case.turns, case.tools_called) == (None, None, None, None)
     assert "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT" in case.why_absent("input")
     copies = {"input.value": json.dumps({"messages": CHAT}), "output.value": "Done."}
-    case = recorded_by_the_sdk(held | copies)
+    case = recorded_by_the_sdk(copies | held)
     assert (case.input, case.output, len(case.turns)) == ("Line 98.", "Done.", 100)
 
 

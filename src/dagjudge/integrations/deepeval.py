@@ -16,9 +16,9 @@ from dagjudge.functions.interface import Explained, function
 from dagjudge.integrations._peers import OF_A_CONVERSATION, version_of
 from dagjudge.integrations.assertions import account_of, raise_if_error
 from dagjudge.judges.base import Judge
+from dagjudge.model import case as model
 from dagjudge.model.result import Result, passes
 from dagjudge.model.values import as_text, brief
-from dagjudge.readers import conversation
 from dagjudge.readers.case import Case, make_case
 from dagjudge.readers.messages.frameworks import mcp_calls, with_deepeval_images
 from dagjudge.running.scorer import Scorer
@@ -208,7 +208,7 @@ def _conversation(case: Case) -> ConversationalTestCase:
     )
 
 
-def _tool_calls(calls: Sequence[conversation.ToolCall] | None) -> list[ToolCall] | None:
+def _tool_calls(calls: Sequence[model.ToolCall] | None) -> list[ToolCall] | None:
     if calls is None:
         return None
     return [
