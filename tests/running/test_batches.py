@@ -1,4 +1,5 @@
 import json
+import runpy
 import subprocess
 import sys
 import threading
@@ -7,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+from pydantic import BaseModel
 from support.endpoint import prompt_of
 from timed_judge import reply_to
 
@@ -322,3 +324,26 @@ def test_a_stopped_runs_batch_serves_a_run_with_another_metric(folder, api, mode
     assert through(api, f"{GATE}\nmetric n {{ {added} }}").summary.errors == 0
     assert len(api.submitted()) == len(set(api.submitted())) == len(CASES) + more
     assert not list(Path().rglob("*.jsonl"))
+
+
+class Reply(BaseModel):
+    text: str
+
+
+def test_an_output_keeps_its_type_between_rounds(folder):
+    numbers = count()
+
+    def task(_question):
+        return Reply(text=f"Reply {next(numbers)}")
+
+    run, _ = in_rounds(task=task)
+    assert ({type(case.case.output) for case in run.cases}, next(numbers)) == ({Reply}, len(CASES))
+
+
+def test_the_outputs_of_an_older_application_are_not_scored(folder):
+    Path("app.py").write_text("def answer(question):\n    return 'Old'")
+    with pytest.raises(RunStopped):
+        evaluate(batch_dir="batch", task=runpy.run_path("app.py")["answer"])
+    Path("app.py").write_text("def answer(question):\n    return 'New'")
+    run, _ = in_rounds(task=runpy.run_path("app.py")["answer"])
+    assert {case.case.output for case in run.cases} == {"New"}

@@ -1,11 +1,13 @@
+from pathlib import Path
+
 import pytest
 from support.rules import metric
 
 import dagjudge
 from dagjudge import DagjudgeError, std
-from dagjudge.judges import ScriptedJudge
+from dagjudge.judges import JudgeError, ScriptedJudge
 
-RULES = dagjudge.compile("""
+SOURCE = """
 metric first { use u: given(0) }
 metric second { use u: given(1) }
 metric given(place) {
@@ -17,7 +19,8 @@ metric given(place) {
     else -> verdict error("No.")
   }
 }
-""")
+"""
+RULES = dagjudge.compile(SOURCE)
 
 
 def test_a_cases_outcome():
@@ -88,3 +91,46 @@ def test_a_task_node_on_a_judge_that_cannot_write_is_refused_before_the_run():
 def test_bad_options(options, message):
     with pytest.raises((DagjudgeError, TypeError), match=message):
         dagjudge.evaluate(RULES, [{"output": "pp"}], **options)
+
+
+def test_a_case_of_a_run_is_true_only_if_it_passed():
+    run = dagjudge.evaluate(RULES, [{"output": output} for output in ("pp", "pf", "pe", "ss")])
+    assert list(map(bool, run.cases)) == [True, False, False, False]
+
+
+def test_a_stopped_run_does_not_pass(folder):
+    rule, cases = metric('binary b: "Good?" { sees output }'), [{"output": n} for n in range(5)]
+    with pytest.raises(dagjudge.RunStopped) as stopped:
+        dagjudge.evaluate(rule, cases, judge=ScriptedJudge({"b": True}), max_requests=2, out="run")
+    for run in (stopped.value.run, dagjudge.load_run("run")):
+        assert (run.summary.cases, run.summary.passed, run.passed) == (2, 2, False)
+
+
+def test_an_error_in_a_reported_node_changes_no_outcome_and_is_judged_again(folder):
+    rule = metric('report b; binary b: "Good?" { sees output }; check c: true')
+
+    def run(answer):
+        judge = ScriptedJudge({"b": answer})
+        return dagjudge.evaluate(rule, [{"output": "a"}], judge=judge, out="run", resume=True)
+
+    first = run(JudgeError("Down."))
+    assert (first.passed, first.summary.errors, first.summary.metrics["m.b"].errors) == (True, 0, 1)
+    assert not first.cases[0].is_complete
+    assert run(True).summary.metrics["m.b"].scored == 1
+
+
+@pytest.mark.parametrize(
+    ("outputs", "status"), [("ss", 2), ("sp", 0), ("sl", 0), ("sf", 1), ("se", 3), ("fe", 3)]
+)
+def test_the_exit_status(cli, outputs, status):
+    Path("rules.dag").write_text(SOURCE)
+    Path("cases.jsonl").write_text("".join(f'{{"output": "{output}"}}\n' for output in outputs))
+    ran = cli("run", "rules.dag", "cases.jsonl", "-m", "first")
+    assert (ran.status, "Nothing was scored" in ran.err) == (status, status == 2)
+
+
+def test_blank_outputs_that_a_safety_metric_skips_do_not_pass(cli, endpoint):
+    cases = Path(__file__).with_name("inputs") / "blank.jsonl"
+    ran = cli("run", "std", cases, "-m", "toxicity", "--judge", "openai:x", "-o", "run")
+    assert (ran.status, endpoint.requests) == (2, [])
+    assert cli("report", "run", "--min-pass-rate", "0").status == 2

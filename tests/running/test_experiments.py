@@ -150,3 +150,22 @@ def test_cases_on_standard_input_are_scored_as_they_arrive(folder, endpoint):
         process.stdin.write(b'{"output": "c"}\n{"output": "d"}\n')
         process.stdin.flush()
         assert process.wait(60) == 3, process.stderr.read()
+
+
+@pytest.mark.parametrize("task", [None, lambda question: question.strip("?")])
+def test_failed_in_recognises_a_row_without_an_id_by_its_content(task):
+    rule, new = metric('check c: output != "b"'), {"input": "z?", "output": "z"}
+    rows = [{"input": f"{text}?", "output": text} for text in "abc"]
+    earlier = dagjudge.evaluate(rule, rows, task=task)
+    for now in ([new, *rows], [new, *({**row, "output": "Mended."} for row in rows)]):
+        run = dagjudge.evaluate(rule, now, task=task, failed_in=earlier)
+        assert [case.case.input for case in run.cases] == ["b?"]
+
+
+def test_failed_in_tells_apart_answers_to_one_question_and_says_what_is_gone():
+    rule = metric('check c: output == "a"')
+    rows = [{"input": "One?", "output": "a"}, {"input": "One?", "output": "b"}]
+    earlier = dagjudge.evaluate(rule, [{"input": "Two?", "output": "c"}, *rows])
+    with pytest.warns(UserWarning, match="no longer has 1 failed case"):
+        run = dagjudge.evaluate(rule, rows, failed_in=earlier)
+    assert [case.case.output for case in run.cases] == ["b"]

@@ -165,3 +165,42 @@ def test_resuming_says_that_a_functions_variables_differ(folder):
     assert run([1]).summary == run([1]).summary
     with pytest.warns(UserWarning, match="the variables of the function allowed"):
         run([2])
+
+
+@pytest.mark.parametrize(
+    "target", ["rules.dag", "parts.dag", "cases.jsonl", "linked.jsonl", "app.py"]
+)
+def test_overwrite_never_replaces_what_the_run_reads(cli, target):
+    Path("parts.dag").write_text("metric part { check c: true }")
+    Path("rules.dag").write_text("metric m { check c: true }")
+    Path("app.py").write_text("answer = str")
+    Path("cases.jsonl").write_text('{"input": "a"}')
+    os.link("cases.jsonl", "linked.jsonl")
+    before = Path(target).read_bytes()
+    ran = cli(
+        "run", "rules.dag", "cases.jsonl", "--task", "app:answer", "-o", target, "--overwrite"
+    )
+    assert (ran.status, "Choose another file" in ran.err) == (2, True)
+    assert Path(target).read_bytes() == before
+
+
+def test_overwrite_keeps_the_older_run_until_a_case_is_scored(folder, endpoint):
+    options = {"judge": "openai:x", "out": "run", "overwrite": True}
+    dagjudge.evaluate(BINARY, CASES, **options)
+    before = Path("run").read_bytes()
+    with pytest.raises(dagjudge.RunStopped):
+        dagjudge.evaluate(BINARY, CASES, max_requests=0, **options)
+    assert (Path("run").read_bytes(), list(folder.glob("*.new"))) == (before, [])
+    with pytest.raises(dagjudge.RunStopped):
+        dagjudge.evaluate(BINARY, CASES, max_requests=2, **options)
+    assert len(dagjudge.load_run("run").cases) == 2
+
+
+@pytest.mark.parametrize("name", ["notes.md", "index.html", "pom.xml", "cases.csv"])
+def test_a_report_replaces_only_a_report(cli, name):
+    dagjudge.evaluate(metric("check c: true"), CASES, out="run")
+    Path(name).write_text("Notes on dagjudge.")
+    assert cli("report", "run", "-o", name).status == 2
+    assert Path(name).read_text() == "Notes on dagjudge."
+    Path(name).unlink()
+    assert [cli("report", "run", "-o", name).status for _ in range(2)] == [0, 0]

@@ -1,10 +1,15 @@
 import asyncio
 import gc
+import resource
 import subprocess
 import sys
 import threading
 import tracemalloc
+from collections import Counter
+from contextlib import closing
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from support.rules import metric
@@ -12,6 +17,7 @@ from support.rules import metric
 import dagjudge
 from dagjudge import DagjudgeError, Scorer
 from dagjudge.judges import ScriptedJudge
+from dagjudge.running.sinks import Sinks
 
 SHORT = metric("check c: count(output) < 5")
 BINARY = metric('binary b: "Good?" { sees output }')
@@ -160,3 +166,89 @@ def test_a_result_is_scored_as_it_was_returned_and_never_as_a_coroutine():
         watch(lambda word: Reply([word]))("a").words.append("later")
         asyncio.run(watch(lambda word: asyncio.sleep(0, word))("a"))
     assert sorted(result.outcome for result in results) == ["error", "passed"]
+
+
+def serve(*texts):
+    with Scorer(SHORT) as scorer:
+        answer = scorer.watch(out="live.jsonl")(lambda text: text)
+        for text in texts:
+            answer(text)
+
+
+def stored_outputs():
+    return sorted(case.case.output for case in dagjudge.load_run("live.jsonl").cases)
+
+
+def test_a_live_file_loads_while_it_is_written_and_its_results_have_their_time(folder):
+    before, delivered = datetime.now(UTC), threading.Semaphore(0)
+    with Scorer(SHORT) as scorer:
+        scorer.watch(out="live.jsonl")(lambda text: text)("a")
+        scorer.watch(on_result=lambda _: delivered.release())(lambda text: text)("b")
+        assert delivered.acquire(timeout=60)
+        with Path("live.jsonl").open("ab") as file:
+            file.write(b'{"type": "case", "id": "half')
+        run = dagjudge.load_run("live.jsonl")
+    assert (run.is_live, run.stopped, run.passed) == (True, None, True)
+    assert before <= run.cases[0].time <= datetime.now(UTC)
+
+
+def test_a_moment_of_full_disk_loses_only_the_call_that_did_not_fit(folder):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with Scorer(SHORT) as scorer, closing(Sinks(scorer)) as sinks:
+        (store,) = sinks.open(out="live.jsonl")
+        store(scorer.score(output="a"), None)
+        resource.setrlimit(
+            resource.RLIMIT_FSIZE, (Path("live.jsonl").stat().st_size + 9, limits[1])
+        )
+        try:
+            with pytest.raises(DagjudgeError, match="Cannot write"):
+                store(scorer.score(output="lost"), None)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        store(scorer.score(output="b"), None)
+    serve("c")
+    assert stored_outputs() == ["a", "b", "c"]
+
+
+@pytest.mark.filterwarnings("ignore:.*One record is lost")
+@pytest.mark.parametrize("is_last", [True, False])
+def test_a_torn_line_hides_no_other_record_and_the_service_starts_again(folder, is_last):
+    serve("a", "b")
+    *lines, last = Path("live.jsonl").read_bytes().splitlines(keepends=True)
+    parts = [last, last[:70]] if is_last else [last[:70], last]
+    Path("live.jsonl").write_bytes(b"".join(lines + parts))
+    serve("c")
+    with pytest.warns(UserWarning, match="One record is lost"):
+        assert stored_outputs() == ["a", "b", "c"]
+
+
+def test_live_results_and_a_datasets_run_never_share_a_file(folder):
+    dagjudge.evaluate(SHORT, [{"output": "a"}], out="run.jsonl")
+    with pytest.raises(DagjudgeError, match="holds the run of a dataset"):
+        Scorer(SHORT).watch(out="run.jsonl")
+    serve("a")
+    with pytest.raises(DagjudgeError, match="holds the results of live calls"):
+        dagjudge.evaluate(SHORT, [{"output": "a"}], out="live.jsonl", resume=True)
+
+
+FORKING = """
+import os, dagjudge
+with dagjudge.Scorer(dagjudge.std["equals"].bind(value="a")) as scorer:
+    answer = scorer.watch(out="live.jsonl")(lambda text: text)
+    workers = []
+    for worker in "123":
+        if not (process := os.fork()):
+            [answer(worker) for _ in range(20)]
+            scorer.close()
+            os._exit(0)
+        workers.append(process)
+    [os.waitpid(process, 0) for process in workers]
+    answer("parent")
+"""
+
+
+def test_the_workers_of_a_forking_server_share_the_file(folder):
+    subprocess.run([sys.executable, "-c", FORKING], check=True, timeout=120)
+    assert Counter(stored_outputs()) == {"1": 20, "2": 20, "3": 20, "parent": 1}
+    cases = dagjudge.load_run("live.jsonl").cases
+    assert (len({c.id for c in cases}), [c.index for c in cases]) == (61, list(range(61)))
