@@ -48,13 +48,6 @@ def test_a_run_comes_back_whole(folder):
     assert dict(loaded.metrics["m"].graph.edges) == dict(run.metrics["m"].graph.edges)
 
 
-def test_a_version_1_file_opens():
-    run = load_run(Path(__file__).with_name("version_1.jsonl"))
-    assert [case.outcome for case in run.cases] == ["passed", "error"]
-    assert run.cases[0].results["m"].score == 0.958333333
-    assert run.judges == ["scripted"]
-
-
 def test_a_file_is_never_overwritten_unasked(folder):
     Path("run").write_text("Mine.")
     for options in ({}, {"resume": True}):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from support.endpoint import prompt_of
+from support.endpoint import completion, prompt_of
 from support.rules import metric
 
 import dagjudge
@@ -65,7 +65,7 @@ def test_a_key_that_was_given_to_a_judge_is_a_secret(folder, endpoint):
 
 def test_a_reply_that_quotes_a_key_is_not_cached(folder, endpoint, monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", KEY)
-    endpoint.respond = lambda _: json.dumps({"reason": f"It says {KEY}.", "answer": "no"})
+    endpoint.respond = lambda _: completion({"reason": f"It says {KEY}.", "answer": "no"})
     rule = metric('binary b: "Good?" { sees output }')
     run = dagjudge.evaluate(rule, [{"output": KEY}], judge="openai:x", cache=True)
     assert (run.summary.failed, KEY[:16] in everything_written(folder)) == (1, False)

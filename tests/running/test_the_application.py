@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from pydantic import BaseModel
+from support.endpoint import completion
 from support.rules import metric
 
 import dagjudge
@@ -79,7 +80,7 @@ def test_a_reply_that_has_no_text_gives_no_turns(reply):
 def test_resuming_judges_the_same_output_again(cli, endpoint):
     command = [*RUN, "--task", "app:leaks_once", "-m", NO_CARD, "-m", "correctness"]
     command += ["--judge", "openai:x", "-o", "run.jsonl", "--no-cache"]
-    endpoint.respond = lambda _: "This is not JSON."
+    endpoint.respond = lambda _: completion("This is not JSON.")
     assert cli(*command).status == 3
     Path("second").touch()
     endpoint.respond = lambda _: None

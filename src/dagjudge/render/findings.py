@@ -1,7 +1,6 @@
 """Findings on the terminal, and as JSON data."""
 
 import json
-import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any
@@ -10,6 +9,7 @@ from rich import box
 from rich.table import Table as Grid
 
 from dagjudge.analysis.findings import Curve, Finding, Listing, Scalar, Table, figure, span
+from dagjudge.model.redaction import redacted_data
 from dagjudge.model.values import plain, printable
 from dagjudge.render.console import console, text
 
@@ -73,9 +73,9 @@ def _grid(table: Table) -> Grid:
 
 
 def show_json(data: object, **more: Any) -> None:
-    """In ASCII, so that no text in it can steer a terminal."""
-    json.dump({"version": 1, **more, **_data(data)}, sys.stdout, indent=2, default=_data)
-    print()
+    """Redacted, and spelt so that no text in it can steer a terminal or a CI server."""
+    whole = json.loads(json.dumps({"version": 1, **more, **_data(data)}, default=_data))
+    print(json.dumps(redacted_data(whole), indent=2).replace("##", r"#\u0023"))
 
 
 def _data(item: Any) -> Any:

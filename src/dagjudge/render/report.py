@@ -3,6 +3,7 @@
 import codecs
 import csv
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -18,9 +19,13 @@ from dagjudge.render.junit import write_junit
 from dagjudge.render.markdown import markdown
 
 _FORMS = (".html", ".md", ".xml", ".csv")
-OPENINGS = tuple(
-    f'"id",{second}"metric","status"'.encode("utf-8-sig") for second in ("", '"attempt",')
-)
+_OUR_OPENING = {
+    ".html": rb'(?s)<meta name="generator" content="dagjudge|img-src data:">.*<title>History of ',
+    ".md": rb"\A## dagjudge: ",
+    ".xml": rb"\A<\?xml version='1.0' encoding='utf-8'\?>\n<testsuites name=",
+    ".csv": rb'\A\xef\xbb\xbf"id",("attempt",)?"metric","status"',
+}
+"""How a report of each form begins. No other file is ever replaced."""
 
 
 def write_report(
@@ -67,7 +72,7 @@ def form_of(path: Path) -> str:
 
 
 def check_target(path: Path) -> None:
-    """Refuse a report that could not be written, or that would replace someone's table of cases."""
+    """Refuse a report that could not be written, or that would replace a file of someone else's."""
     form = form_of(path)
     with explained("write", path):
         nearest = next(found for found in (path, *path.absolute().parents) if found.exists())
@@ -76,9 +81,9 @@ def check_target(path: Path) -> None:
             raise DagjudgeError(f"Cannot write {path}: {nearest} is {sort}.")
         if not os.access(nearest, os.W_OK):
             raise DagjudgeError(f"Cannot write {path}: Permission denied.")
-        if form == ".csv" and path.is_file():
+        if path.is_file():
             with path.open("rb") as file:
-                if (start := file.readline(80)) and not start.startswith(OPENINGS):
+                if (start := file.read(4096)) and not re.search(_OUR_OPENING[form], start):
                     raise DagjudgeError(f"{path} exists and is no report. Choose another file.")
 
 
