@@ -144,6 +144,7 @@ def test_watched_calls_leave_nothing_behind(folder):
                 answer(number)
                 assert room.acquire(timeout=60)
             judge.requests.clear()
+            sys._clear_type_cache()  # It keeps a name for each `isoformat`, up to its own limit.
             gc.collect()
             return tracemalloc.get_traced_memory()[0]
 
