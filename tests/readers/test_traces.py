@@ -384,7 +384,7 @@ def test_our_own_tracer_drops_nothing():
     pytest.importorskip("opentelemetry.sdk")
     program = """
 from opentelemetry import trace
-from dagjudge.running.tracing import collecting_spans
+from dagjudge.running.task import collecting_spans
 with collecting_spans() as spans:
     trace.get_tracer("t").start_span("s", attributes={str(n): n for n in range(999)}).end()
 print(len(spans()[0].attributes))

@@ -24,7 +24,10 @@ class OwnJudge:
 def record():
     from dagjudge.analysis import Label, append_label, output_digest
 
-    rules, judge = dagjudge.load("rules.dag"), ScriptedJudge({"*": True, "topic": "billing", "best": "A"})
+    rules, judge = (
+        dagjudge.load("rules.dag"),
+        ScriptedJudge({"*": True, "topic": "billing", "best": "A"}),
+    )
     metrics = [rules[name] for name in ("kind_binary", "kind_nonbinary", "kind_qag", "kind_arena")]
     run = dagjudge.evaluate(metrics, "cases.jsonl", judge=judge, out="run-2.jsonl", tags={"a": 1})
     for name in ("labels.csv", "labels.jsonl"):

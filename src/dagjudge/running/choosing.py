@@ -1,22 +1,23 @@
-"""Which of a dataset's rows a run takes, and how often."""
+"""Which of a dataset's rows a run takes, and whether they have the fields that the rules read."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from hashlib import blake2b
 from itertools import count, islice
 
 from dagjudge.compiler.library import compile_source
 from dagjudge.config import Config
-from dagjudge.engine.graph import Definition
+from dagjudge.engine.graph import BoundMetric, Definition
 from dagjudge.engine.walker import Walk, finish
-from dagjudge.errors import DagjudgeError
+from dagjudge.errors import DagjudgeError, listed, nearest
 from dagjudge.language.parser import parse_expression
 from dagjudge.language.source import Source
 from dagjudge.model.case_result import case_fingerprint
 from dagjudge.model.run import Run
 from dagjudge.model.values import counted
 from dagjudge.readers.case import Case
-from dagjudge.readers.dataset import BadRow
+from dagjudge.readers.columns import FIELDS
+from dagjudge.readers.dataset import BadRow, Dataset
 from dagjudge.readers.traces.sessions import sampling_key
 from dagjudge.running.options import Options
 from dagjudge.running.store.run_file import open_run
@@ -121,3 +122,56 @@ def _condition(text: str, config: Config) -> Definition:
     if definition.waits:
         raise DagjudgeError("`where` cannot call an async function.")
     return definition
+
+
+def check_fields(
+    rows: Iterable[Case | BadRow],
+    dataset: Dataset,
+    rules: Collection[BoundMetric],
+    supplied: Collection[str],
+    warn: Callable[[str], None],
+) -> None:
+    """A missing field stops the run if no case can do without it."""
+    wanted = {field for rule in rules for field in rule.definition.fields} - set(supplied)
+    problems, is_fatal = [], False
+    for field, why in sorted(_never_seen(rows, wanted).items()):
+        readers = [rule for rule in rules if field in rule.definition.fields]
+        is_fatal |= bool(_likely_column(field, dataset))
+        is_fatal |= any(field in rule.definition.certain_fields for rule in readers)
+        problems.append(f"{missing_field(field, dataset, readers)} {why}".strip())
+    if is_fatal:
+        raise DagjudgeError("\n".join(problems))
+    for problem in problems:
+        warn(f"{problem} A case whose path reads it will be an error.")
+
+
+def missing_field(
+    field: str, dataset: Dataset, readers: Iterable[BoundMetric], replaced: str | None = None
+) -> str:
+    """`replaced` is the column that was read as the output, where a task gives that instead."""
+    problem = f"No case in {dataset.name} has `{field}`, "
+    problem += f"needed by {listed(dict.fromkeys(rule.name for rule in readers))}."
+    if column := _likely_column(field, dataset) or replaced:
+        problem += f" If it is the column `{column}`, add `--map '{field}={column}'`"
+        problem += f", or in Python `mapping={{{field!r}: {column!r}}}`."
+    elif dataset.columns:
+        others = listed(sorted(dataset.columns)[:12], "or")
+        problem += f" If it is the column {others}, add `--map {field}=COLUMN` (`mapping=`)."
+    if field == "output" and not column:
+        problem += " To have your application write it, add `--task MODULE:FUNCTION` (`task=`)."
+    return problem
+
+
+def _likely_column(field: str, dataset: Dataset) -> str | None:
+    spellings = (spelling for spelling, meant in FIELDS.items() if meant == field)
+    return next(filter(None, (nearest(name, dataset.columns) for name in spellings)), None)
+
+
+def _never_seen(rows: Iterable[Case | BadRow], fields: set[str]) -> dict[str, str]:
+    """Each with what the first case can add. With no case, the rows' own problems say more."""
+    first, rows = None, iter(rows)
+    while fields and (row := next(rows, None)):
+        if isinstance(row, Case):
+            first = first or row
+            fields = {field for field in fields if getattr(row, field) is None}
+    return {field: first.why_absent(field).partition(". ")[2] for field in fields} if first else {}

@@ -30,9 +30,8 @@ from dagjudge.model.result import Failure, Result
 from dagjudge.model.values import as_text
 from dagjudge.readers.case import Case
 from dagjudge.readers.dataset import LOOKAHEAD, BadRow, read_cases
-from dagjudge.running.choosing import Choice, Row
+from dagjudge.running.choosing import Choice, Row, check_fields, missing_field
 from dagjudge.running.options import Options
-from dagjudge.running.preflight import check_fields, missing_field
 from dagjudge.running.provenance import git_commit, journal_of, new_run
 from dagjudge.running.scheduling import LiveRows, Window
 from dagjudge.running.scorer import Scorer, waits
@@ -45,6 +44,7 @@ from dagjudge.running.task import Task
 if TYPE_CHECKING:
     from dagjudge.running.batched import TaskOutputs
 
+MAX_VARIANTS = 1_000
 _SOURCE_FILES = {".dag": "rules", ".py": "code", ".toml": "a configuration"}
 _YIELD_EVERY = 200
 """Cases that wait for nothing never yield, which Ctrl-C and the caller's other work need."""
@@ -369,9 +369,6 @@ def refuse_existing(path: Path, options: Options) -> None:
             "`--resume` to go on, or `--overwrite` (in Python, `resume=True` or `overwrite=True`)"
         )
         raise DagjudgeError(f"{path} exists. Add {ways}.")
-
-
-MAX_VARIANTS = 1_000
 
 
 def evaluations(

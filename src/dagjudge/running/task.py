@@ -1,14 +1,16 @@
-"""Runs the application on a case, and records what it did."""
+"""Runs the application on a case, and records what it did: its output, its time and its spans."""
 
 import asyncio
 import inspect
 import threading
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
+from importlib.util import find_spec
 from time import perf_counter
 from typing import Any
 
@@ -20,10 +22,11 @@ from dagjudge.errors import DagjudgeError
 from dagjudge.model.case import CaseError, Turn
 from dagjudge.model.redaction import add_environment, redacted_error
 from dagjudge.model.result import Failure
+from dagjudge.model.spans import Span
 from dagjudge.model.values import Illegible, as_text, copied, plain
 from dagjudge.readers.case import Case
+from dagjudge.readers.traces.exports import from_sdk
 from dagjudge.running.scheduling import Meter, Pacer
-from dagjudge.running.tracing import collecting_spans
 
 _FIRST_WAIT = 0.2
 
@@ -221,3 +224,55 @@ class DaemonThreads(ThreadPoolExecutor):
 
 
 _THREADS = DaemonThreads()
+
+
+# The OpenTelemetry spans of one task, while other tasks make theirs.
+
+_started: ContextVar[list[Any] | None] = ContextVar("started", default=None)
+_by_span_id: dict[int, list[Any]] = {}
+"""For a span that starts on a thread of the task's own, which knows only its parent."""
+
+
+@contextmanager
+def collecting_spans() -> Iterator[Callable[[], list[Span]]]:
+    """Gives a function for the spans that started in the block. Without the SDK there are none."""
+    if _has_sdk():
+        from opentelemetry import trace
+        from opentelemetry.sdk.trace import SpanLimits, TracerProvider
+
+        if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+            # By default a span keeps 128 attributes, and a long conversation needs more.
+            names = ("span_attributes", "events", "event_attributes", "span_attribute_length")
+            limits = SpanLimits(**{f"max_{name}": SpanLimits.UNSET for name in names})
+            trace.set_tracer_provider(TracerProvider(span_limits=limits))
+        _listen_to(trace.get_tracer_provider())
+    spans: list[Any] = []
+    token = _started.set(spans)
+    try:
+        yield lambda: from_sdk(spans, own=True)
+    finally:
+        _started.reset(token)
+        for span in spans:
+            _by_span_id.pop(span.context.span_id, None)
+
+
+@cache
+def _has_sdk() -> bool:
+    return bool(find_spec("opentelemetry") and find_spec("opentelemetry.sdk"))
+
+
+@cache
+def _listen_to(provider: Any) -> None:
+    from opentelemetry.sdk.trace import SpanProcessor
+
+    class Collector(SpanProcessor):
+        def on_start(self, span: Any, parent_context: Any = None) -> None:
+            inherited = _by_span_id.get(span.parent.span_id) if span.parent else None
+            if (spans := _started.get()) is None:
+                spans = inherited
+            if spans is not None:
+                spans.append(span)
+                _by_span_id[span.context.span_id] = spans
+
+    if hasattr(provider, "add_span_processor"):
+        provider.add_span_processor(Collector())
