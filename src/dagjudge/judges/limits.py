@@ -11,7 +11,6 @@ from time import monotonic
 
 from dagjudge.blocking import around_fork, fork_safe_lock, resolve, stalled_loops, wake
 from dagjudge.judges.protocol import (
-    Call,
     Embedding,
     JudgeError,
     JudgeUnavailable,
@@ -19,6 +18,7 @@ from dagjudge.judges.protocol import (
     Request,
     questions_in,
 )
+from dagjudge.model.result import JudgeCall
 from dagjudge.model.values import as_text, counted
 
 BYTES_IN_A_TOKEN = 4
@@ -169,7 +169,7 @@ class Budget:
                 raise type(self.stopped)(str(self.stopped), reply=self.stopped.reply)
             self.requests += 1
 
-    def charge(self, calls: Sequence[Call], *, answered: bool) -> None:
+    def charge(self, calls: Sequence[JudgeCall], *, answered: bool) -> None:
         with _LOCK:
             for call in calls:
                 self.cost += call.cost or 0

@@ -13,7 +13,6 @@ from dagjudge.judges.base import DelegatingJudge
 from dagjudge.judges.cache import Cache
 from dagjudge.judges.limits import InFlight, SharedReplies, memory_of
 from dagjudge.judges.protocol import (
-    Call,
     Choice,
     Embedding,
     Instruction,
@@ -27,9 +26,11 @@ from dagjudge.judges.protocol import (
     Request,
     TooLong,
     asker,
+    is_shared,
     questions_in,
 )
 from dagjudge.judges.sender import Sender
+from dagjudge.model.result import JudgeCall
 
 AnyRequest = TypeVar("AnyRequest", bound=Request)
 
@@ -102,18 +103,20 @@ class ManagedJudge(DelegatingJudge):
 
     def key(self, request: Request) -> str:
         key, attempt = self._first_key(request), asker.get().attempt
-        return key if attempt == 1 or getattr(request, "shared", False) else f"{key}-{attempt}"
+        return key if attempt == 1 or is_shared(request) else f"{key}-{attempt}"
 
     def _first_key(self, request: Request) -> str:
         if not self.can_cache:
             return content_key(self.name, request)
         try:
-            # A judge's own fingerprint may have been written before there were images or examples.
-            fingerprint, later = self.fingerprint(request), _later_parts(request)
-            return _digest([fingerprint, *later] if later else fingerprint)
+            fingerprint = self.fingerprint(request)
         except JudgeUnavailable as error:
             self.sender.budget.stop(error)
             raise
+        # A user's fingerprint may well forget these, and the reply would then be another's.
+        examples = [example for question in questions_in(request) for example in question.examples]
+        more = [*(image.reference() for image in request.images), *examples]
+        return _digest([fingerprint, *more] if more else fingerprint)
 
     def cached(self, key: str) -> Reply | None:
         return self.cache.get(key) if self.cache and self.can_cache else None
@@ -142,8 +145,8 @@ class ManagedJudge(DelegatingJudge):
             await flight.done.wait()
             if flight.reply is not None:
                 # Waiting for shared steps saves nothing: later cases would not ask either.
-                if not getattr(request, "shared", False):
-                    request.calls.append(Call(judge=self.name, cached=True))
+                if not is_shared(request):
+                    request.calls.append(JudgeCall(judge=self.name, cached=True))
                 return flight.reply
             # Another run's spent budget is not this one's.
             if flight.error and not isinstance(flight.error, JudgeUnavailable):
@@ -166,7 +169,7 @@ class ManagedJudge(DelegatingJudge):
 
     async def _fetch(self, request: Request, key: str) -> Reply:
         if (reply := self.cached(key)) is not None:
-            request.calls.append(Call(judge=self.name, cached=True))
+            request.calls.append(JudgeCall(judge=self.name, cached=True))
             return reply
         if self.offline:
             raise NotAsked(_NOT_CACHED)
@@ -197,15 +200,9 @@ def apart(merged: Merged, reply: Reply) -> list[Sequence[Choice]]:
 
 def content_key(judge: str, request: Request) -> str:
     """For a judge with no fingerprint, which may answer by node, as a scripted one does."""
-    node = "" if getattr(request, "shared", False) else request.node
-    parts = [judge, node, *(getattr(request, f.name) for f in fields(request) if f.compare)]
-    return _digest([*parts, *_later_parts(request)])
-
-
-def _later_parts(request: Request) -> list[Any]:
-    """What no released key holds."""
-    examples = [example for question in questions_in(request) for example in question.examples]
-    return [*(image.reference() for image in request.images), *examples]
+    node = "" if is_shared(request) else request.node
+    parts = [getattr(request, f.name) for f in fields(request) if f.compare and f.name != "images"]
+    return _digest([judge, node, *parts, *(image.reference() for image in request.images)])
 
 
 def _digest(content: Any) -> str:

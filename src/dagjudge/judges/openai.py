@@ -10,15 +10,15 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
+from pydantic_core import from_json
 
-from dagjudge.judges.chat.completion import ChatCompletion, ChatUsage, Completion
+from dagjudge.judges.chat.completion import Completion, ResponseLayout
 from dagjudge.judges.chat.faults import Fault
 from dagjudge.judges.chat.judge import ChatJudge, VisionProbe
 from dagjudge.judges.chat.prompts import Prompt
 from dagjudge.judges.chat.replies import Shape, response_format, schema_of
 from dagjudge.judges.connection import Connection, Headers, Response
 from dagjudge.judges.protocol import (
-    Call,
     Embedding,
     JudgeError,
     JudgeUnavailable,
@@ -26,11 +26,13 @@ from dagjudge.judges.protocol import (
     TooLong,
     TransientError,
 )
+from dagjudge.model.result import JudgeCall
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 OPENAI = "https://api.openai.com/v1"
+_LAYOUT = ResponseLayout()
 _PRICES = ("input_price", "output_price", "cached_input_price", "embedding_price")
 _PADDING = "\n\n(This is the end of the data. Now give your reply.)"
 
@@ -43,7 +45,7 @@ class _Vector(BaseModel):
 
 class _Embeddings(BaseModel):
     data: list[_Vector] = Field(min_length=1, max_length=1)
-    usage: ChatUsage | None = None
+    usage: Any = None
 
 
 @dataclass(eq=False, repr=False)
@@ -138,9 +140,9 @@ class OpenAIJudge(ChatJudge):
         except ValidationError:
             fault = Fault(status, self.redacted(text), headers, embedding.text)
             raise self._embedding_error(fault) from None
-        tokens, price = (reply.usage or ChatUsage()).prompt_tokens, self.embedding_price
+        tokens, price = _LAYOUT.usage({"usage": reply.usage}).input, self.embedding_price
         cost = None if tokens is None or price is None else tokens * price / 1e6
-        embedding.calls.append(Call(judge=self.name, input_tokens=tokens, cost=cost))
+        embedding.calls.append(JudgeCall(judge=self.name, input_tokens=tokens, cost=cost))
         if cut := _shortfall(tokens or 0, embedding.text, is_exact=False):
             raise TooLong(f"The endpoint cut the text short: {cut}.")
         return reply.data[0].embedding
@@ -181,15 +183,11 @@ class OpenAIJudge(ChatJudge):
         body = {"model": self.model, "messages": prompt.messages()} | self._sampling(request)
         body = self.dialect.adapt(body | self.dialect.response_format(shape))
         status, text, headers = await self._post("/chat/completions", body, request)
-        try:
-            reply = ChatCompletion.model_validate_json(text if status == 200 else "")
-        except ValidationError:
-            pass
-        else:
-            completion = reply.read()
+        if _is_completion(reply := _parsed(text) if status == 200 else None):
+            completion = _LAYOUT.read(reply)
             request.calls.append(self._call(completion.usage))
             if completion.ending != "failed":
-                return completion, reply.system_fingerprint == _OLLAMA
+                return completion, reply.get("system_fingerprint") == _OLLAMA
             text = completion.failure
         fault = Fault(status, self.redacted(text), headers, f"{prompt.system}\n{prompt.user}")
         if status == 200 and not any(map(fault.field, ("error", "message", "code"))):
@@ -212,6 +210,18 @@ class OpenAIJudge(ChatJudge):
             raise JudgeUnavailable(
                 "Set OPENAI_API_KEY, or give a server of your own in `--base-url` (`base_url`)."
             )
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return from_json(text)
+    except ValueError:
+        return None
+
+
+def _is_completion(reply: Any) -> bool:
+    choices = reply.get("choices") if isinstance(reply, dict) else None
+    return isinstance(choices, list) and bool(choices) and isinstance(choices[0], dict)
 
 
 _OLLAMA = "fp_ollama"

@@ -10,6 +10,7 @@ from dagjudge.model.media import Media
 from dagjudge.model.result import JudgeCall
 
 Call = JudgeCall
+"""Its name in `dagjudge.judges`, for a judge that reports its own requests."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,20 +39,17 @@ YES_NO = (Option("yes"), Option("no"))
 class Request:
     """What a question and an instruction share. Evidence is JSON data, by name."""
 
-    # Released cache keys hash the fields that compare. So a later field does not compare, and a
-    # fingerprint adds it only where it is set.
-
     text: str
     evidence: Mapping[str, Any] = field(default_factory=dict)
     language: str | None = None
     """The language to give reasons in; by default, that of the text."""
     correction: str | None = None
     """What was wrong with the last reply, when the request is made again."""
-    images: tuple[Media, ...] = field(default=(), compare=False, repr=False)
+    images: tuple[Media, ...] = field(default=(), repr=False)
     """The text `[image 1]` in the evidence or a unit stands for the first of these."""
     node: str = field(default="", compare=False)
     """The node that asks. It is no part of what is asked."""
-    calls: list[Call] = field(default_factory=list, compare=False, repr=False)
+    calls: list[JudgeCall] = field(default_factory=list, compare=False, repr=False)
     """A judge may add a record of each request it makes, to be kept with the step."""
 
 
@@ -67,8 +65,8 @@ class Question(Request):
     steps: tuple[str, ...] = ()
     vote: int | None = None
     """The number of this sample, where several independent ones are wanted."""
-    examples: tuple[Example, ...] = field(default=(), compare=False, repr=False)
-    asks: Literal["support", "topic"] | None = field(default=None, compare=False, repr=False)
+    examples: tuple[Example, ...] = ()
+    asks: Literal["support", "topic"] | None = None
     """With "support", the question is whether the evidence supports the unit. Evidence named
     `question` is then what the user asked, and supports nothing. With "topic", the options are
     topics, and the question is which of them the evidence is about."""
@@ -93,6 +91,10 @@ class Merged(Request):
 @dataclass(frozen=True, kw_only=True)
 class Embedding(Request):
     """Give a vector for `text`."""
+
+
+def is_shared(request: Request) -> bool:
+    return isinstance(request, Instruction) and request.shared
 
 
 def questions_in(request: Request) -> Sequence[Question]:
@@ -180,7 +182,7 @@ class Asker:
 
     attempt: int = 1
     """Later attempts at a case are asked afresh, and cached apart from the first."""
-    on_call: Callable[[Call], None] | None = None
+    on_call: Callable[[JudgeCall], None] | None = None
 
 
 asker: ContextVar[Asker] = ContextVar("asker", default=Asker())  # noqa: B039

@@ -1,6 +1,5 @@
 """What differs between providers' SDKs: how a client is made, and how a reply is laid out."""
 
-import json
 import mimetypes
 import os
 from base64 import b64encode
@@ -11,7 +10,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from dagjudge.errors import DagjudgeError, suggest
-from dagjudge.judges.chat.completion import Completion, Usage, ending_of
+from dagjudge.judges.chat.completion import ResponseLayout
 from dagjudge.judges.chat.faults import Refused
 from dagjudge.judges.connection import Address, sdk_headers
 from dagjudge.judges.protocol import JudgeUnavailable
@@ -181,12 +180,8 @@ PROVIDERS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
-    """One API's form of a request and a response. The defaults are those of chat completions.
-
-    The places in a response are paths, in which `*` stands for each item of a list. Where
-    several are given, their values are joined or added up.
-    """
+class Layout(ResponseLayout):
+    """One API's form of a request too. The defaults are those of chat completions."""
 
     settings: tuple[str, ...] = ("temperature",)
     """Those of our own settings that the API takes."""
@@ -196,56 +191,6 @@ class Layout:
     text_part: Callable[[str], Any] | None = None
     image_part: Callable[[Media], Any] = str
     """Images go in the API's own form, as instructor would fetch one that is given by URL."""
-    calls: str = "choices.0.message.tool_calls.*.function.arguments"
-    text: str = "choices.0.message.content choices.0.message.content.*.text"
-    refusal: str = "choices.0.message.refusal"
-    ending: str = "choices.0.finish_reason"
-    good_ending: str | None = None
-    """Where it is set, any other ending that is not understood counts as a refusal."""
-    input: str = "usage.prompt_tokens"
-    output: str = "usage.completion_tokens"
-    cached: str = "usage.prompt_tokens_details.cached_tokens usage.prompt_cache_hit_tokens"
-
-    def read(self, response: Data) -> Completion:
-        def texts(paths: str) -> list[str]:
-            return [value for value in _found(response, paths) if isinstance(value, str)]
-
-        def count(paths: str) -> int | None:
-            numbers = [n for n in _found(response, paths) if isinstance(n, int | float)]
-            return int(sum(numbers)) if numbers else None
-
-        calls, reason = _found(response, self.calls), next(iter(texts(self.ending)), None)
-        refusal = "".join(texts(self.refusal))
-        if reason and self.good_ending not in (None, reason) and ending_of(reason) == "done":
-            refusal = f"The model ended its reply with {reason}."
-        written = (c if isinstance(c, str) else json.dumps(c, ensure_ascii=False) for c in calls)
-        return Completion(
-            "\n".join(written) or "".join(texts(self.text)),
-            ending_of(reason),
-            Usage(count(self.input), count(self.output), count(self.cached) or 0),
-            refusal=refusal,
-            logprobs=next(iter(_found(response, "choices.0.logprobs")), None),
-            error=response.get("error"),
-        )
-
-
-def _found(data: Any, paths: str) -> list[Any]:
-    found = []
-    for path in paths.split():
-        values = [data]
-        for step in path.split("."):
-            if step in ("*", "0"):
-                lists = (v[: 1 if step == "0" else None] for v in values if isinstance(v, list))
-                values = [item for items in lists for item in items]
-            else:
-                values = [v.get(step) for v in values if isinstance(v, dict) and not _is_thought(v)]
-        found += [value for value in values if value is not None]
-    return found
-
-
-def _is_thought(part: Data) -> bool:
-    """Gemini and the Responses API keep thinking beside the reply, under the same names."""
-    return part.get("thought") is True or part.get("type") == "reasoning"
 
 
 def _type_of(image: Media) -> str:

@@ -1,20 +1,22 @@
-"""The judges of one Scorer, by the names that its rules use."""
+"""The judges of one Scorer, by the names that its rules use, and how each is made."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
 
-from dagjudge.config import Config
+from dagjudge import judges as public
+from dagjudge.config import Config, JudgeConfig
 from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.judges.base import Judge, JudgeLike, as_judge
 from dagjudge.judges.cache import Cache
 from dagjudge.judges.limits import Budget, SharedReplies, Slots, memory_of
 from dagjudge.judges.managed import ManagedJudge
-from dagjudge.judges.protocol import JudgeNeed
+from dagjudge.judges.protocol import JudgeError, JudgeNeed
 from dagjudge.judges.sender import Sender
-from dagjudge.judges.specs import FORMS, build_judge, is_spec
 
 DEFAULT_CONCURRENCY = 16
 FALLBACK_NOTE = "No judge was chosen, so the small local one is used. Nothing is sent anywhere."
@@ -64,7 +66,7 @@ class JudgeRegistry:
     @property
     def requests_at_once(self) -> int:
         judges = {id(managed): managed.judge for managed in self.judges.values()}
-        return self.concurrency or sum(map(concurrency_of, judges.values())) or DEFAULT_CONCURRENCY
+        return self.concurrency or sum(map(_concurrency_of, judges.values())) or DEFAULT_CONCURRENCY
 
     def follow(self, wanted: Set[str]) -> None:
         """Make the judge that a dataset names the default, unless one was chosen for this run."""
@@ -73,7 +75,7 @@ class JudgeRegistry:
         spec = min(wanted)
         # The cases must not leave a configured judge for another provider unasked.
         is_taken = self.default is not None or None in self.judges
-        if is_taken or len(wanted) > 1 or " " in spec or not is_spec(spec):
+        if is_taken or len(wanted) > 1 or " " in spec or not _is_spec(spec):
             other = f", but the default judge is {self.default or 'local'}" if is_taken else ""
             raise DagjudgeError(
                 f"The dataset's evaluators ask for {' and '.join(sorted(wanted))}{other}. "
@@ -85,6 +87,7 @@ class JudgeRegistry:
         """Refuse a judge that is unknown, or cannot do what a node asks, before anything runs."""
         for need in needs:
             judge = self(need.name)
+            node = f"`{need.node}` in `{metric}`" if metric else "This request"
             self._needs.setdefault(need.name, set()).add(
                 "choose" if need.verb == "write" else need.verb
             )
@@ -94,13 +97,10 @@ class JudgeRegistry:
                     "dagjudge.toml, with `input_price` and `output_price`."
                 )
             if need.has_examples and not judge.uses_examples:
-                where = f"`{need.node}` in `{metric}`"
-                self.notes[
-                    f"{judge.name} does not use examples, so those of {where} are not sent."
-                ] = None
+                note = f"{judge.name} does not use examples, so those of {node} are not sent."
+                self.notes[note] = None
             if cause := judge.cannot_answer(need):
-                who = f"`{need.node}` in `{metric}`" if metric else "This request"
-                raise DagjudgeError(f"{who} cannot be answered. {cause}")
+                raise DagjudgeError(f"{node} cannot be answered. {cause}")
 
     def load(self) -> None:
         """Slow work, such as a download with its own progress bar."""
@@ -110,12 +110,11 @@ class JudgeRegistry:
     async def disconnect(self) -> None:
         """Close the running loop's connections, unless another caller is using the judge."""
         for managed in self.judges.values():
-            is_idle = all(slots.is_idle for slots in managed.memory.slots.values())
-            if is_idle:
+            if all(slots.is_idle for slots in managed.memory.slots.values()):
                 await managed.aclose()
 
     def _managed(self, judge: Judge) -> ManagedJudge:
-        size, known = concurrency_of(judge), memory_of(judge.original).slots
+        size, known = _concurrency_of(judge), memory_of(judge.original).slots
         slots = self._slots or known.get(size) or known.setdefault(size, Slots(size))
         return ManagedJudge(
             Sender(judge, slots, self.budget), self.cache, self.offline, self.shared
@@ -125,22 +124,108 @@ class JudgeRegistry:
         chosen = name or self.default or "local"
         chosen = self.named.get(chosen, chosen) if isinstance(chosen, str) else chosen
         if not isinstance(chosen, str):
-            return as_judge(chosen)
-        if not (settings := self.config.judges.get(chosen)) and not is_spec(chosen):
+            judge = as_judge(chosen)
+            if name is None and judge.name.startswith(("openai:", "instructor:")):
+                self._refuse_unused_base_url(judge.name)
+            return judge
+        if not (settings := self.config.judges.get(chosen)) and not _is_spec(chosen):
             raise DagjudgeError(self._unknown(chosen, in_rules=name is not None))
+        if name is None and settings and settings.model.startswith("instructor:"):
+            self._refuse_unused_base_url(chosen)
         base_url = self.base_url if name is None or not (settings and settings.base_url) else None
         if name is not None and chosen.startswith("instructor:"):
             base_url = None  # It is the default judge's server, which must not get this one's key.
-        return build_judge(
+        return _judge_of(
             chosen, settings, base_url=base_url, timeout=self.timeout, offline=self.offline
         )
 
+    def _refuse_unused_base_url(self, default: str) -> None:
+        """The default judge keeps its own address, so cases would go where they were not sent."""
+        named = [spec for spec in self.named.values() if isinstance(spec, str)]
+        named += [judge.model for judge in self.config.judges.values() if not judge.base_url]
+        if self.base_url and not any(spec.startswith("openai:") for spec in named):
+            raise DagjudgeError(
+                f"The judge `{default}` has its own address, so `--base-url` (`base_url`) would "
+                "not be used. Set `base_url` on that judge, in Python or in dagjudge.toml."
+            )
+
     def _unknown(self, name: str, *, in_rules: bool) -> str:
-        forms = f"Use {FORMS} or a configured name."
+        forms = f"Use {', '.join(f'`{form}`' for _, form in _KINDS.values())} or a configured name."
         advice = f"Add `[judges.{name}]` to dagjudge.toml." if in_rules else forms
         near = suggest(name, [*self.config.judges, *self.named, "local"], advice)
         return f"There is no judge named `{name}`. {near}"
 
 
-def concurrency_of(judge: Judge) -> int:
+def _concurrency_of(judge: Judge) -> int:
     return judge.concurrency or DEFAULT_CONCURRENCY
+
+
+_KINDS = {
+    "local": ("LocalJudge", "local"),
+    "openai": ("OpenAIJudge", "openai:MODEL"),
+    "instructor": ("InstructorJudge", "instructor:PROVIDER/MODEL"),
+}
+"""By the word before the colon: the class in `dagjudge.judges`, and the form of its name."""
+
+
+def _is_spec(text: str) -> bool:
+    """Whether the text names a judge by itself, without a configuration."""
+    provider, _, model = text.partition(":")
+    return text == "local" or (provider in _KINDS and bool(model))
+
+
+def _judge_of(
+    spec: str,
+    settings: JudgeConfig | None,
+    *,
+    base_url: str | None,
+    timeout: float | None,
+    offline: bool,
+) -> Judge:
+    """The judge that `spec` names. Where there are `settings`, `spec` is their name.
+
+    `timeout` wins over the settings, and so does `base_url` for an `openai:` judge.
+    An `offline` judge needs no key.
+    """
+    is_configured, settings = settings is not None, settings or JudgeConfig(model=spec)
+    needed = {"its key": settings.api_key_env} | {
+        f"the header `{name}`": variable for name, variable in (settings.headers_env or {}).items()
+    }
+    for what, variable in needed.items():
+        if variable and not os.environ.get(variable) and not offline:
+            raise JudgeError(f"The judge `{spec}` needs {what} in {variable}.")
+    options = settings.options() | ({"timeout": timeout} if timeout else {})
+    if settings.headers_env:
+        options["secret_headers"] = {
+            name: os.environ.get(key, "") for name, key in settings.headers_env.items()
+        }
+    # A configured endpoint gets only the key that is configured for it.
+    if settings.api_key_env or settings.base_url:
+        options["api_key"] = os.environ.get(settings.api_key_env or "", "")
+    if settings.model.partition(":")[0] in _KINDS.keys() - {"openai", "local"}:
+        # `--base-url` may be meant for another judge of the run, and must not get this key.
+        options["base_url"] = settings.base_url if is_configured else base_url
+        # The SDK reads variables of its own, so a judge serves only while they stay the same.
+        return _build(settings.model, _Frozen(options), hash(frozenset(os.environ.items())))
+    options.setdefault("api_key", os.environ.get("OPENAI_API_KEY", ""))
+    options["base_url"] = base_url or settings.base_url or os.environ.get("OPENAI_BASE_URL")
+    return _build(settings.model, _Frozen(options))
+
+
+class _Frozen(dict[str, Any]):
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(tuple(self))
+
+
+@lru_cache(maxsize=32)
+def _build(spec: str, options: _Frozen, _environment: int = 0) -> Judge:
+    """Equal settings give one object, so that repeated calls share its model and G-Eval steps."""
+    provider, _, model = spec.partition(":")
+    if provider == "local" and model:
+        advice = "Write `local`, or serve the model and use `openai:MODEL` with `--base-url`."
+        raise JudgeError(f"`{spec}` names a model, but the local judge's are fixed. {advice}")
+    if provider not in _KINDS:  # A configuration may give a bare name of a model.
+        provider, model = "openai", spec
+    kind = getattr(public, _KINDS[provider][0])
+    judge: Judge = kind(model, **options) if model else kind()
+    return judge

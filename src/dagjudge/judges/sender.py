@@ -16,7 +16,6 @@ from dagjudge.judges.limits import Budget, Slots, estimate_tokens, memory_of
 from dagjudge.judges.protocol import (
     Adapted,
     Asker,
-    Call,
     Choice,
     Embedding,
     Instruction,
@@ -31,6 +30,7 @@ from dagjudge.judges.protocol import (
     TransientError,
     asker,
 )
+from dagjudge.model.result import JudgeCall
 from dagjudge.model.values import brief, counted, describe
 
 ATTEMPTS = {
@@ -137,7 +137,7 @@ def _backoff(attempts: int) -> float:
 
 
 async def _ask_checked(judge: Judge, request: Request) -> Reply:
-    """Leaves at least one Call in the request, whether or not the judge keeps records."""
+    """Leaves at least one JudgeCall in the request, whether or not the judge keeps records."""
     note = None
     try:
         return await _ask(judge, request)
@@ -146,7 +146,7 @@ async def _ask_checked(judge: Judge, request: Request) -> Reply:
         raise
     finally:
         if not request.calls:
-            request.calls.append(Call(judge=judge.name))
+            request.calls.append(JudgeCall(judge=judge.name))
         if note:
             request.calls[-1] = replace(request.calls[-1], note=note)
 

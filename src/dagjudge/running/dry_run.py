@@ -21,7 +21,15 @@ from dagjudge.engine.stops import Failed, Stop
 from dagjudge.engine.walker import Walk
 from dagjudge.judges.base import DelegatingJudge, Judge
 from dagjudge.judges.managed import ManagedJudge, apart, batches, content_key
-from dagjudge.judges.protocol import Choice, Embedding, Instruction, Question, Reply, Request
+from dagjudge.judges.protocol import (
+    Choice,
+    Embedding,
+    Instruction,
+    Question,
+    Reply,
+    Request,
+    is_shared,
+)
 from dagjudge.model.result import Step
 from dagjudge.readers.case import Case
 from dagjudge.running.merging import Group, Merging
@@ -44,7 +52,7 @@ class Ask:
 
     @property
     def is_shared(self) -> bool:
-        return isinstance(self.request, Instruction) and self.request.shared
+        return is_shared(self.request)
 
     @property
     def is_sent_once(self) -> bool:

@@ -23,7 +23,6 @@ from dagjudge.functions import RANGES
 from dagjudge.judges.base import DelegatingJudge, Judge
 from dagjudge.judges.managed import ManagedJudge, content_key
 from dagjudge.judges.protocol import (
-    Call,
     Choice,
     Instruction,
     JudgeError,
@@ -34,7 +33,7 @@ from dagjudge.judges.protocol import (
     TooLong,
 )
 from dagjudge.judges.registry import JudgeRegistry
-from dagjudge.model.result import Step
+from dagjudge.model.result import JudgeCall, Step
 from dagjudge.readers.case import Case
 
 _WORDINGS = ("steps", "rubric", "descriptions")
@@ -59,7 +58,7 @@ class Merging:
         self._registry, self._write_steps = registry, write_steps
         self._reached: dict[tuple[int, str], tuple[ManagedJudge, Question, object]] = {}
         self._members: dict[tuple[int, str], tuple[Group, int]] = {}
-        self._steps_calls: list[Call] = []
+        self._steps_calls: list[JudgeCall] = []
         self.saved = 0
         """How many fewer requests there are."""
 

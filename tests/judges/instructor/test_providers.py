@@ -528,3 +528,13 @@ def test_a_client_that_hides_its_model_needs_the_name():
     client = own_client("anthropic", False, None)
     with client.client, pytest.raises(dagjudge.DagjudgeError, match="Name the model"):
         InstructorJudge(client)
+
+
+@only("anthropic")
+def test_a_base_url_that_the_judge_would_ignore_is_refused(provider, endpoint):
+    Path("dagjudge.toml").write_text('[judges.own]\nmodel = "instructor:anthropic/m"')
+    rules = dagjudge.compile('metric m { binary b: "Good?" { sees output } }')
+    for judge in ("own", provider.judge()):
+        with pytest.raises(dagjudge.DagjudgeError, match="would not be used"):
+            dagjudge.evaluate(rules, [{"output": "a"}], judge=judge, base_url=endpoint.url)
+    assert endpoint.requests == []

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
-
 Ending = Literal["done", "cut", "filtered", "failed"]
 
 _CUT = ("length", "model_length", "max_tokens", "max_output_tokens", "model_context_window")
@@ -21,7 +19,7 @@ _FILTERED = (
 _FAILED = ("error", "failed", "abort", "insufficient_system_resource")
 
 
-def ending_of(reason: str | None) -> Ending:
+def _ending_of(reason: str | None) -> Ending:
     """Every provider has its own words for why a reply ended, and Gemini adds details to them."""
     word = (reason or "").lower()
     if word.startswith(_CUT):
@@ -56,63 +54,72 @@ class Completion:
         return json.dumps({"error": self.error or "The model failed while it replied."})
 
 
-class _Message(BaseModel):
-    content: str | list[dict[str, Any]] | None = None
-    refusal: str | None = None
-    tool_calls: list[dict[str, Any]] | None = None
+@dataclass(frozen=True, kw_only=True)
+class ResponseLayout:
+    """Where an API's response holds each part. The defaults are those of chat completions.
 
-    @property
-    def text(self) -> str:
-        if self.tool_calls:
-            calls = (call.get("function") or {} for call in self.tool_calls)
-            return "\n".join(str(call.get("arguments", "")) for call in calls)
-        if isinstance(content := self.content or "", str):
-            return content
-        return "".join(part.get("text", "") for part in content if part.get("type") == "text")
+    A place is a path, in which `*` stands for each item of a list. Where a part has several
+    places, its texts are joined, and its counts of input or output are added up.
+    """
+
+    calls: str = "choices.0.message.tool_calls.*.function.arguments"
+    text: str = "choices.0.message.content choices.0.message.content.*.text"
+    refusal: str = "choices.0.message.refusal"
+    ending: str = "choices.0.finish_reason"
+    good_ending: str | None = None
+    """Where it is set, any other ending that is not understood counts as a refusal."""
+    input: str = "usage.prompt_tokens"
+    output: str = "usage.completion_tokens"
+    cached: str = "usage.prompt_tokens_details.cached_tokens usage.prompt_cache_hit_tokens"
+
+    def read(self, response: Any) -> Completion:
+        calls = _found(response, self.calls)
+        written = (c if isinstance(c, str) else json.dumps(c, ensure_ascii=False) for c in calls)
+        text = "\n".join(written) or "".join(_found(response, self.text, str))
+        reason = next(iter(_found(response, self.ending, str)), None)
+        error = next(filter(None, _found(response, "choices.0.error error")), None)
+        ending = "failed" if error else _ending_of(reason)
+        refusal = "".join(_found(response, self.refusal, str))
+        if reason and ending == "done" and self.good_ending not in (None, reason):
+            refusal = f"The model ended its reply with {reason}."
+        logprobs = next(iter(_found(response, "choices.0.logprobs")), None)
+        return Completion(text, ending, self.usage(response), refusal, logprobs, error)
+
+    def usage(self, response: Any) -> Usage:
+        read, written, total, cached = (
+            [
+                int(number)
+                for number in _found(response, paths, int | float)
+                if math.isfinite(number)
+            ]
+            for paths in (self.input, self.output, "usage.total_tokens", self.cached)
+        )
+        if read and total:  # Gemini and xAI count thinking only in the total.
+            written = [max(sum(written), total[0] - sum(read))]
+        return Usage(
+            sum(read) if read else None, sum(written) if written else None, max(cached, default=0)
+        )
 
 
-class _Choice(BaseModel):
-    message: _Message | None = None
-    finish_reason: str | None = None
-    error: Any = None
-    logprobs: Any = None
-    """Left as plain data: typing it would cost more than all the rest of a request."""
+def _found(data: Any, paths: str, kind: Any = object) -> list[Any]:
+    found = []
+    for path in paths.split():
+        values = [data]
+        for step in path.split("."):
+            if step in ("*", "0"):
+                lists = (v[: 1 if step == "0" else None] for v in values if isinstance(v, list))
+                values = [item for items in lists for item in items if not _is_thought(item)]
+            else:
+                values = [value.get(step) for value in values if isinstance(value, dict)]
+        found += [value for value in values if value is not None and isinstance(value, kind)]
+    return found
 
 
-class _PromptDetails(BaseModel):
-    cached_tokens: int | None = None
-
-
-class ChatUsage(BaseModel):
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    total_tokens: int | None = None
-    prompt_tokens_details: _PromptDetails | None = None
-    prompt_cache_hit_tokens: int | None = None
-
-    def read(self) -> Usage:
-        written, details = self.completion_tokens, self.prompt_tokens_details
-        if self.total_tokens and self.prompt_tokens is not None:
-            # Gemini and xAI count thinking only in the total.
-            written = max(written or 0, self.total_tokens - self.prompt_tokens)
-        cached = (details.cached_tokens if details else 0) or self.prompt_cache_hit_tokens or 0
-        return Usage(self.prompt_tokens, written, cached)
-
-
-class ChatCompletion(BaseModel):
-    """The layout of OpenAI's chat completions."""
-
-    choices: list[_Choice] = Field(min_length=1)
-    usage: ChatUsage | None = None
-    system_fingerprint: Any = None
-    error: Any = None
-
-    def read(self) -> Completion:
-        choice = self.choices[0]
-        message, error = choice.message or _Message(), choice.error or self.error
-        ending = "failed" if error else ending_of(choice.finish_reason)
-        usage = self.usage.read() if self.usage else Usage()
-        return Completion(message.text, ending, usage, message.refusal, choice.logprobs, error)
+def _is_thought(part: Any) -> bool:
+    """Some APIs keep thinking beside the reply, under the same names."""
+    return isinstance(part, dict) and bool(
+        part.get("thought") or part.get("type") in ("reasoning", "thinking")
+    )
 
 
 _LEAST_MASS = 0.25

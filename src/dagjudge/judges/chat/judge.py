@@ -21,7 +21,6 @@ from dagjudge.judges.chat.replies import Shape, read_merged, read_reply
 from dagjudge.judges.limits import estimate_tokens
 from dagjudge.judges.protocol import (
     Adapted,
-    Call,
     Choice,
     Instruction,
     InvalidReply,
@@ -35,6 +34,7 @@ from dagjudge.judges.protocol import (
     questions_in,
 )
 from dagjudge.model.media import Media
+from dagjudge.model.result import JudgeCall
 
 
 class _Default(int):
@@ -232,7 +232,7 @@ class ChatJudge(Judge, ABC):
 
     @abstractmethod
     async def _complete(self, request: Request, prompt: Prompt, shape: Shape) -> Completion:
-        """Send the request, and append its Call."""
+        """Send the request, and append its JudgeCall."""
 
     async def _ask(self, request: Request) -> tuple[Completion, Shape, str]:
         if request.images:
@@ -265,7 +265,7 @@ class ChatJudge(Judge, ABC):
             # The provider may bill the work, so a cost limit must count it.
             read, written = estimate_tokens(request)
             cost = self._cost(Usage(read, max(written, self._longest_output)))
-            request.calls.append(Call(judge=self.name, cost=cost))
+            request.calls.append(JudgeCall(judge=self.name, cost=cost))
             message += " Its cost is an estimate." if cost else ""
             raise TransientError(message, trouble="hung") from None
 
@@ -279,10 +279,10 @@ class ChatJudge(Judge, ABC):
         is_for_every_case = fault.status == 403 or any(blamed)
         return JudgeUnavailable(str(error), reply=fault.body) if is_for_every_case else error
 
-    def _call(self, usage: Usage) -> Call:
+    def _call(self, usage: Usage) -> JudgeCall:
         self._longest_output = max(self._longest_output, usage.output or 0)
         refused = self.dialect.refused
-        return Call(
+        return JudgeCall(
             judge=self.name,
             input_tokens=usage.input,
             output_tokens=usage.output,

@@ -28,6 +28,7 @@ from dagjudge.judges.protocol import (
 )
 from dagjudge.model.values import plain
 
+_NOT_READ = ("images", "examples", "asks")
 _VERSIONS = {"support": 1, "topic": 1, "embed": 1}
 """What the local judge answers. Raise a number when those answers change, to outdate the cache."""
 _EXTRA = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
@@ -73,7 +74,8 @@ class LocalJudge(Judge):
 
     def fingerprint(self, request: Request) -> dict[str, Any]:
         if isinstance(request, Question) and request.asks:
-            asked: Any = {f.name: getattr(request, f.name) for f in fields(request) if f.compare}
+            names = [f.name for f in fields(request) if f.compare and f.name not in _NOT_READ]
+            asked: Any = {name: getattr(request, name) for name in names}
             # Pairs, because the order of the evidence is part of the premise.
             asked["evidence"] = list(request.evidence.items())
             asked["options"] = [asdict(option) for option in request.options]

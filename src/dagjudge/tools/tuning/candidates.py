@@ -41,9 +41,7 @@ class Recording:
     async def reply(
         self, judge: str, ask: Callable[[Any], Awaitable[Any]], request: Request
     ) -> Any:
-        # These parts are not in a request's repr.
-        more = getattr(request, "examples", ()), getattr(request, "asks", None)
-        key = (judge, repr(request), repr(more), *(image.digest for image in request.images))
+        key = (judge, repr(request), *(image.digest for image in request.images))
         if key not in self.replies:
             if not self.may_ask:
                 raise NotAsked("No reply to this request was recorded.")
