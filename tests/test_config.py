@@ -94,17 +94,16 @@ def test_a_header_whose_variable_is_not_set(folder):
 
 def test_each_documented_endpoint_is_asked_with_its_key(folder, endpoint, monkeypatch):
     page = (Path(__file__).parents[1] / "docs/judges.md").read_text("utf-8")
-    text = re.search(r'"compatible/dagjudge.toml"\n(.*?)```', page, re.DOTALL)[1]
-    Path("dagjudge.toml").write_text(re.sub(r"https?://[^/]+", endpoint.url, text))
-    for variable in re.findall(r"\w+_API_KEY", text):
-        monkeypatch.setenv(variable, f"dummy-{variable}")
-    for name, settings in find_config().judges.items():
-        assert metric(JUDGED).measure(output="a", judge=name).status == "scored"
-        for variable in filter(
-            None, [settings.api_key_env, *(settings.headers_env or {}).values()]
-        ):
-            assert f"dummy-{variable}" in str(endpoint.headers[-1])
-    assert len(endpoint.requests) == text.count("[judges.")
+    table = page.partition("### OpenAI-compatible")[2].partition("###")[0]
+    rows = re.findall(r"`https?://[^/]+(.*?)`(?:, with `(headers_env.*?)`)?", table)
+    for variable in ("OWN_KEY", "AZURE_OPENAI_API_KEY"):
+        monkeypatch.setenv(variable, "dummy-key")
+    for path, key in rows:
+        settings = ["[judges.a]", 'model = "openai:x"', f'base_url = "{endpoint.url}{path}"']
+        Path("dagjudge.toml").write_text("\n".join([*settings, key or 'api_key_env = "OWN_KEY"']))
+        assert metric(JUDGED).measure(output="a", judge="a").status == "scored"
+        assert "dummy-key" in str(endpoint.headers[-1])
+    assert len(endpoint.requests) == len(rows) == 9
 
 
 def test_two_projects_do_not_share_a_module(folder):

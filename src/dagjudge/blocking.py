@@ -65,8 +65,13 @@ def fork_safe_lock() -> "threading.RLock":
     return lock
 
 
-# A child that closed an inherited loop would take the parent's sockets out of their shared poller.
-around_fork(before=lambda: [pool.close() for _, pool in list(_idle)])
+def _close_idle_loops() -> None:
+    """A child that closed one would take the parent's sockets out of their shared poller."""
+    for _, pool in list(_idle):
+        pool.close()
+
+
+around_fork(before=_close_idle_loops)
 
 
 class PerLoop(Generic[Value]):

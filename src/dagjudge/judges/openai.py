@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -151,7 +152,7 @@ class OpenAIJudge(ChatJudge):
         text = embedding.text.encode(errors="backslashreplace").decode()
         if self.embedding_model:
             return {"model": self.embedding_model, "input": text}
-        return {"model": self.model, "input": text} | self.parameters
+        return {"model": self.model, "input": text, **self.parameters}
 
     def _embedding_error(self, fault: Fault) -> JudgeError:
         error = self._error(fault, {}, self._address.endpoint)
@@ -183,7 +184,7 @@ class OpenAIJudge(ChatJudge):
         body = {"model": self.model, "messages": prompt.messages()} | self._sampling(request)
         body = self.dialect.adapt(body | self.dialect.response_format(shape))
         status, text, headers = await self._post("/chat/completions", body, request)
-        if _is_completion(reply := _parsed(text) if status == 200 else None):
+        if status == 200 and (reply := _chat_completion(text)):
             completion = _LAYOUT.read(reply)
             request.calls.append(self._call(completion.usage))
             if completion.ending != "failed":
@@ -212,16 +213,12 @@ class OpenAIJudge(ChatJudge):
             )
 
 
-def _parsed(text: str) -> Any:
-    try:
-        return from_json(text)
-    except ValueError:
-        return None
-
-
-def _is_completion(reply: Any) -> bool:
-    choices = reply.get("choices") if isinstance(reply, dict) else None
-    return isinstance(choices, list) and bool(choices) and isinstance(choices[0], dict)
+def _chat_completion(text: str) -> dict[str, Any] | None:
+    with suppress(ValueError):
+        match from_json(text):
+            case {"choices": [dict(), *_]} as reply:
+                return dict(reply)
+    return None
 
 
 _OLLAMA = "fp_ollama"

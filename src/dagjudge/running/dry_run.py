@@ -30,8 +30,8 @@ from dagjudge.judges.protocol import (
     Request,
     is_shared,
 )
+from dagjudge.model.case import CaseData
 from dagjudge.model.result import Step
-from dagjudge.readers.case import Case
 from dagjudge.running.merging import Group, Merging
 
 Value = TypeVar("Value")
@@ -95,7 +95,7 @@ class DryRun(Walk):
         self,
         definition: Definition,
         arguments: Mapping[str, Any],
-        case: Case,
+        case: CaseData,
         state: DryRunState,
         outer: Walk | None = None,
     ) -> None:
@@ -118,7 +118,7 @@ class DryRun(Walk):
         return _DryJudge(self.state.judges(name), self.state)
 
     def inner(
-        self, node: str, definition: Definition, arguments: Mapping[str, Any], case: Case
+        self, node: str, definition: Definition, arguments: Mapping[str, Any], case: CaseData
     ) -> Walk:
         walk = DryRun(definition, arguments, case, self.state, self)
         _trace.get().inner.append(walk)

@@ -33,8 +33,8 @@ from dagjudge.judges.protocol import (
     TooLong,
 )
 from dagjudge.judges.registry import JudgeRegistry
+from dagjudge.model.case import CaseData
 from dagjudge.model.result import JudgeCall, Step
-from dagjudge.readers.case import Case
 
 _WORDINGS = ("steps", "rubric", "descriptions")
 """What a kind may put into its prompt beside its question."""
@@ -62,7 +62,7 @@ class Merging:
         self.saved = 0
         """How many fewer requests there are."""
 
-    async def find_groups(self, rules: Iterable[BoundMetric], case: Case) -> None:
+    async def find_groups(self, rules: Iterable[BoundMetric], case: CaseData) -> None:
         def probe(name: str | None) -> Judge:
             return _Probe(self._registry(name), self)
 
@@ -112,7 +112,7 @@ class _FirstWalk(Walk):
     """The parameters whose values may come from the case."""
 
     def inner(
-        self, node: str, definition: Definition, arguments: Mapping[str, Any], case: Case
+        self, node: str, definition: Definition, arguments: Mapping[str, Any], case: CaseData
     ) -> Walk:
         walk, use = _FirstWalk(definition, arguments, case, self._judges, self), self._kind(node)
         walk.of_case = {name for name, given in use.arguments.items() if self._may_quote(given)}

@@ -253,8 +253,8 @@ class ChatJudge(Judge, ABC):
             is_graded = any(question.graded for question in questions)
             settings |= {"logprobs": True, "top_logprobs": 20 if is_graded else 5}
             if (vote := questions[0].vote) is not None:
-                return settings | {"temperature": 1} | self.parameters | {"seed": vote}
-        return settings | self.parameters
+                return {**settings, "temperature": 1, **self.parameters, "seed": vote}
+        return {**settings, **self.parameters}
 
     async def _in_time(self, reply: Awaitable[Value], request: Request, endpoint: str) -> Value:
         try:
