@@ -34,6 +34,7 @@ _JOBS = {
 MEASURED = {
     "groundedness": ("RAGTruth", 85),
     "faithfulness": ("RAGTruth", 85),
+    "math_answer": ("GSM8K", 100),
 }
 """The data on which a metric was measured, and its agreement in percent, as in the manual."""
 
