@@ -24,16 +24,14 @@ from statistics import mean
 from unittest.mock import patch
 
 import numpy as np
-from dagjudge.judges.local.encoders.encoder import Encoder
-from dagjudge.judges.local.entailment import entailment
-from dagjudge.judges.local.support.checker import Checker, Claim
 from scipy.optimize import minimize
 from sklearn.metrics import roc_auc_score
 
 import dagjudge
 from dagjudge.functions.segments import sentences
 from dagjudge.judges.local import LocalJudge, models
-from dagjudge.judges.local.support import probability
+from dagjudge.judges.local.models import Encoder, entailment
+from dagjudge.judges.local.support import Checker, Claim, probability
 from dagjudge.judges.protocol import YES_NO, JudgeError, Question
 
 SETS = {

@@ -108,10 +108,15 @@ class Order:
 
 @pytest.mark.parametrize(
     ("path", "outcome"),
-    [("total", "is 3"), ("_secret", "private"), ("__class__", "private"), ("cancel", "a method")],
+    [
+        ("total", "is 3, not 4"),
+        ("_secret", "private"),
+        ("__class__", "private"),
+        ("cancel", "a method"),
+    ],
 )
 def test_a_path_reads_only_an_objects_public_data(path, outcome):
-    assert outcome in measure(f"check c: output.{path} == 3", output=Order()).reason
+    assert outcome in measure(f"check c: output.{path} == 4", output=Order()).reason
 
 
 async def halved(value):

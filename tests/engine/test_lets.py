@@ -93,7 +93,7 @@ def test_mistakes(source, message):
 
 
 def test_functions_that_double_their_work_are_stopped(monkeypatch):
-    monkeypatch.setattr("dagjudge.engine.paths.MAX_ITERATIONS", 1000)
+    monkeypatch.setattr("dagjudge.engine.expressions.MAX_ITERATIONS", 1000)
     lets = "".join(f"let f{n}(x) = f{n + 1}(x) + f{n + 1}(x)\n" for n in range(18))
     source = f"{lets}let f18(x) = x\nmetric m {{ check c: f0(1) > 0 }}"
     assert "more than 1,000 steps" in result(source, output="").error.cause

@@ -182,7 +182,7 @@ def test_a_judges_failure_is_the_nodes_error(answer):
     ],
 )
 def test_a_judge_is_not_shown_what_it_cannot_read(node, value):
-    assert "which a judge cannot read" in measure(node, {"*": True}, output=[value]).error.cause
+    assert "which has no text" in measure(node, {"*": True}, output=[value]).error.cause
 
 
 @pytest.mark.parametrize(

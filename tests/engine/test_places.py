@@ -259,7 +259,7 @@ def test_a_secret_is_not_quoted_where_its_match_has_no_place_of_its_own(nodes):
 def test_a_place_that_could_be_either_of_two_is_not_guessed():
     rule = metric("check c: count(before(tools_called[0])) > 0")
     assert "has no place" in rule.measure(turns=TURNS, tools_called=["find"]).error.cause
-    source = "metric inner { check c: count(before(turns[0])) == 0 }\n"
+    source = "metric inner { check c: count(before(turns[0].content)) == 0 }\n"
     source += "metric m { use u: inner { with turns = turns[:1] + turns } }"
     assert "twice" in dagjudge.compile(source)["m"].measure(turns=TURNS).error.cause
 

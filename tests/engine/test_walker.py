@@ -124,7 +124,7 @@ def test_the_reason_comes_from_the_nodes_that_decided():
     binary polite: "Polite?" { sees output; yes -> verdict 1; no -> verdict 0 "Be kind." }
     """
     result = measure(nodes, {"polite": Choice("no", "It is curt.")})
-    assert result.reason == "Be kind.\npolite (no): It is curt."
+    assert result.reason == "Be kind.\nPolite? The judge answers no. It is curt."
     assert len(result.calls) == 1
 
 

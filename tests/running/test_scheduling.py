@@ -6,7 +6,7 @@ from support.rules import metric
 
 import dagjudge
 from dagjudge.api import prepare
-from dagjudge.engine.walker import finish
+from dagjudge.engine.stops import finish
 from dagjudge.judges import OpenAIJudge, ScriptedJudge
 
 BINARY = metric('binary b: "Good?" { sees output }')

@@ -158,7 +158,7 @@ def test_loading_happens_once_and_off_the_event_loop():
 def test_steps_and_calls_are_told_as_they_happen():
     told = []
     Scorer(BINARY, judge=Counting(), on_step=told.append, on_call=told.append).score(output="Hi")
-    assert [type(item).__name__ for item in told] == ["Call", "Step"]
+    assert [type(item).__name__ for item in told] == ["JudgeCall", "Step"]
 
 
 @pytest.mark.parametrize("fault", [HANG, refusal(500, "Oops")])

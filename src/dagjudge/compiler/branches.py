@@ -6,14 +6,16 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from dagjudge.engine import operators
-from dagjudge.engine.expressions import Constant, Expression
-from dagjudge.engine.graph import Branch, Family, Kind, Routing
+from dagjudge.engine.expressions import Constant
+from dagjudge.engine.graph import Branch, Family, Routing
+from dagjudge.engine.scope import Expression
 from dagjudge.engine.types import NUMERIC, SCORE, TEXT, TEXTUAL, TRUTH, Type
 from dagjudge.errors import listed, suggest
 from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Reporter
 from dagjudge.model.values import brief, composed
-from dagjudge.resolver.resolver import Resolver
+from dagjudge.nodes.base import Kind
+from dagjudge.resolver.base import Resolver
 
 _WORDS = ("else", "empty", "unsure")
 _FAMILIES: dict[Family, tuple[Type, str]] = {

@@ -18,9 +18,9 @@ from dagjudge.language.diagnostics import Diagnostic, Reporter
 from dagjudge.language.parser import parse
 from dagjudge.language.source import Source, SourceRange
 from dagjudge.language.symbols import Symbol
-from dagjudge.resolver.lets import Lets
+from dagjudge.resolver.base import Lets
+from dagjudge.resolver.expressions import ExpressionResolver
 from dagjudge.resolver.names import check_name, define, symbol_of
-from dagjudge.resolver.resolver import Resolver
 
 MAX_IMPORT_DEPTH = 10
 MAX_USE_DEPTH = 10
@@ -73,7 +73,7 @@ class Compiler:
                 reporter.error(
                     "too-deep", SourceRange(0, 0), message, "Move a part into a `check`."
                 )
-                no_lets = Lets((), Resolver(reporter, {}))
+                no_lets = Lets((), ExpressionResolver(reporter, {}))
                 self._modules[source.name] = Module(source, file.tree, {}, (), no_lets)
             self.diagnostics += reporter.in_order()
             self._importing.pop()
@@ -122,7 +122,7 @@ class _File:
             self.reporter.refer(written.alias, self.aliases.setdefault(alias.name, alias))
             self.imports[written.alias.text] = self.compiler.imported(written, self.reporter)
         lets = (item for item in items if isinstance(item, syntax.Let))
-        self.lets = Lets(lets, Resolver(self.reporter, self.compiler.functions))
+        self.lets = Lets(lets, ExpressionResolver(self.reporter, self.compiler.functions))
         self.lets.imports = {
             alias: module.lets if module else None for alias, module in self.imports.items()
         }
@@ -154,7 +154,7 @@ class _File:
         )
 
     def _compile_test(self, written: syntax.Test, reporter: Reporter) -> RuleTest | None:
-        resolver = Resolver(reporter, self.compiler.functions, lets=self.lets)
+        resolver = ExpressionResolver(reporter, self.compiler.functions, lets=self.lets)
         return compile_test(written, resolver, lambda reference: self._find(reference, reporter))
 
     def _compile_metric(self, written: syntax.Metric, reporter: Reporter) -> Definition | None:

@@ -14,7 +14,7 @@ from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Diagnostic, RuleError
 from dagjudge.language.parser import parse_expression
 from dagjudge.language.source import Source
-from dagjudge.resolver.resolver import Resolver
+from dagjudge.resolver.expressions import ExpressionResolver
 
 STANDARD_FOLDER = Path(__file__).parents[1] / "stdlib"
 
@@ -69,7 +69,7 @@ def parse_metric_call(text: str) -> tuple[str, list[Any], dict[str, Any]]:
     """The metric's name, and its arguments without and with names."""
     written, reporter = parse_expression(text)
     call = written if isinstance(written, syntax.Call) else None
-    resolver = Resolver(reporter, {}, fields={})
+    resolver = ExpressionResolver(reporter, {}, fields={})
     places: list[Any] = []
     named: dict[str, Any] = {}
     for argument in call.arguments if call else ():

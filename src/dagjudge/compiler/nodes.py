@@ -7,16 +7,18 @@ from dataclasses import replace
 
 from dagjudge.compiler.branches import compile_routing
 from dagjudge.engine import types
-from dagjudge.engine.expressions import INVALID
-from dagjudge.engine.graph import Definition, Kind, Node, Vertex
+from dagjudge.engine.expressions import INVALID, Constant
+from dagjudge.engine.graph import Branch, Definition, Node, Routing, Vertex
+from dagjudge.engine.types import NUMBER, TEXT
 from dagjudge.errors import suggest
 from dagjudge.language import syntax
+from dagjudge.language.source import SourceRange
+from dagjudge.model.values import brief
 from dagjudge.nodes import KINDS
-from dagjudge.nodes.verdict import Skip
-from dagjudge.resolver.lets import Lets
+from dagjudge.nodes.base import Kind
+from dagjudge.nodes.verdict import Skip, Verdict
+from dagjudge.resolver.base import Facts, Lets, Needs, Resolver
 from dagjudge.resolver.names import member, refer_to_evidence, refer_to_parameters
-from dagjudge.resolver.needs import Facts, Needs
-from dagjudge.resolver.resolver import Resolver
 from dagjudge.resolver.settings import NodeContext, Settings
 
 FindMetric = Callable[[syntax.Expression], Definition | None]
@@ -31,7 +33,10 @@ class NodePass:
         resolver: Resolver,
         lets: Iterable[syntax.Let],
         find_metric: FindMetric,
+        chain: Mapping[str, str | None],
     ) -> None:
+        """`chain` says what follows each requirement that holds. After None, the metric gives 1."""
+        self.chain = chain
         self.written, self.find_metric, self.reporter = written, find_metric, resolver.reporter
         self.facts = {Vertex(name, r): Facts() for name in written for r in (False, True)}
         self.resolver = replace(resolver, vertices=self.facts)
@@ -85,7 +90,7 @@ class NodePass:
             return Skip(INVALID)
         settings = Settings(node.body, kind.settings, f"This `{keyword}`", resolver)
         context = NodeContext(node, settings, self.find_metric)
-        built = kind.build(context)
+        built = replace(kind.build(context), is_pure=resolver.needs.is_pure)
         refer_to_evidence(node, self.reporter)
         called = refer_to_parameters(node.head, self.reporter)
         if called and called.role == "metric" and node.name:
@@ -141,7 +146,15 @@ class NodePass:
         is_known = written.kind.text in KINDS
         checked = resolver if is_known else replace(resolver, reporter=self.reporter.muted())
         with checked.conditionally(), resolver.conditionally():
-            routing = compile_routing(written, kind, checked, compile_target)
+            if name in self.chain:
+                routing = _requirement(written, self.chain[name], resolver, leaf_reads)
+                gives, onward = types.TRUTH | types.SCORE, self.chain[name]
+                gives |= (
+                    resolver.depend(Vertex(onward, True), written.span).type if onward else gives
+                )
+                ends += self.ends.get(onward, []) if onward else []
+            else:
+                routing = compile_routing(written, kind, checked, compile_target)
         if not routing.branches:
             gives |= kind.gives
             ends.append((kind, written))
@@ -164,3 +177,29 @@ class NodePass:
         hint = suggest(target.text, {*self.written, "skip", "verdict"})
         message = f"There is no node named `{target.text}`."
         self.reporter.error("unknown-node", target.span, message, hint)
+
+
+def _requirement(
+    written: syntax.Node,
+    onward: str | None,
+    resolver: Resolver,
+    leaf_reads: dict[syntax.Branch, tuple[Vertex, ...]],
+) -> Routing:
+    """The two branches that a requirement stands for."""
+    assert written.name
+    where = SourceRange(written.span.start, written.span.start)
+
+    def branch(holds: bool, target: str | Kind, reason: syntax.Text | None = None) -> Branch:
+        leaf = syntax.Node(where, written.kind, None, syntax.Constant(where, holds), reason, ())
+        as_written = syntax.Branch(where, syntax.Constant(where, holds), leaf)
+        return Branch(brief(holds), target, as_written, "==", Constant(holds))
+
+    own = replace(resolver, needs=Needs())
+    reason = own.resolve(written.reason) if written.reason else Constant(None)
+    label = Constant(written.name.text, type=TEXT)
+    breach = Verdict(Constant(0, type=NUMBER), reason, label, is_pure=own.needs.is_pure)
+    end = Verdict(Constant(1, type=NUMBER), Constant("Every requirement holds."), is_pure=True)
+    branches = branch(True, onward or end), branch(False, breach, written.reason)
+    leaf_reads[branches[1].written] = tuple(own.needs.reads)
+    resolver.needs.absorb(own.needs)
+    return Routing("truth", branches)

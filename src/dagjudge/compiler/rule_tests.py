@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from dagjudge.engine.expressions import Expression
-from dagjudge.engine.graph import BoundMetric, Definition, Kind
+from dagjudge.engine.graph import Behaviour, BoundMetric, Definition
 from dagjudge.engine.rule_tests import EXPECTABLE, RuleTest
+from dagjudge.engine.scope import Expression
 from dagjudge.errors import suggest
 from dagjudge.language import syntax
 from dagjudge.language.symbols import Symbol
+from dagjudge.resolver.base import Resolver
 from dagjudge.resolver.names import (
     check_field,
     match_arguments,
@@ -18,7 +19,6 @@ from dagjudge.resolver.names import (
     refer_to_parameters,
     refer_to_path,
 )
-from dagjudge.resolver.resolver import Resolver
 from dagjudge.resolver.settings import Settings
 
 TEST_SETTINGS = ("given", "assume", "expect")
@@ -91,7 +91,7 @@ def _assumption(
             return "skip"
         metric = node.kind.used or metric
     assert node
-    if type(node.kind).assume is Kind.assume:
+    if type(node.kind).assume is Behaviour.assume:
         message = f"`{name.text}` needs no judge, so its answer cannot be assumed."
         resolver.reporter.error("bad-setting", name.span, message, "Give it fields with `given`.")
     if isinstance(value, syntax.Name) and value.text in (*node.kind.exits, "skip"):

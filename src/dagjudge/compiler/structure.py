@@ -7,7 +7,7 @@ from dagjudge.engine.types import FIELDS
 from dagjudge.errors import listed
 from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Reporter
-from dagjudge.resolver.needs import Needs
+from dagjudge.resolver.base import Needs
 
 MAX_DEPTH = 100
 """Of nodes that lead to or read one another in a row."""
@@ -74,10 +74,15 @@ class Structure:
                 return True
         return False
 
-    def find_start(self, reported: Collection[str], metric: syntax.Name) -> str | None:
-        roots = [name for name in self.names if self._is_root(name)]
-        if len(roots) > 1:
-            roots = [name for name in roots if name not in reported] or roots
+    def roots(self, reported: Collection[str], requirements: Collection[str]) -> list[str]:
+        """The nodes that could be the start."""
+        roots = [name for name in self.names if self._is_root(name) and name not in requirements]
+        unreported = [name for name in roots if name not in reported]
+        return unreported if unreported or requirements else roots
+
+    def find_start(
+        self, roots: list[str], reported: Collection[str], metric: syntax.Name
+    ) -> str | None:
         if len(roots) == 1:
             if roots[0] in reported and len(self.names) > 1:
                 message = (

@@ -1,1 +1,1 @@
-"""From a syntax tree to a checked graph, and from a graph and a case to a result."""
+"""Runs a compiled metric on a case: expressions, the walk, and the reasons for a result."""

@@ -7,22 +7,30 @@ import traceback
 import typing
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from itertools import islice
 from typing import Any
 
 from dagjudge.blocking import is_fault
 from dagjudge.engine import types
-from dagjudge.engine.expressions import MAX_ITERATIONS, Expression, Items
+from dagjudge.engine.expressions import MAX_ITERATIONS, Items
 from dagjudge.engine.operators import as_list, as_number
 from dagjudge.engine.origins import NOWHERE, Deferred, Located, Origin
-from dagjudge.engine.scope import Note, Scope
+from dagjudge.engine.scope import Expression, Found, Measure, Said, Scope
 from dagjudge.engine.stops import Failed, Skipped, values_of
 from dagjudge.engine.tracers import FINDERS, TRACERS, Called
 from dagjudge.engine.types import Type
 from dagjudge.errors import listed
 from dagjudge.functions.interface import Explained
 from dagjudge.model.values import copied, describe, scalar
+
+_KINDS = {str: "text", list: "list", dict: "map", int: "number", bool: "truth"}
+_MEASURES: dict[str, Measure] = {
+    "time": "time",
+    "hours": "duration",
+    "days": "duration",
+    "count": "count",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,12 +52,16 @@ class Demand:
             choices=tuple(choice for member in literals for choice in typing.get_args(member)),
         )
 
+    def admits_as_it_is(self, value: Any) -> bool:
+        """A quick yes for the commonest values. After a no, `admit` decides."""
+        return _KINDS.get(type(value)) in self.type.kinds and not self.choices
+
     def admit(self, value: Any, what: str) -> Any:
+        if _KINDS.get(type(value)) in self.type.kinds and not self.choices:
+            return value
         if self.choices and isinstance(value, str) and value not in self.choices:
             choices = listed(map(str, self.choices), "or")
             raise Failed(f"`{what}` must be {choices}, but is {describe(value)}.")
-        if type(value) is str and not self.choices and "text" in self.type.kinds:
-            return value
         if not types.type_of(value).may_be(self.type):
             raise Failed(f"`{what}` must be {self.type}, but is {describe(value)}.")
         if isinstance(value, float):
@@ -138,9 +150,7 @@ class Function:
             if steps >= MAX_ITERATIONS:
                 raise Failed(f"The nested `range`s take more than {MAX_ITERATIONS:,} steps.")
         if isinstance(value, Explained):
-            scope.notes.append(
-                value.reason if self.built_in else Note.of(value.reason, is_authored=True)
-            )
+            scope.notes.append(Said(value.reason, is_authored=not self.built_in))
             value = value.value
         return value if self.built_in else self._plain(value)
 
@@ -162,7 +172,7 @@ def _annotations(function: Callable[..., Any]) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Call(Expression):
+class CallExpression(Expression):
     function: Function
     arguments: tuple[Expression, ...]
     names: tuple[str, ...]
@@ -185,12 +195,18 @@ class Call(Expression):
         values, noted = [value for value, _ in located], len(scope.notes)
         result = await self._apply(values, scope)
 
-        origin = Deferred(partial(self._trace, located, values, result))
+        origin = Deferred(self._trace, located, values, result)
         if result and name in FINDERS:
-            note = Note(scope.notes.pop() if len(scope.notes) > noted else "")
-            note.found = origin
-            scope.notes.append(note)
+            scope.notes[noted:] = [Found(origin)]
         return result, origin
+
+    @property
+    def measure(self) -> Measure | None:
+        return _MEASURES.get(self.function.name) if self.function.built_in else None
+
+    @property
+    def is_literal(self) -> bool:
+        return self.measure in ("time", "duration") and all(a.is_literal for a in self.arguments)
 
     def _trace(self, located: list[Located], values: list[Any], result: Any) -> Origin:
         by_name = dict(zip(self.parameters, values, strict=True))

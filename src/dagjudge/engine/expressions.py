@@ -2,61 +2,59 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterator
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 from dagjudge.engine import operators
-from dagjudge.engine.origins import NOWHERE, Built, Deferred, Joined, Located, Origin, parts_of
-from dagjudge.engine.scope import Note, Scope
+from dagjudge.engine.origins import NOWHERE, Built, Deferred, Joined, Listed, Located, Origin
+from dagjudge.engine.scope import (
+    VARIES,
+    Cited,
+    Compared,
+    Expression,
+    Found,
+    Measure,
+    Note,
+    Scope,
+    Side,
+    Valued,
+    named_parts,
+)
 from dagjudge.engine.stops import Failed, settle, values_of
-from dagjudge.engine.types import ANY, LIST, NOTHING, NUMERIC, SCORE, TEXT, TRUTH, Type
+from dagjudge.engine.types import LIST, NOTHING, NUMERIC, TEXT
 from dagjudge.functions.patterns import first_occurrence
 from dagjudge.model.media import media_in
 from dagjudge.model.values import as_text, brief, describe
 
 MAX_ITERATIONS = 1_000_000
-"""Of all comprehensions of one node, for one case."""
-
-VARIES: Any = object()
+"""Of all comprehensions and calls of `let`s in one node, for one case."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Expression(ABC):
-    type: Type = ANY
-    text: str = ""
-    """As it was written, for reasons and messages."""
-    waits: bool = False
-    """It may wait for a judge or an async function."""
+def count_step(expression: Expression, scope: Scope) -> None:
+    if next(scope.work) >= MAX_ITERATIONS:
+        raise Failed(f"`{expression.text}` takes more than {MAX_ITERATIONS:,} steps.")
 
-    has_loop: bool = False
-    """Its text is then more than a reason for people should quote."""
 
-    speaks_for_itself: ClassVar[bool] = False
-    """Its value is already in the rule or in the reason, so a comparison need not repeat it."""
+def side_of(expression: Expression, value: Any) -> Side:
+    is_named = not (expression.is_literal or expression.has_loop)
+    return Side(expression.text if is_named else None, value)
 
-    @abstractmethod
-    async def evaluate(self, scope: Scope) -> Any: ...
 
-    async def locate(self, scope: Scope) -> Located:
-        """The value, and where in the case it came from."""
-        return await self.evaluate(scope), NOWHERE
-
-    def constant(self) -> Any:
-        """The value, if it is written out, or else VARIES."""
-        return VARIES
-
-    def bounds(self) -> tuple[float, float] | None:
-        """The least and the greatest value, where the compiler can tell."""
-        return (0, 1) if self.type.is_always(SCORE | TRUTH) else None
+async def truth_of(condition: Expression, scope: Scope) -> bool:
+    """A condition's value. If nothing in it says why, the value itself is noted."""
+    noted = len(scope.notes)
+    holds = operators.as_truth(await condition.evaluate(scope), condition.text)
+    if len(scope.notes) == noted:
+        scope.notes.append(Valued(side_of(condition, holds)))
+    return holds
 
 
 @dataclass(frozen=True)
 class Constant(Expression):
     value: Any
-    speaks_for_itself = True
 
     async def evaluate(self, scope: Scope) -> Any:
         return self.value
@@ -66,6 +64,10 @@ class Constant(Expression):
 
     def bounds(self) -> tuple[float, float] | None:
         return (self.value, self.value) if operators.is_number(self.value) else None
+
+    @property
+    def is_literal(self) -> bool:
+        return True
 
 
 INVALID = Constant(None, type=NOTHING)
@@ -77,13 +79,17 @@ class Template(Expression):
     parts: tuple[Expression, ...]
 
     async def evaluate(self, scope: Scope) -> str:
-        values = await scope.child().evaluate(self.parts)
+        return self.joined(await scope.child().evaluate(self.parts))
+
+    def joined(self, values: Sequence[Any]) -> str:
+        texts = []
         for value, part in zip(values, self.parts, strict=True):
             if media := next(media_in(value), None):
                 cause = f"`{part.text}` holds {describe(media)}, which cannot be written into text."
                 raise Failed(f"{cause} Show it with `sees`.")
-        values = [operators.as_evidence(v, p.text) for v, p in zip(values, self.parts, strict=True)]
-        return "".join(brief(v) if isinstance(v, bool) else as_text(v) for v in values)
+            data = operators.as_evidence(value, part.text)
+            texts.append(brief(data) if isinstance(data, bool) else as_text(data))
+        return "".join(texts)
 
 
 Visitor = Callable[[Expression, Scope], Awaitable[bool]]
@@ -126,6 +132,10 @@ class ListOf(Items):
         values = [item.constant() for item in self.items]
         return VARIES if any(value is VARIES for value in values) else values
 
+    @property
+    def is_literal(self) -> bool:
+        return all(item.is_literal for item in self.items)
+
 
 @dataclass(frozen=True)
 class Loop:
@@ -133,14 +143,22 @@ class Loop:
     over: Expression
     conditions: tuple[Expression, ...]
 
+    def listed(self, value: Any) -> list[Any]:
+        """The items of a list or, for two variables, the keys of a map with their values."""
+        if isinstance(value, Mapping) and len(self.variables) == 2:
+            return [[key, item] for key, item in value.items()]
+        return operators.as_list(value, self.over.text)
+
     async def items(self, scope: Scope) -> Iterator[Located]:
-        values, origin = await self.over.locate(scope)
-        values = operators.as_list(values, self.over.text)
-        return zip(values, map(origin.part, range(len(values))), strict=True)
+        value, origin = await self.over.locate(scope)
+        items = self.listed(value)
+        if isinstance(value, Mapping):
+            return ((pair, Built([NOWHERE, origin.part(pair[0])])) for pair in items)
+        return zip(items, map(origin.part, range(len(items))), strict=True)
 
     async def enter(self, item: Located, scope: Scope) -> Scope | None:
         """The scope of an item that meets the conditions."""
-        inner = scope.binding(self.variables, item, self.over.text)
+        inner = scope.child(named_parts(self.variables, item, self.over.text))
         for condition in self.conditions:
             if not operators.as_truth(await condition.evaluate(inner), condition.text):
                 return None
@@ -159,13 +177,9 @@ class Comprehension(Items):
             return await visitor(self.item, scope)
         loop = self.loops[depth]
         items = await loop.items(over := scope.child())
-        # A node that is looped over explains a failure, but is no part of the reader's own reason.
-        scope.notes += [
-            Note.of("", cited=n.cited) for n in over.notes if isinstance(n, Note) and n.cited
-        ]
+        scope.notes += [note for note in over.notes if isinstance(note, Cited)]
         for item in items:
-            if next(scope.work) >= MAX_ITERATIONS:
-                raise Failed(f"`{self.text}` takes more than {MAX_ITERATIONS:,} steps.")
+            count_step(self, scope)
             inner = await loop.enter(item, scope)
             if inner and await self.visit(inner, visitor, depth + 1):
                 return True
@@ -184,49 +198,38 @@ class Comprehension(Items):
         # Of many items, a reader asks about those that fell short.
         for value, inner in zip(settled, scopes, strict=True):
             if (value[0] if located and isinstance(value, tuple) else value) is not True:
-                scope.notes += inner.notes
+                scope.notes += [replace(note, is_in_loop=True) for note in inner.notes]
         return settled
 
 
 @dataclass(frozen=True)
 class MapOf(Expression):
-    keys: ListOf
-    values: ListOf
-
-    async def evaluate(self, scope: Scope) -> dict[str, Any]:
-        found: dict[str, Any] = (await self.locate(scope))[0]
-        return found
-
-    async def locate(self, scope: Scope) -> Located:
-        (keys, _), (values, origin) = await scope.locate((self.keys, self.values))
-        return _map_of(keys, values, parts_of(origin, range(len(keys))), self.text)
-
-    def constant(self) -> Any:
-        keys, values = self.keys.constant(), self.values.constant()
-        return VARIES if VARIES in (keys, values) else dict(zip(keys, values, strict=True))
-
-
-@dataclass(frozen=True)
-class MapComprehension(Expression):
     entries: Expression
     """Gives a list of pairs."""
 
-    async def evaluate(self, scope: Scope) -> Any:
-        return (await self.locate(scope))[0]
+    async def evaluate(self, scope: Scope) -> dict[str, Any]:
+        return self.of(await self.entries.evaluate(scope))
 
     async def locate(self, scope: Scope) -> Located:
         pairs, origin = await self.entries.locate(scope)
-        origins = [origin.part(position).part(1) for position in range(len(pairs))]
-        return _map_of([k for k, _ in pairs], [v for _, v in pairs], origins, self.text)
+        made = self.of(pairs)
+        return made, Built({key: origin.part(n).part(1) for n, key in enumerate(made)})
 
+    def of(self, pairs: Sequence[Any]) -> dict[str, Any]:
+        for key, _ in pairs:
+            if not isinstance(key, str):
+                cause = f"A key of `{self.text}` is {describe(key)}."
+                raise Failed(f"{cause} Make it text with `text(…)`.")
+        if len(made := dict(pairs)) < len(pairs):
+            raise Failed(f"`{self.text}` has the same key twice.")
+        return made
 
-def _map_of(keys: list[Any], values: list[Any], origins: list[Origin], text: str) -> Located:
-    for key in keys:
-        if not isinstance(key, str):
-            raise Failed(f"A key of `{text}` is {describe(key)}. Make it text with `text(…)`.")
-    if len(set(keys)) < len(keys):
-        raise Failed(f"`{text}` has the same key twice.")
-    return dict(zip(keys, values, strict=True)), Built(dict(zip(keys, origins, strict=True)))
+    def constant(self) -> Any:
+        return VARIES if (pairs := self.entries.constant()) is VARIES else dict(pairs)
+
+    @property
+    def is_literal(self) -> bool:
+        return self.entries.is_literal
 
 
 @dataclass(frozen=True)
@@ -234,7 +237,7 @@ class Not(Expression):
     operand: Expression
 
     async def evaluate(self, scope: Scope) -> bool:
-        return not operators.as_truth(await self.operand.evaluate(scope), self.operand.text)
+        return not await truth_of(self.operand, scope)
 
 
 @dataclass(frozen=True)
@@ -243,18 +246,24 @@ class Arithmetic(Expression):
     operands: tuple[Expression, Expression]
 
     async def evaluate(self, scope: Scope) -> Any:
-        left, right = await scope.evaluate(self.operands)
-        names = self.operands[0].text, self.operands[1].text
-        return operators.calculate(self.symbol, left, right, names)
+        return self.of(*await scope.evaluate(self.operands))
 
     async def locate(self, scope: Scope) -> Located:
-        (left, _), (right, _) = located = await scope.locate(self.operands)
-        names = self.operands[0].text, self.operands[1].text
-        value = operators.calculate(self.symbol, left, right, names)
+        (left, first), (right, second) = located = await scope.locate(self.operands)
+        value, size = self.of(left, right), len(left) if isinstance(left, list) else 0
         if isinstance(value, list):
-            parts = (parts_of(origin, range(len(items))) for items, origin in located)
-            return value, Deferred(lambda: Built([part for each in parts for part in each]))
+            return value, Listed(
+                len(value), lambda n: first.part(n) if n < size else second.part(n - size)
+            )
+        if isinstance(value, dict):
+            return value, Built(
+                {key: (second if key in right else first).part(key) for key in value}
+            )
         return value, Joined.of(located, 0) if isinstance(value, str) else NOWHERE
+
+    def of(self, left: Any, right: Any) -> Any:
+        names = self.operands[0].text, self.operands[1].text
+        return operators.calculate(self.symbol, left, right, names)
 
     def bounds(self) -> tuple[float, float] | None:
         left, right = (operand.bounds() for operand in self.operands)
@@ -266,6 +275,19 @@ class Arithmetic(Expression):
         corners = [calculate(float(a), float(b)) for a in left for b in right]
         return min(corners), max(corners)
 
+    @property
+    def measure(self) -> Measure | None:
+        match self.operands[0].measure, self.symbol, self.operands[1].measure:
+            case "time" | None, "-", "time":
+                return "duration"
+            case ("time", "+" | "-", "duration") | ("duration", "+", "time"):
+                return "time"
+            case ("duration", "+" | "-", "duration") | (None, "*", "duration"):
+                return "duration"
+            case "duration", "*" | "/", None:
+                return "duration"
+        return None
+
 
 @dataclass(frozen=True)
 class Search(Expression):
@@ -275,24 +297,23 @@ class Search(Expression):
     items: Items
 
     async def evaluate(self, scope: Scope) -> bool:
-        passed_over: list[str] = []
+        passed_over: list[Note] = []
 
         async def decides(item: Expression, inner: Scope) -> bool:
-            if operators.as_truth(await item.evaluate(inner), item.text) is not self.stop_at:
-                passed_over.extend(inner.notes)
+            if await truth_of(item, inner) is not self.stop_at:
+                passed_over.extend(inner.notes if isinstance(self.items, ListOf) else ())
                 return False
-            notes = inner.notes
-            if not any(notes):
-                notes.append(Note.of(f"{item.text} is {brief(self.stop_at)}", shown=""))
-            if inner.item:
-                notes = [Note.of(note, witness=inner.item) for note in notes]
-            scope.notes += notes
+            for note in inner.notes:
+                if inner.item and isinstance(note, Valued):
+                    note = Valued(Side(None, None))  # The quote of its item says more.
+                if inner.item:
+                    note = replace(note, witness=note.witness or inner.item, is_in_loop=True)
+                scope.notes.append(note)
             return True
 
         if await self.items.visit(scope, decides):
             return self.stop_at
-        if isinstance(self.items, ListOf):
-            scope.notes += passed_over
+        scope.notes += passed_over
         return not self.stop_at
 
 
@@ -314,19 +335,6 @@ class Conditional(Expression):
         return self.then if operators.as_truth(holds, self.condition.text) else self.otherwise
 
 
-_RELATIONS = {
-    "==": ("equals", "differs from"),
-    "!=": ("differs from", "equals"),
-    "<": ("is less than", "is not less than"),
-    "<=": ("is at most", "is more than"),
-    ">": ("is more than", "is not more than"),
-    ">=": ("is at least", "is less than"),
-    "in": ("is in", "is not in"),
-    "not in": ("is not in", "is in"),
-}
-"""What is so where the comparison holds, and where it does not."""
-
-
 @dataclass(frozen=True)
 class Comparison(Expression):
     symbol: str
@@ -335,26 +343,26 @@ class Comparison(Expression):
     """Only the case decides the types of both sides."""
 
     async def evaluate(self, scope: Scope) -> bool:
-        symbol, origin = self.symbol, None
-        if symbol in ("in", "not in"):
-            (left, _), (right, origin) = await scope.locate(self.operands)
-        else:
-            left, right = await scope.evaluate(self.operands)
-        holds = self._holds(left, right)
-        first, second = self.operands
-        facts = "" if first.speaks_for_itself else f"{first.text} is {brief(left)}"
-        if not second.speaks_for_itself:
-            facts += f"{', and ' if facts else ''}{second.text} is {brief(right)}"
-        if origin and isinstance(right, str) and holds == (symbol == "in"):
-            scope.notes.append(Note.of(facts, shown="", found=_found(left, right, origin)))
-        elif facts and self.has_loop:
-            shown = f"{brief(left)} {_RELATIONS[symbol][not holds]} {brief(right)}."
-            scope.notes.append(Note.of(facts, shown=shown))
-        elif facts:
-            scope.notes.append(facts)
+        symbol, noted = self.symbol, len(scope.notes)
+        (left, first), (right, second) = await scope.locate(self.operands)
+        holds, inner = self.holds(left, right), scope.notes[noted:]
+        if symbol.endswith("in") and isinstance(right, str) and holds == (symbol == "in"):
+            scope.notes.append(Found(Deferred(_found, left, right, second)))
+            return holds
+        sides = side_of(self.operands[0], left), side_of(self.operands[1], right)
+        if isinstance(left, bool) and isinstance(right, bool) and (inner or self.has_loop):
+            return holds  # What made the truths has said more than comparing them would.
+        measure = next(filter(None, (operand.measure for operand in self.operands)), None)
+        compared = Compared(sides[0], symbol, sides[1], holds, measure)
+        if inner and not self._looks_for_absence(left, right):
+            # A pattern only picked out the answer, which is wrong and no secret.
+            scope.notes[noted:] = [note for note in inner if not self._picks_answer(note)]
+            if len(scope.notes) - noted < len(inner):
+                compared.origin = Deferred(_picked, Built([first, second]))
+        scope.notes.append(compared)
         return holds
 
-    def _holds(self, left: Any, right: Any) -> bool:
+    def holds(self, left: Any, right: Any) -> bool:
         symbol, names = self.symbol, (self.operands[0].text, self.operands[1].text)
         if self._meant_as_one_type:
             for other in right[:1] if symbol.endswith("in") else [right]:
@@ -364,6 +372,21 @@ class Comparison(Expression):
         if self.of_data and symbol.endswith("in") and isinstance(right, list | tuple):
             return operators.among_data(left, right, names) == (symbol == "in")
         return operators.compare(symbol, left, right, names)
+
+    def _looks_for_absence(self, left: Any, right: Any) -> bool:
+        """Whether it compares with nothing, or counts too many. Then finding is the failure."""
+        for side, value, other in zip(self.operands, (left, right), (right, left), strict=True):
+            if side.constant() in (None, 0, "", []):
+                return True
+            if side.measure == "count" and operators.is_number(other) and value > other:
+                return True
+        return False
+
+    def _picks_answer(self, note: Note) -> bool:
+        if isinstance(note, Cited) and self.symbol in ("==", "!="):
+            outcome = note.outcome
+            return outcome.step.kind == "check" and not outcome.is_score
+        return isinstance(note, Found)
 
     @cached_property
     def _meant_as_one_type(self) -> bool:
@@ -377,6 +400,8 @@ class Comparison(Expression):
 
 
 def _found(part: str, whole: str, origin: Origin) -> Origin:
-    return Deferred(
-        lambda: Built([origin.stretch(*at, is_secret=True) for at in first_occurrence(whole, part)])
-    )
+    return Built([origin.stretch(*at, is_secret=True) for at in first_occurrence(whole, part)])
+
+
+def _picked(origin: Origin) -> Origin:
+    return Built([replace(spot, is_secret=False) for spot in origin.spots() if spot.is_secret])

@@ -7,13 +7,12 @@ from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from dagjudge.engine import operators
 from dagjudge.engine.calls import Function, Signature
-from dagjudge.engine.expressions import Expression
 from dagjudge.engine.operators import is_number
-from dagjudge.engine.scope import Scope
+from dagjudge.engine.scope import Expression, Scope
 from dagjudge.engine.stops import Failed
 from dagjudge.engine.types import Type
 from dagjudge.errors import DagjudgeError, listed, suggest
@@ -23,28 +22,23 @@ from dagjudge.language.source import Source
 from dagjudge.model.result import Step
 from dagjudge.model.values import describe
 
-if TYPE_CHECKING:
-    from dagjudge.resolver.settings import NodeContext
+EACH_UNIT = "each"
+"""The branch from an `on` or an `each` to the start."""
 
 
 @dataclass(frozen=True)
-class Kind(ABC):
+class Behaviour(ABC):
     """One node's way of answering. The walker follows its branches."""
 
     keyword: ClassVar[str]
-    summary: ClassVar[str]
-    """One sentence, for an editor's hover."""
-    settings: ClassVar[tuple[str, ...]] = ()
     exits: ClassVar[tuple[str, ...]] = ()
     scores: ClassVar[bool] = True
     """A number that it answers with is a score."""
     parts: ClassVar[frozenset[str]] = frozenset({"answer", "label", "reason"})
     """What a dot after the node's name may mean."""
 
-    @classmethod
-    @abstractmethod
-    def build(cls, context: NodeContext) -> Self:
-        """Read the head and the settings, reporting what is wrong with them."""
+    is_pure: bool = field(default=False, kw_only=True)
+    """It asks no judge and calls none of the user's functions, so it may run a second time."""
 
     @property
     @abstractmethod
@@ -54,6 +48,10 @@ class Kind(ABC):
     @abstractmethod
     async def answer(self, scope: Scope, step: Step) -> Any:
         """The answer. The rest goes into `step` as it is known, so that an error keeps it."""
+
+    def quick_answer(self, scope: Scope, step: Step) -> Any:
+        """The answer of a pure node by its compiled form, without notes or places."""
+        return NotImplemented
 
     async def assume(self, answer: Any, scope: Scope, step: Step) -> Any:
         """The answer that a test's `assume` stands for."""
@@ -77,6 +75,21 @@ class Kind(ABC):
         """The least and the greatest answer, where the compiler can tell."""
         return None
 
+    @cached_property
+    def is_fixed(self) -> bool:
+        bounds = self.bounds()
+        return bounds is not None and bounds[0] == bounds[1]
+
+    @property
+    def is_share(self) -> bool:
+        """Whether its answer is the share of its units that passed, with no say in the rule."""
+        return False
+
+    @property
+    def passes_on(self) -> Vertex | None:
+        """The other node whose value it gives as it is."""
+        return None
+
     def judges(self) -> Iterator[JudgeNeed]:
         return iter(())
 
@@ -88,7 +101,7 @@ Family = Literal["truth", "label", "number"]
 class Branch:
     text: str
     """How steps and diagrams name it. No two branches of a node share one."""
-    target: str | Kind
+    target: str | Behaviour
     """A node's name, or a verdict or skip written in place."""
     written: syntax.Branch
     operator: str = "=="
@@ -104,6 +117,12 @@ class Routing:
 
     def everything(self) -> tuple[Branch, ...]:
         return (*self.branches, *self.exits.values())
+
+    @cached_property
+    def by_truth(self) -> Mapping[bool, Branch]:
+        """Of branches on yes and no, the one that each takes."""
+        written = {branch.value.constant(): branch for branch in self.branches if branch.value}
+        return {truth: written.get(truth, self.branches[-1]) for truth in (True, False)}
 
     def favours_high(self, taken: Branch, answer: Any) -> bool:
         """Whether this branch was taken because the answer was yes, or high."""
@@ -150,7 +169,7 @@ class LetSource(NamedTuple):
 @dataclass(frozen=True)
 class Node:
     name: str
-    kind: Kind
+    kind: Behaviour
     routing: Routing
     written: syntax.Node
     judged: bool
@@ -172,8 +191,16 @@ class Definition:
     nodes: Mapping[str, Node]
     """Each before those it leads to or reads, whatever their order in the file."""
     start: str
+    """The first requirement, if there is one."""
+    per_unit: str | None
+    """The node of the metric's `on` or `each`, which walks from `start` for each unit."""
+    tools: tuple[str, ...]
+    """The names and patterns of its `on`."""
+    named_tools: frozenset[str]
+    """Those, and the ones that it gives to `answered` and `earlier`."""
     reported: tuple[str, ...]
     threshold: float
+    has_partial_scores: bool
     judge: str | None
     language: str | None
     gives: Type

@@ -7,6 +7,7 @@ import re
 from ast import literal_eval
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from datetime import date
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -28,6 +29,7 @@ from dagjudge.model.values import (
 MAX_JOINED_LENGTH = 10_000_000
 _SPELT = re.compile(r"[-+]?\d+([.,]\d+)?|true|false|yes|no", re.IGNORECASE)
 _READ_NUMBER = "`number(…)` reads a number from text."
+READ_TIME = "To compare dates, read each with `time(…)`, as in `time(a) < time(b)`."
 
 ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -49,9 +51,18 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float | Real | Decimal)
 
 
+def is_date(value: Any) -> bool:
+    return isinstance(value, date) or (
+        isinstance(value, str) and bool(re.match(r"\s*\d{4}-\d\d-\d\d", value))
+    )
+
+
 def as_number(value: Any, what: str) -> float:
+    if type(value) is int:
+        return value
     if not is_number(value):
         fix = f" {_READ_NUMBER}" if isinstance(value, str) and re.search(r"\d", value) else ""
+        fix = f" {READ_TIME}" if is_date(value) else fix
         raise Failed(f"`{what}` must be a number, but is {describe(value)}.{fix}")
     number: float = value if isinstance(value, int) else float(value)
     if isinstance(number, float) and not math.isfinite(number):
@@ -79,7 +90,8 @@ def as_score(value: Any, what: str) -> float | bool:
 
 def as_list(value: Any, what: str) -> list[Any]:
     if not isinstance(value, list | tuple):
-        raise Failed(f"`{what}` must be a list, but is {describe(value)}.")
+        fix = " A map takes two names: `for key, value in …`." if isinstance(value, Mapping) else ""
+        raise Failed(f"`{what}` must be a list, but is {describe(value)}.{fix}")
     return list(value)
 
 
@@ -88,7 +100,7 @@ def as_evidence(value: Any, what: str) -> Any:
     try:
         return plain(value, strict=True)
     except Illegible as part:
-        raise Failed(f"`{what}` holds {part}, which a judge cannot read. Make it text.") from None
+        raise Failed(f"`{what}` holds {part}, which has no text. Make it text first.") from None
 
 
 def refuse_lookalikes(values: Sequence[Any], names: Sequence[str]) -> None:
@@ -161,10 +173,10 @@ def _with_decimal_comma(text: str) -> float:
 
 
 def calculate(symbol: str, left: Any, right: Any, names: tuple[str, str]) -> Any:
-    if symbol == "+" and any(isinstance(left, t) and isinstance(right, t) for t in (str, list)):
-        if len(left) + len(right) > MAX_JOINED_LENGTH:
-            raise Failed(f"`{' + '.join(names)}` would be longer than {MAX_JOINED_LENGTH:,}.")
-        return left + right
+    if symbol == "+" and not isinstance(left, int | float):
+        for joins in (str, list, Mapping):
+            if isinstance(left, joins) and isinstance(right, joins):
+                return _joined(left, right, names)
     operands = as_number(left, names[0]), as_number(right, names[1])
     whole = f" {symbol} ".join(names)
     try:
@@ -179,6 +191,12 @@ def calculate(symbol: str, left: Any, right: Any, names: tuple[str, str]) -> Any
     # What is left of `0.3 - 0.1 - 0.2` is float error, and must equal 0.
     is_error = symbol in ("+", "-") and isinstance(value, float) and abs(value) < 1e-9
     return 0.0 if is_error and abs(value) < 1e-12 * abs(operands[0]) else value
+
+
+def _joined(left: Any, right: Any, names: tuple[str, str]) -> Any:
+    if len(left) + len(right) > MAX_JOINED_LENGTH:
+        raise Failed(f"`{' + '.join(names)}` would be longer than {MAX_JOINED_LENGTH:,}.")
+    return {**left, **right} if isinstance(left, Mapping) else left + right
 
 
 def compare(symbol: str, left: Any, right: Any, names: tuple[str, str]) -> bool:

@@ -11,13 +11,11 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dagjudge.engine.stops import Failed
+from dagjudge.engine.timeline import Timeline
 from dagjudge.engine.types import FIELDS
-
-if TYPE_CHECKING:
-    from dagjudge.model.case import CaseData
 
 
 class Origin:
@@ -130,16 +128,34 @@ class Joined(Origin):
             yield from origin.spots()
 
 
-class Deferred(Origin):
-    __slots__ = ("_found", "_make")
+@dataclass(slots=True)
+class Listed(Origin):
+    """Of a long list, whose items' origins are worked out one by one."""
 
-    def __init__(self, make: Callable[[], Origin]) -> None:
-        self._make = make
+    length: int
+    origin_at: Callable[[int], Origin]
+
+    def part(self, key: int | str) -> Origin:
+        is_there = isinstance(key, int) and key < self.length
+        return Deferred(self.origin_at, key) if is_there else NOWHERE
+
+    def spots(self) -> Iterator[At]:
+        for position in range(self.length):
+            yield from self.origin_at(position).spots()
+
+
+class Deferred(Origin):
+    """What `make(*given)` returns, which is called when the origin is first looked at."""
+
+    __slots__ = ("_found", "_given", "_make")
+
+    def __init__(self, make: Callable[..., Origin], *given: Any) -> None:
+        self._make, self._given = make, given
         self._found: Origin | None = None
 
     def _get(self) -> Origin:
         if self._found is None:
-            self._found = self._make()
+            self._found = self._make(*self._given)
         return self._found
 
     def part(self, key: int | str) -> Origin:
@@ -159,29 +175,33 @@ def parts_of(origin: Origin, positions: Iterable[int]) -> list[Origin]:
 UNPLACED = "?"
 """Begins the path of a turn that a rule made up. `before` can go by it, but it is no place."""
 _OWN = {name: At(name) for name in FIELDS}
-_NONE: Mapping[str, Origin] = {}
 
 
 class FieldOrigins:
+    """Where the fields of a walk lie in the case that is being scored."""
+
     def __init__(
         self,
-        case: CaseData,
+        timeline: Timeline,
         outer: FieldOrigins | None = None,
         replaced: Mapping[str, Located] | None = None,
-        arguments: Mapping[str, Origin] = _NONE,
     ) -> None:
         """`replaced` holds what `with` gave a used metric."""
-        self.case, self.outer, self.replaced, self.arguments = (
-            case,
-            outer,
-            replaced or {},
-            arguments,
-        )
+        self.timeline, self.outer, self.replaced = timeline, outer, replaced or {}
+        self.case = timeline.case
 
     def of_field(self, name: str) -> Origin:
         if name == "tools_called" and self.case.turns and name not in self.replaced:
-            return self._calls
+            calls = self.case.tools_called or []
+            return Listed(len(calls), lambda position: self.of_call(calls[position]))
         return self._turns if name == "turns" and name in self.replaced else self._plain(name)
+
+    def of_call(self, call: Any) -> Origin:
+        """Of one of the case's calls: in its turn, if a turn holds it."""
+        if place := self.timeline.call_places.get(id(call)):
+            return self.of_field("turns").part(place[0]).part("tools_called").part(place[1])
+        position = self._call_positions.get(id(call))
+        return NOWHERE if position is None else self._plain("tools_called").part(position)
 
     def turn_positions(self, origin: Origin) -> list[int]:
         """Of this walk's turns, those in which a value lies."""
@@ -203,33 +223,23 @@ class FieldOrigins:
             return origin if len(given) == len(read) else NOWHERE
         if not self.outer:
             return _OWN[name]
-        is_derived_anew = getattr(self.case, name) != getattr(self.outer.case, name)
+        own, outer = getattr(self.case, name), getattr(self.outer.case, name)
+        is_derived_anew = own is not outer and own != outer
         return NOWHERE if is_derived_anew else self.outer.of_field(name)
 
     @cached_property
     def _turns(self) -> Origin:
         def turn(position: int) -> Origin:
             origin = self._plain("turns").part(position)
-            is_one_place = len(list(origin.spots())) == 1 and next(origin.spots()).path.endswith(
-                "]"
-            )
+            spots = list(origin.spots())
+            is_one_place = len(spots) == 1 and spots[0].path.endswith("]")
             return origin if is_one_place else At(f"{UNPLACED}{id(self)}[{position}]")
 
-        return Deferred(lambda: Built(list(map(turn, range(len(self.case.turns or ()))))))
+        return Listed(len(self.case.turns or ()), turn)
 
     @cached_property
-    def _calls(self) -> Origin:
-        def find() -> Origin:
-            turns, own = self.of_field("turns"), self._plain("tools_called")
-            tied = {
-                id(call): turns.part(position).part("tools_called").part(number)
-                for position, turn in enumerate(self.case.turns or ())
-                for number, call in enumerate(turn.tools_called or ())
-            }
-            calls = enumerate(self.case.tools_called or ())
-            return Built([tied.get(id(call)) or own.part(position) for position, call in calls])
-
-        return Deferred(find)
+    def _call_positions(self) -> dict[int, int]:
+        return {id(call): position for position, call in enumerate(self.case.tools_called or ())}
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from dagjudge.engine.graph import Definition, Kind
+from dagjudge.engine.graph import EACH_UNIT, Behaviour, Definition
 from dagjudge.language import syntax
 from dagjudge.language.source import Source
 
@@ -28,7 +28,9 @@ def outline(definition: Definition) -> nx.DiGraph[str]:
     import networkx as nx
 
     graph: nx.DiGraph[str] = nx.DiGraph(
-        name=definition.name, start=definition.start, comment=definition.description
+        name=definition.name,
+        start=definition.per_unit or definition.start,
+        comment=definition.description,
     )
     source = definition.source
     for name, node in definition.nodes.items():
@@ -39,6 +41,10 @@ def outline(definition: Definition) -> nx.DiGraph[str]:
             reported=reported,
             comment=definition.comments[name],
         )
+    if per_unit := definition.per_unit:
+        graph.nodes[per_unit]["named"] = False
+        graph.nodes[per_unit]["head"] = source.excerpt(definition.nodes[per_unit].written.span)
+        _edge(graph, per_unit, definition.start)["branches"] = (EACH_UNIT,)
     reads: list[tuple[str, str]] = []
     for name, node in definition.nodes.items():
         reads += [(name, read.node) for read in (*node.reads, *node.branch_reads[None])]
@@ -65,9 +71,12 @@ def _edge(graph: nx.DiGraph[str], tail: str, head: str) -> dict[str, Any]:
     return graph.edges[tail, head]
 
 
-def _describe(kind: Kind, written: syntax.Node | syntax.Skip, source: Source) -> dict[str, Any]:
+def _describe(
+    kind: Behaviour, written: syntax.Node | syntax.Skip, source: Source
+) -> dict[str, Any]:
     node = written if isinstance(written, syntax.Node) else None
     bounds = kind.bounds()
+    has_reason = kind.keyword != "require"  # That one is shown at its exit.
     return {
         "kind": kind.keyword,
         "named": bool(node and node.name),
@@ -77,7 +86,7 @@ def _describe(kind: Kind, written: syntax.Node | syntax.Skip, source: Source) ->
             for line in (node.body if node else ())
             if isinstance(line, syntax.Setting)
         ),
-        "reason": _wording(written.reason, source) if written.reason else "",
+        "reason": _wording(written.reason, source) if written.reason and has_reason else "",
         "score": float(bounds[0]) if bounds and bounds[0] == bounds[1] else None,
         "judged": any(kind.judges()),
         "line": source.position(written.span.start)[0],

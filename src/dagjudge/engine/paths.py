@@ -1,19 +1,36 @@
 """Expressions whose value may be missing: fields, variables, nodes, `let`s and their parts."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from inspect import isroutine
 from typing import Any
 
-from dagjudge.engine.expressions import MAX_ITERATIONS, VARIES, Expression
+from dagjudge.engine.causes import own_reason
+from dagjudge.engine.expressions import Arithmetic, Conditional, count_step
 from dagjudge.engine.operators import as_number, is_number
-from dagjudge.engine.origins import NOWHERE, Built, Deferred, Located, Origin, parts_of
-from dagjudge.engine.scope import Member, Note, Scope
+from dagjudge.engine.origins import NOWHERE, Built, Deferred, Listed, Located, Origin, Within
+from dagjudge.engine.scope import (
+    VARIES,
+    Cited,
+    Compared,
+    Expression,
+    Measure,
+    Member,
+    Note,
+    Said,
+    Scope,
+    Side,
+    Valued,
+)
 from dagjudge.engine.stops import Exit, Failed, Skipped, Stop
 from dagjudge.engine.types import FIELDS
 from dagjudge.errors import nearest
 from dagjudge.model.values import brief, composed, counted, describe
+
+_WORD = re.compile(r'"(?:\\.|[^"\\])*"|\.\w+|\w+\(|\w+ =(?!=)|\w+')
+"""A name in an expression, or else a text, a key, a function or an argument's name, whole."""
 
 
 class Missing(Failed):
@@ -61,13 +78,16 @@ class Variable(Expression):
 
 @dataclass(frozen=True)
 class Parameter(Expression):
+    """A parameter of the metric, or the unit of its `on` or `each`."""
+
     name: str
 
     async def evaluate(self, scope: Scope) -> Any:
         return scope.walk.arguments[self.name]
 
     async def locate(self, scope: Scope) -> Located:
-        return scope.walk.arguments[self.name], scope.walk.origins.arguments.get(self.name, NOWHERE)
+        walk = scope.walk
+        return walk.arguments[self.name], walk.argument_origins.get(self.name, NOWHERE)
 
 
 NODE_PARTS = ("answer", "label", "reason", "confidence", "units", "items")
@@ -81,7 +101,6 @@ class NodeRead(Expression):
     part: str | None
     is_inverted: bool = False
     """A higher value of the node makes the expression's lower, as after `not`."""
-    speaks_for_itself = True
 
     @property
     def follows_branches(self) -> bool:
@@ -93,31 +112,32 @@ class NodeRead(Expression):
     async def locate(self, scope: Scope) -> Located:
         walk = scope.walk
         outcome = await (walk.result if self.follows_branches else walk.answer)(self.node)
-        if isinstance(outcome.stop, Failed):
-            stop = outcome.stop
-            raise Failed(stop.cause, stop.detail, stop.node, stop.kind)
-        exits = walk.definition.nodes[self.node].routing.exits
-        # An exit leaves no answer, but its branch may well quote why it was taken.
-        has_left = isinstance(outcome.stop, Exit) and outcome.stop.name in exits
-        explains = has_left and self.part in ("reason", "confidence")
-        members = outcome.scope.members if outcome.scope else ()
-        explains |= self.part == "items" and bool(members)
-        if (outcome.stop and not explains) or not outcome.step:
-            raise Skipped(outcome.reason)
-        if self.part != "reason":
-            scope.notes.append(Note.of(outcome.cite(self.node), cited=(outcome, self.is_inverted)))
+        step, stop = outcome.step, outcome.stop
+        if isinstance(stop, Failed):
+            raise stop.of_node(stop.node)
+        if isinstance(stop, Skipped):
+            # An exit leaves no answer, but its branch may well quote why it was taken.
+            has_left = isinstance(stop, Exit) and stop.name in walk.exits_of(self.node)
+            explains = has_left and self.part in ("reason", "confidence")
+            if not explains and not (self.part == "items" and outcome.scope.members):
+                raise Skipped(stop.reason)
+        if self.part == "reason":
+            return own_reason(outcome), NOWHERE
+        scope.notes.append(Cited(outcome, self.is_inverted))
+        value: Any
         match self.part:
-            case "label" | "reason":
-                value = getattr(outcome, self.part)
+            case "label":
+                value = outcome.label
             case "confidence":
-                value = outcome.step.confidence
+                value = step.confidence
             case "units":
-                value = [unit.answer for unit in outcome.step.units if unit.status == "answered"]
+                value = [unit.answer for unit in step.units if unit.status == "answered"]
             case "items":
-                origins = [Built({"unit": m.origin}) for m in members]
+                members = outcome.scope.traced().members
+                origins = [Built({"unit": member.origin}) for member in members]
                 return list(map(_item, members)), Built(origins)
             case _:
-                return outcome.value, outcome.scope.origin if outcome.scope else NOWHERE
+                return outcome.value, Deferred(lambda: outcome.scope.traced().origin)
         if value is None:
             raise Missing(self, f"`{self.node}` has no {self.part} for this case.")
         return value, NOWHERE
@@ -157,10 +177,11 @@ class Part(Expression):
     @abstractmethod
     def take(self, owner: Any, *keys: Any) -> Any: ...
 
-    def whole(self, number: Any) -> int:
-        if isinstance(number, bool) or as_number(number, self.text) % 1:
-            raise Failed(f"`{self.text}` needs a whole number, not {describe(number)}.")
-        return int(number)
+
+def whole_number(number: Any, where: str) -> int:
+    if isinstance(number, bool) or as_number(number, where) % 1:
+        raise Failed(f"`{where}` needs a whole number, not {describe(number)}.")
+    return int(number)
 
 
 @dataclass(frozen=True)
@@ -182,12 +203,16 @@ class Item(Part):
                 raise self.missing(f"has no key {brief(key)}", near)
             value = owner[key]
         elif isinstance(owner, str | list | tuple) and not isinstance(key, str):
-            if not -len(owner) <= self.whole(key) < len(owner):
+            if not -len(owner) <= whole_number(key, self.text) < len(owner):
                 raise self.missing(f"has {counted(len(owner), 'item')}")
             value = owner[int(key)]
         elif isinstance(owner, str) and owner.lstrip().startswith("{"):
             # Not Missing, or `exists` would say no of a key that may well be there.
-            raise Failed(f"`{self.owner.text}` is text. To read its keys, use `parse_json`.")
+            text = self.owner.text
+            fix = "To read its keys, use `parse_json`."
+            if text.endswith(".output") and text != "case.output":
+                fix = f"For a tool call, write `{text.removesuffix('output')}result.{key}`."
+            raise Failed(f"`{text}` is text. {fix}")
         elif owner is None or isinstance(owner, str | int | float | list) or is_number(key):
             raise self.missing(f"is {describe(owner)}")
         else:
@@ -198,6 +223,8 @@ class Item(Part):
 
     def trace(self, origin: Origin, owner: Any, *keys: Any) -> Origin:
         (key,) = keys
+        if key == "result" and hasattr(type(owner), "result"):
+            return Within(origin.part("output"))
         if isinstance(key, str) or isinstance(owner, Mapping):
             return origin.part(key)
         position = int(key) % len(owner)
@@ -225,14 +252,14 @@ class Slice(Part):
     def take(self, owner: Any, *keys: Any) -> Any:
         if not isinstance(owner, str | list | tuple):
             raise Failed(f"`{self.text}` slices {describe(owner)}, which is no list or text.")
-        start, stop = (None if key is None else self.whole(key) for key in keys)
+        start, stop = (None if key is None else whole_number(key, self.text) for key in keys)
         return owner[start:stop]
 
     def trace(self, origin: Origin, owner: Any, *keys: Any) -> Origin:
         kept = range(len(owner))[slice(*(key and int(key) for key in keys))]
         if isinstance(owner, str):
             return origin.stretch(kept.start, kept.start + len(kept))
-        return Deferred(lambda: Built(parts_of(origin, kept)))
+        return Listed(len(kept), lambda position: origin.part(kept[position]))
 
 
 def steps_of(path: Expression) -> list[Expression]:
@@ -255,16 +282,20 @@ class Exists(Expression):
         except Missing as missing:
             if not any(missing.path is step for step in steps_of(self.path)):
                 raise
-            scope.notes.append(missing.cause)
+            scope.notes.append(Said(missing.cause))
             return False
 
 
 @dataclass(frozen=True)
 class LetRead(Expression):
+    """The value of a `let`, or a call of one."""
+
     body: Expression
     is_remembered: bool
     """It is worked out once for a walk. One that reads a node is not, so that `plan` sees each
     reader's need of that node."""
+    reads_unit: bool
+    """Where a metric runs once for each unit, its value differs between them."""
     parameters: tuple[str, ...] = ()
     arguments: tuple[Expression, ...] = ()
 
@@ -273,14 +304,15 @@ class LetRead(Expression):
 
     async def locate(self, scope: Scope) -> Located:
         if self.is_remembered:
-            found, notes = await scope.walk.once(id(self.body), self._work_out, scope, ())
+            known = scope.walk.known if self.reads_unit else scope.walk.shared
+            found, notes = await scope.walk.once(known, id(self.body), self._work_out, scope, ())
         else:
             found, notes = await self._work_out(scope, await scope.child().locate(self.arguments))
         if isinstance(found, Missing) and any(found.path is s for s in steps_of(self.body)):
             raise Missing(self, found.cause)  # So that `exists` sees through the name.
         if isinstance(found, Stop):
             raise found.with_traceback(None)
-        scope.notes += notes
+        scope.notes += map(self._from_outside, notes)
         return found
 
     def constant(self) -> Any:
@@ -289,15 +321,38 @@ class LetRead(Expression):
     def bounds(self) -> tuple[float, float] | None:
         return self.body.bounds()
 
+    @property
+    def measure(self) -> Measure | None:
+        return self.body.measure
+
     async def _work_out(
         self, outer: Scope, arguments: Sequence[Located]
-    ) -> tuple[Located | Stop, list[str]]:
+    ) -> tuple[Located | Stop, list[Note]]:
         variables = dict(zip(self.parameters, arguments, strict=True))
         # A remembered value must not depend on how much work its first reader had left.
         scope = Scope(outer.walk, variables, None if self.is_remembered else outer.work)
         try:
-            if next(scope.work) >= MAX_ITERATIONS:
-                raise Failed(f"`{self.text}` takes more than {MAX_ITERATIONS:,} steps.")
+            count_step(self, scope)
             return await self.body.locate(scope), scope.notes
         except Exception as error:
             return error if isinstance(error, Stop) else Failed.of(error), []
+
+    def _from_outside(self, note: Note) -> Note:
+        """The note in the reader's terms, who knows none of the `let`'s variables."""
+
+        def renamed(side: Side) -> Side:
+            is_named = side.name and not note.is_in_loop
+            return Side(
+                _WORD.sub(self._argument, side.name or "") if is_named else None, side.value
+            )
+
+        if isinstance(note, Compared):
+            return replace(note, left=renamed(note.left), right=renamed(note.right))
+        return replace(note, side=renamed(note.side)) if isinstance(note, Valued) else note
+
+    def _argument(self, word: re.Match[str]) -> str:
+        if word[0] not in self.parameters:
+            return word[0]
+        given = self.arguments[self.parameters.index(word[0])]
+        text = given.text or brief(given.constant())
+        return f"({text})" if isinstance(given, Arithmetic | Conditional) else text

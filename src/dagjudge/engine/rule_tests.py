@@ -6,16 +6,15 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Se
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
-from dagjudge.engine import types
-from dagjudge.engine.expressions import Expression
-from dagjudge.engine.graph import BoundMetric, Definition, Kind
+from dagjudge.engine import types, words
+from dagjudge.engine.graph import Behaviour, BoundMetric, Definition
 from dagjudge.engine.operators import as_truth
 from dagjudge.engine.origins import NOWHERE
-from dagjudge.engine.scope import Scope
+from dagjudge.engine.scope import Expression, Scope
 from dagjudge.engine.stops import Exit, Failed, Skipped, Stop
 from dagjudge.engine.walker import Walk
 from dagjudge.errors import DagjudgeError
-from dagjudge.model.result import Result, Step, named_steps
+from dagjudge.model.result import Result, Step, named_steps, own_steps
 from dagjudge.model.values import counted
 
 if TYPE_CHECKING:
@@ -58,13 +57,8 @@ class RuleTest:
             if step.status == "error" and step.question is not None
         ]
         seen = {name: (getattr(result, name), NOWHERE) for name in EXPECTABLE}
-        # `reason` is also the start's own, which is what it was when older tests were written.
-        own = await walk.outcome()
         for expectation in () if problems else self.expectations:
-            problem = await _unmet(expectation, blank.child(seen))
-            if problem and await _unmet(
-                expectation, blank.child(seen | {"reason": (own.reason or result.reason, NOWHERE)})
-            ):
+            if problem := await _unmet(expectation, blank.child(seen)):
                 problems.append(problem)
         problems, warnings = (
             list(dict.fromkeys(said)) for said in (problems, walk.script.warnings)
@@ -76,7 +70,8 @@ async def _unmet(expectation: Expression, scope: Scope) -> str | None:
     try:
         if as_truth(await expectation.evaluate(scope), expectation.text):
             return None
-        return f"Expected `{expectation.text}`, but {scope.reason() or 'no'}."
+        facts = " ".join(filter(None, map(words.fact, scope.notes)))
+        return f"Expected `{expectation.text}`, but {facts or 'it does not hold.'}"
     except Stop as stop:
         return f"`{expectation.text}`: {_cause(stop)}"
 
@@ -116,13 +111,13 @@ class _AssumingWalk(Walk):
     ) -> Walk:
         return _AssumingWalk(definition, arguments, case, self.script, f"{self.prefix}{node}.")
 
-    def respond(self, kind: Kind, scope: Scope, step: Step) -> Awaitable[Any]:
+    def respond(self, kind: Behaviour, scope: Scope, step: Step) -> Awaitable[Any]:
         is_own = kind is self.definition.nodes[step.node].kind
         if is_own and self.prefix + step.node in self.script.assumed:
             return self._assume(kind, scope, step)
-        return kind.answer(scope, step)
+        return super().respond(kind, scope, step)
 
-    async def _assume(self, kind: Kind, scope: Scope, step: Step) -> Any:
+    async def _assume(self, kind: Behaviour, scope: Scope, step: Step) -> Any:
         name = self.prefix + step.node
         if isinstance(assumed := self.script.assumed[name], str):
             if assumed == "empty":
@@ -136,12 +131,12 @@ class _AssumingWalk(Walk):
             self.script.problems.append(f"assume {name}: {failed.cause}")
             raise
 
-    async def _compare_units(self, kind: Kind, name: str, answer: Any) -> None:
+    async def _compare_units(self, kind: Behaviour, name: str, answer: Any) -> None:
         """On a walk of its own, so that finding the units leaves no step in the test's."""
         aside = _AssumingWalk(
             self.definition, self.arguments, self.case, _Script(self.script.assumed), self.prefix
         )
-        aside.origins = self.origins
+        aside.origins, aside.argument_origins = self.origins, self.argument_origins
         try:
             count = await kind.count_units(Scope(aside, {}))
         except Stop:  # The test does not give what the units come from.
@@ -186,13 +181,13 @@ class Coverage:
 
     @property
     def missed(self) -> list[tuple[str, str]]:
-        taken = {(step.node, step.branch) for result in self.results for step in result.steps}
+        taken = {(s.node, s.branch) for result in self.results for s in own_steps(result.steps)}
         return [branch for branch in self.branches if branch not in taken]
 
 
 def _walks(definition: Definition, result: Result) -> Iterator[tuple[Definition, Result]]:
     yield definition, result
-    for step in result.steps:
+    for step in own_steps(result.steps):
         for answer in (step, *step.units):
             if answer.steps and (used := definition.nodes[step.node].kind.used):
                 status = "scored" if answer.status == "answered" else answer.status

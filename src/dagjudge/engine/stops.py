@@ -40,6 +40,13 @@ class Failed(Stop):
         """The case's own objects run code when they are compared, read or printed."""
         return cls(f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error)))
 
+    def of_node(self, node: str) -> "Failed":
+        return Failed(self.cause, self.detail, node, self.kind)
+
+    def about(self, unit: str) -> "Failed":
+        """The same error, saying which of several units it is about."""
+        return Failed(f"For {unit}: {self.cause}", self.detail, self.node, self.kind)
+
     @property
     def failure(self) -> Failure:
         return Failure(self.node, self.cause, self.detail, self.kind)
@@ -77,3 +84,13 @@ def values_of(settled: Sequence[Value | Stop], *, drop_skipped: bool = False) ->
         if not drop_skipped:
             raise stops[0]
     return values
+
+
+def finish(walking: Coroutine[Any, Any, Value]) -> Value:
+    """Run a coroutine that waits for nothing, without the cost of an event loop."""
+    try:
+        walking.send(None)
+    except StopIteration as end:
+        value: Value = end.value
+        return value
+    raise AssertionError("A walk that was known not to wait has waited.")

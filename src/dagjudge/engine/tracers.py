@@ -137,13 +137,17 @@ TRACERS: Mapping[str, Tracer] = {
     **FINDERS,
     **dict.fromkeys(("lower", "upper", "text"), _same_length),
     **dict.fromkeys(("sorted", "unique"), _same_items),
-    **dict.fromkeys(("parse_json", "replace", "leaves"), lambda call: Within(call.origin)),
+    **dict.fromkeys(
+        ("parse_json", "replace", "leaves", "number"), lambda call: Within(call.origin)
+    ),
     "trim": _trimmed,
     "flatten": _flattened,
     "enumerate": _enumerated,
     "zip": _zipped,
     "join": _joined,
     "get": _got,
+    "first": lambda call: call.origin.part(0) if call.value else NOWHERE,
+    "last": lambda call: call.origin.part(len(call.value) - 1) if call.value else NOWHERE,
     "dialogue": partial(_of_turns, _dialogue),
     "calls": partial(_of_turns, _calls),
     "exchanges": partial(_of_turns, _exchanges),

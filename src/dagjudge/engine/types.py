@@ -94,7 +94,7 @@ RECORDS: dict[str, dict[str, Type]] = {
         "attributes": MAP,
         "usage": MAP,
     },
-    "tool call": {"name": TEXT, "arguments": ANY, "output": ANY, "failed": TRUTH},
+    "tool call": {"name": TEXT, "arguments": ANY, "output": ANY, "result": ANY, "failed": TRUTH},
     "turn": {
         "role": TEXT,
         "content": TEXT,

@@ -37,6 +37,8 @@ _FUNCTIONS: tuple[Callable[..., Any], ...] = (
     general.keys,
     general.pick,
     general.get,
+    general.first,
+    general.last,
     general.flatten,
     general.unique,
     general.join,

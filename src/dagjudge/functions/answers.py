@@ -22,7 +22,7 @@ from dagjudge.errors import lacks_extra
 from dagjudge.functions.interface import Explained
 from dagjudge.functions.overlap import normalized
 from dagjudge.functions.text import plain_signs
-from dagjudge.model.values import as_text, brief, describe
+from dagjudge.model.values import as_text, brief, describe, strict_text
 
 ALGEBRA_SECONDS = 10
 MAX_FORMULA = 1_000
@@ -121,7 +121,7 @@ def _reason(found: Sequence[str], wanted: str) -> str:
 
 def _visible(value: Any) -> str:
     """The text without a model's thinking, emphasis, and spellings that change no value."""
-    text = repr(float(value)) if isinstance(value, float) else as_text(value)
+    text = repr(float(value)) if isinstance(value, float) else strict_text(value)
     text = plain_signs(text.rpartition("</think>")[2].partition("<think>")[0])
     text = re.sub(r"(?<![\d)])\*\*|\*\*(?![\d(])|`|\\[!,;]|\\(?:left|right)\b|\\(?=%)", "", text)
     return text.replace("{,}", ",").strip()

@@ -30,9 +30,12 @@ def require_map(value: Any, expected: str) -> Mapping[Any, Any]:
 
 def read_as(field: str, items: Sequence[Any], parameter: str) -> list[Any]:
     """The items as the models that this field of a case holds, given as those or as maps."""
-    from dagjudge.model.case import CaseError
+    from dagjudge.model.case import CaseError, ToolCall, Turn
     from dagjudge.readers.case import make_case
 
+    model = Turn if field == "turns" else ToolCall
+    if all(type(item) is model for item in items):
+        return list(items)
     try:
         return list(getattr(make_case({field: items}), field))
     except CaseError as problem:

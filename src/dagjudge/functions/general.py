@@ -13,7 +13,7 @@ from dagjudge.functions.interface import Explained
 from dagjudge.functions.numbers import number
 from dagjudge.functions.text import comparable
 from dagjudge.model.media import MAX_IMAGE_BYTES, Media, media_in
-from dagjudge.model.values import as_text, brief, counted, describe, scalar
+from dagjudge.model.values import as_text, brief, counted, describe, scalar, strict_text
 
 
 def count(value: str | Sequence[Any] | Mapping[Any, Any]) -> int:
@@ -88,12 +88,22 @@ def has_image(value: Any) -> bool:
 
 def text(value: Any) -> str:
     """The value as text: a number in digits, a list or map as JSON."""
-    return as_text(value)
+    return strict_text(value)
 
 
 def keys(map: Mapping[Any, Any]) -> list[Any]:
     """The keys of a map, in order."""
     return list(map)
+
+
+def first(values: Sequence[Any]) -> Any:
+    """The first item of a list, or null if it is empty."""
+    return values[0] if values else None
+
+
+def last(values: Sequence[Any]) -> Any:
+    """The last item of a list, or null if it is empty."""
+    return values[-1] if values else None
 
 
 def get(value: Any, key: str | int, default: Any = None) -> Any:
@@ -153,7 +163,7 @@ def join(values: Sequence[Any], separator: str = "\n") -> str:
     for place, value in enumerate(values, 1):
         if value is None:
             raise ValueError(f"Item {place} is null. Leave it out with `if exists(…)`.")
-    return separator.join(map(as_text, values))
+    return separator.join(map(strict_text, values))
 
 
 def enumerate_(values: Sequence[Any], start: int = 0) -> list[list[Any]]:

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NoReturn, cast
 
-from dagjudge.engine.expressions import VARIES, Expression
 from dagjudge.engine.graph import BoundMetric, Definition
-from dagjudge.engine.scope import Scope
-from dagjudge.engine.stops import Stop
-from dagjudge.engine.walker import Walk, finish
+from dagjudge.engine.scope import VARIES, Expression, Scope
+from dagjudge.engine.stops import Stop, finish
+from dagjudge.engine.walker import Walk
 from dagjudge.judges.registry import JudgeRegistry
 from dagjudge.nodes.geval import GEval, steps_instruction
 from dagjudge.nodes.use import Use

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 
 from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Reporter
@@ -13,12 +14,17 @@ _LINE_BREAK = r"\n[ \t]*"
 _RAW_PIECE = re.compile(_LINE_BREAK)
 _PIECE = re.compile(rf'{_LINE_BREAK}|\\.?|\$\{{[^}}"\n]*\}}?')
 
+ParsePlaceholder = Callable[[str, int], syntax.Expression | None]
+"""From the text in a `${}`, and its offset in the file, to its expression."""
+
 
 def read_name(spelling: str, span: SourceRange) -> syntax.Name:
     return syntax.Name(span, unicodedata.normalize("NFC", spelling))
 
 
-def read_text(spelling: str, span: SourceRange, reporter: Reporter) -> syntax.Text:
+def read_text(
+    spelling: str, span: SourceRange, reporter: Reporter, parse: ParsePlaceholder
+) -> syntax.Text:
     raw = spelling.startswith("r")
     quotes = 3 if spelling.startswith('"""', raw) else 1
     body, offset = spelling[raw + quotes : -quotes], span.start + raw + quotes
@@ -37,8 +43,8 @@ def read_text(spelling: str, span: SourceRange, reporter: Reporter) -> syntax.Te
             literal += "\n" + piece[0][1 + margin :]
         elif piece[0].startswith("\\"):
             literal += _escape(piece[0], where, reporter)
-        elif path := _path(piece[0], where, reporter):
-            parts += [literal, path]
+        elif inner := _placeholder(piece[0], where, reporter, parse):
+            parts += [literal, inner]
             literal = ""
     parts.append(literal + body[position:])
     return syntax.Text(span, tuple(part for part in parts if part))
@@ -67,21 +73,12 @@ def _escape(spelling: str, span: SourceRange, reporter: Reporter) -> str:
     return _ESCAPES.get(spelling[1:], spelling)
 
 
-def _path(spelling: str, span: SourceRange, reporter: Reporter) -> syntax.Expression | None:
-    inner = spelling[2:-1]
-    steps = inner.strip().split(".")
-    if not spelling.endswith("}") or not all(step.isidentifier() for step in steps):
-        reporter.error(
-            "bad-placeholder",
-            span,
-            "`${…}` holds one dotted path, such as `${metadata.plan}`.",
-            r"Put a calculation in a `check` and name that here. A plain dollar sign is \$.",
-        )
-        return None
-    start = position = span.start + 2 + inner.index(steps[0])
-    path: syntax.Expression | None = None
-    for step in steps:
-        name = read_name(step, SourceRange(position, position + len(step)))
-        path = syntax.Attribute(SourceRange(start, name.span.end), path, name) if path else name
-        position = name.span.end + 1
-    return path
+def _placeholder(
+    spelling: str, span: SourceRange, reporter: Reporter, parse: ParsePlaceholder
+) -> syntax.Expression | None:
+    inner = parse(spelling[2:-1], span.start + 2) if spelling.endswith("}") else None
+    if not inner:
+        message = "`${…}` holds one expression without quotes, such as `${count(turns)}`."
+        hint = r"Name a longer one with `let`. A plain dollar sign is \$."
+        reporter.error("bad-placeholder", span, message, hint)
+    return inner

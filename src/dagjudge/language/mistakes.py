@@ -27,9 +27,11 @@ _BORROWED = {
 _COMPARATORS = ("==", "!=", "<", "<=", ">", ">=")
 _OPERATORS = (*_COMPARATORS, "and", "or", "if", "else", "in", "+", "-", "*", "/", "**")
 _ASKING_KINDS = ("arena", "binary", "geval", "nonbinary", "qag", "task")
-KIND_WORDS = (*_ASKING_KINDS, "check", "similar", "use", "verdict")
+KIND_WORDS = (*_ASKING_KINDS, "check", "require", "similar", "use", "verdict")
 LET_WORDS = ("const", "def", "fn", "func", "function", "val", "var")
 WRITE_LET = "Write `let`, as in `let limit = 4` or `let is_short(text) = count(text) < 80`."
+CONTINUING_WORDS = ("and", "or", "if", "else", "in")
+BREAK_IN_BRACKETS = "To break a long expression over lines, put all of it in ( )."
 
 
 def name_it(kind: str) -> str:
@@ -77,7 +79,10 @@ def _is_misnamed(token: Token, layout: Layout, reporter: Reporter) -> bool:
     """Report a statement whose start shows what was meant, wherever the parser gave up."""
     first, *rest = [*layout.statement, token]
     said = [each.text for each in rest]
-    if first.text in LET_WORDS:
+    if first.text in ("and", "or"):
+        message = f"A line cannot start with `{first.text}`."
+        reporter.error("syntax", first.span, message, BREAK_IN_BRACKETS)
+    elif first.text in LET_WORDS:
         reporter.error("syntax", first.span, f"There is no `{first.text}`.", WRITE_LET)
     elif first.text not in KIND_WORDS or not layout.open_blocks or not rest:
         return False
@@ -173,6 +178,8 @@ def _fix(token: Token, expected: Collection[str], layout: Layout) -> str:
         return "A block's `{` stays on the line of its head."
     if not said and token.kind == "NUMBER":
         return f"A branch on a number compares it: `>= {token.text} ->` or `== {token.text} ->`."
+    if said[:1] == ["on"] and "if" not in said:
+        return 'Name the tools in quotes, as in `on "refund", "update_*" if CONDITION`.'
     if said[:1] == ["verdict"] and len(said) == 1:
         return "A verdict on a line of its own needs a name: `verdict NAME: SCORE`."
     if len(said) == 1 and layout.statement[0].kind == "STRING" and token.text == "\n":
@@ -193,7 +200,7 @@ def _fix(token: Token, expected: Collection[str], layout: Layout) -> str:
     if token.text in _COMPARATORS and "and" in expected:
         return "Comparisons do not chain: write `a < b and b < c`."
     if (token.text == "\n" and last in _OPERATORS) or (token.text in _OPERATORS and not said):
-        return "To break a long expression over lines, put it in ( )."
+        return BREAK_IN_BRACKETS
     if token.text == "is":
         return "Compare with `==`, and test for a missing value with `exists(…)`."
     if token.kind == "NUMBER" and token.text.startswith("."):

@@ -274,6 +274,14 @@ class _Builder(lark.Transformer[lark.Token, tuple[syntax.Item, ...]]):
         )
         return syntax.Setting(span, name, (clause,))
 
+    def on(self, span: SourceRange, *parts: Any) -> syntax.Setting:
+        *tools, last, condition = parts
+        clauses = [syntax.Clause(tool.span, None, tool) for tool in tools]
+        whole = SourceRange(last.span.start, span.end)
+        clauses.append(syntax.Clause(whole, None, last, conditions=(condition,) * bool(condition)))
+        name = syntax.Name(SourceRange(span.start, span.start + len("on")), "on")
+        return syntax.Setting(span, name, tuple(clauses))
+
     def disjunction(self, span: SourceRange, *operands: syntax.Expression) -> syntax.Logical:
         return syntax.Logical(span, "or", operands)
 
@@ -332,4 +340,20 @@ class _Builder(lark.Transformer[lark.Token, tuple[syntax.Item, ...]]):
     verdict_kind = name
 
     def text(self, span: SourceRange, spelling: str) -> syntax.Text:
-        return read_text(str(spelling), span, self.reporter)
+        return read_text(str(spelling), span, self.reporter, self._placeholder)
+
+    def _placeholder(self, text: str, start: int) -> syntax.Expression | None:
+        """The expression in a `${}`, read as the value of a `let` that ends where it starts."""
+        head = "let _="
+        shift = start - len(head)
+        tokens = [
+            token._replace(span=SourceRange(token.span.start + shift, token.span.end + shift))
+            for token in _significant(head + text)
+        ]
+        tree, _ = _feed(tokens, Reporter(self.reporter.source))
+        if not isinstance(tree, lark.Tree) or _is_too_deep(tree, self.reporter):
+            return None
+        match self.transform(tree):
+            case [syntax.Let(value=value)]:
+                return value
+        return None

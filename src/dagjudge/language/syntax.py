@@ -29,7 +29,7 @@ class Constant(Syntax):
 
 @dataclass(frozen=True)
 class Text(Syntax):
-    """Text with its escapes resolved. A part that is no `str` is the path in a `${}`."""
+    """Text with its escapes resolved. A part that is no `str` is the expression in a `${}`."""
 
     parts: tuple[str | Expression, ...]
 
@@ -168,7 +168,10 @@ class Clause(Syntax):
 
 @dataclass(frozen=True)
 class Setting(Syntax):
-    """`each unit in LIST` is the setting `each` with the one clause `unit = LIST`."""
+    """`each unit in LIST` is the setting `each` with the one clause `unit = LIST`.
+
+    `on "a", "b" if CONDITION` has a clause for each name, and the last one has the condition.
+    """
 
     name: Name
     clauses: tuple[Clause, ...]

@@ -3,9 +3,12 @@
 These classes hold data that has been read. `readers` makes them from any provider's shapes.
 """
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation
+from pydantic_core import from_json
 
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.spans import Span, parent_positions
@@ -30,6 +33,20 @@ class ToolCall(BaseModel):
     arguments: Any = Field(default_factory=dict)
     output: Any = None
     failed: bool = False
+
+    __slots__ = ("_result",)
+
+    @property
+    def result(self) -> Any:
+        """The output, as data where it is JSON text. All rules share the one value."""
+        with suppress(AttributeError):
+            return object.__getattribute__(self, "_result")
+        result = self.output
+        if isinstance(result, str):
+            with suppress(ValueError, RecursionError):
+                result = from_json(result, allow_inf_nan=False)
+        object.__setattr__(self, "_result", result)
+        return result
 
 
 class Turn(BaseModel):
@@ -113,6 +130,11 @@ class CaseData(BaseModel):
     def replace(self, /, **fields: Any) -> Self:
         """A copy with these fields changed. None makes a field absent."""
         return self.model_copy(update=fields)
+
+    @property
+    def folder(self) -> Path | None:
+        """The folder of the file that the case was read from, if it was."""
+        return None
 
     def why_absent(self, field: str) -> str:
         """The sentences that tell a user why the case has nothing in `field`."""

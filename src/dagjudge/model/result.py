@@ -11,6 +11,8 @@ from dagjudge.model.notebook import notebook_html
 from dagjudge.model.values import DECIMALS
 
 Status = Literal["scored", "skipped", "error"]
+PER_UNIT_KINDS = ("on", "each")
+"""A metric with `on` or `each` has one step, of this kind. Each of its units holds a whole walk."""
 FailureKind = Literal["error", "not_asked"]
 
 
@@ -83,6 +85,7 @@ class Answer:
 
     status: Literal["answered", "skipped", "error"] = "answered"
     answer: Any = None
+    label: str | None = None
     reason: str = ""
     judge: str | None = None
     """The judge whose answer stands."""
@@ -93,7 +96,7 @@ class Answer:
     places: Sequence[Place] = ()
     """Where it lies, if it is a unit or a check that lowered the score."""
     steps: Sequence[Step] = ()
-    """Those of the metric that a `use` ran."""
+    """Those of the metric that a `use` ran, or the metric's own for one unit of its `on`."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -112,7 +115,6 @@ class Step(Answer):
 
     node: str
     kind: str
-    label: str | None = None
     branch: str | None = None
     """The branch or exit that it took, as the diagram labels it."""
     question: str | None = None
@@ -128,11 +130,19 @@ class Step(Answer):
     """Why its status is "error". The node is named from the metric that the step belongs to."""
 
 
-def named_steps(steps: Sequence[Step], outer: str = "") -> Iterator[tuple[str, Step]]:
-    """These steps, and as `outer.inner` those of the metrics that they used."""
+def own_steps(steps: Sequence[Step]) -> Iterator[Step]:
+    """The steps of a metric's own nodes. With `on` or `each`, a node has one for each unit."""
     for step in steps:
+        yield step
+        for unit in step.units if step.kind in PER_UNIT_KINDS else ():
+            yield from unit.steps
+
+
+def named_steps(steps: Sequence[Step], outer: str = "") -> Iterator[tuple[str, Step]]:
+    """A metric's own steps, and as `outer.inner` those of the metrics that they used."""
+    for step in own_steps(steps):
         yield outer + step.node, step
-        for answer in (step, *step.units):
+        for answer in () if step.kind in PER_UNIT_KINDS else (step, *step.units):
             if answer.steps:
                 yield from named_steps(answer.steps, f"{outer}{step.node}.")
 
@@ -163,6 +173,14 @@ class Result:
 
     def _repr_html_(self) -> str | None:
         return notebook_html(self)
+
+    @property
+    def has_no_units(self) -> bool:
+        """Whether it was skipped because its `on` or `each` found nothing to judge."""
+        if self.status != "skipped":
+            return False
+        steps = [step for _, step in named_steps(self.steps) if step.kind in PER_UNIT_KINDS]
+        return bool(steps) and not any(step.units for step in steps)
 
     @property
     def calls(self) -> list[JudgeCall]:

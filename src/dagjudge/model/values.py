@@ -30,6 +30,8 @@ def plain(value: Any, *, strict: bool = False, _above: tuple[int, ...] = ()) -> 
     if value is None or type(value) in (str, bool, int):
         return value
     if isinstance(value, float):
+        if strict and not _above and not math.isfinite(value):
+            raise Illegible(f"the value {value}")
         return float(value) if math.isfinite(value) else str(value)
     if isinstance(value, Mapping | list | tuple):
         if id(value) in _above:
@@ -54,7 +56,9 @@ def plain(value: Any, *, strict: bool = False, _above: tuple[int, ...] = ()) -> 
 
 
 def _legible(value: Any) -> str:
-    if _ADDRESS.fullmatch(text := str(value)):
+    """An object's own text. A `repr`, as of an HTTP response, is not what the application said."""
+    has_text = type(value).__str__ is not object.__str__ and not isinstance(value, BaseException)
+    if not has_text or _ADDRESS.fullmatch(text := str(value)):
         raise Illegible(describe(value))
     return text
 
@@ -84,6 +88,16 @@ def as_text(value: Any) -> str:
         return repr(round(float(value), DECIMALS) or rounded(float(value))).removesuffix(".0")
     data = plain(value)
     return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
+
+
+def strict_text(value: Any) -> str:
+    """`as_text`, for a value that is to be judged. Raises ValueError if it has no text."""
+    if type(value) is str:
+        return value
+    try:
+        return as_text(plain(value, strict=True))
+    except Illegible as part:
+        raise ValueError(f"The value is or holds {part}, which has no text.") from None
 
 
 def brief(value: Any, limit: int = 60) -> str:

@@ -3,7 +3,7 @@
 from importlib import import_module
 from pkgutil import iter_modules
 
-from dagjudge.engine.graph import Kind
+from dagjudge.nodes.base import Kind
 
 KINDS: dict[str, type[Kind]] = {
     kind.keyword: kind

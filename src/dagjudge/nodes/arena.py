@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any, Self
 
-from dagjudge.engine.expressions import INVALID, Expression
-from dagjudge.engine.graph import Kind
-from dagjudge.engine.scope import Scope
+from dagjudge.engine.expressions import INVALID
+from dagjudge.engine.scope import Expression, Scope
 from dagjudge.engine.stops import Failed, settle, values_of
 from dagjudge.engine.types import LABEL, MAP, Type
 from dagjudge.judges.protocol import Option, Question
 from dagjudge.model.result import Answer, Step, Unit
 from dagjudge.model.values import describe
 from dagjudge.nodes.asking import Asking, Chooser, Exhibits
+from dagjudge.nodes.base import Kind
 from dagjudge.nodes.polling import Poll, read_votes
 from dagjudge.resolver.settings import NodeContext
 

@@ -7,10 +7,9 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, TypeVar
 
-from dagjudge.engine.expressions import VARIES, Expression, Loop
-from dagjudge.engine.graph import Kind
+from dagjudge.engine.expressions import Loop
 from dagjudge.engine.operators import as_evidence
-from dagjudge.engine.scope import Scope
+from dagjudge.engine.scope import VARIES, Expression, Scope
 from dagjudge.engine.stops import Exit, Failed, Skipped, values_of
 from dagjudge.engine.types import TEXT
 from dagjudge.errors import listed, suggest
@@ -20,6 +19,7 @@ from dagjudge.language.source import SourceRange
 from dagjudge.model.media import Media, TextWithMedia, media_in
 from dagjudge.model.result import Answer, Step
 from dagjudge.model.values import as_text, brief, composed, describe
+from dagjudge.nodes.base import Kind
 from dagjudge.nodes.polling import Poll
 from dagjudge.resolver.settings import NodeContext
 

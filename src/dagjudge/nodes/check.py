@@ -1,14 +1,14 @@
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-from dagjudge.engine.expressions import Expression
-from dagjudge.engine.graph import Kind
+from dagjudge.engine.codegen import compiled
+from dagjudge.engine.expressions import side_of
+from dagjudge.engine.graph import Vertex
 from dagjudge.engine.operators import as_score
-from dagjudge.engine.scope import Member, Note, Scope
+from dagjudge.engine.scope import Expression, Member, Scope, Valued
 from dagjudge.engine.types import NUMERIC, TEXT, Type
 from dagjudge.model.result import Step
-from dagjudge.model.values import brief
+from dagjudge.nodes.base import Kind, node_read_by
 from dagjudge.nodes.each import EACH_PARTS, EACH_SETTINGS, Each
 from dagjudge.resolver.settings import NodeContext
 
@@ -38,26 +38,26 @@ class Check(Kind):
     def bounds(self) -> tuple[float, float] | None:
         return self.expression.bounds()
 
+    @property
+    def passes_on(self) -> Vertex | None:
+        return node_read_by(self.expression)
+
+    def quick_answer(self, scope: Scope, step: Step) -> Any:
+        return self._labelled(compiled(self.expression)(scope), step)
+
     async def answer(self, scope: Scope, step: Step) -> Any:
-        if self._is_number:
+        if self.expression.type.is_always(NUMERIC):
             value = await self.expression.evaluate(scope)
         else:
             value, scope.origin = await self.expression.locate(scope)
+        if isinstance(value, int | float) and not scope.notes:
+            scope.notes.append(Valued(side_of(self.expression, value)))
+        return self._labelled(value, step)
+
+    def _labelled(self, value: Any, step: Step) -> Any:
         if isinstance(value, str) and not self.gives.may_be(TEXT):
             step.label = value
-        step.reason = self._reason(value, scope)
         return value
-
-    @cached_property
-    def _is_number(self) -> bool:
-        return self.expression.type.is_always(NUMERIC)
-
-    def _reason(self, value: Any, scope: Scope) -> str:
-        if any(scope.notes) or not isinstance(value, int | float):
-            return scope.reason()
-        reason = f"{self.expression.text} is {brief(value)}"
-        scope.notes.append(Note.of(reason, shown="") if self.expression.has_loop else reason)
-        return reason
 
 
 @dataclass(frozen=True)
@@ -74,18 +74,30 @@ class CheckOfUnits(Check):
     def bounds(self) -> None:
         return None
 
+    @property
+    def is_share(self) -> bool:
+        return self.each.is_share
+
+    @property
+    def passes_on(self) -> None:
+        return None
+
+    def quick_answer(self, scope: Scope, step: Step) -> Any:
+        of_unit = compiled(self.expression, self.each.loop.variables)
+        return self._tallied(self.each.run_quickly(of_unit, scope, step), step)
+
     async def answer(self, scope: Scope, step: Step) -> Any:
         score = await self.each.run(self._of_unit, scope, step, concurrently=self.expression.waits)
+        return self._tallied(score, step)
+
+    def _tallied(self, score: Any, step: Step) -> Any:
         if not self.each.weight:
-            # It quotes no unit, since one may hold the very secret that the check looks for.
             results = [unit.answer for unit in step.units if unit.status == "answered"]
             step.reason = f"It holds for {results.count(1)} of {len(results)}."
         return score
 
     async def _of_unit(self, member: Member) -> float | bool:
-        result = as_score(await self.expression.evaluate(member.scope), self.expression.text)
-        member.record.reason = member.scope.reason()
-        return result
+        return as_score(await self.expression.evaluate(member.scope), self.expression.text)
 
 
 KIND = Check

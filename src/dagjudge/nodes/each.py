@@ -8,22 +8,22 @@ from math import fsum
 from typing import Any
 
 from dagjudge.engine.calls import Function
-from dagjudge.engine.expressions import INVALID, Expression, Loop
+from dagjudge.engine.codegen import Code, compiled, compiled_loop
+from dagjudge.engine.expressions import INVALID, Loop
 from dagjudge.engine.operators import as_number, as_score
 from dagjudge.engine.origins import NOWHERE
-from dagjudge.engine.scope import Member, Scope
-from dagjudge.engine.stops import Exit, Failed, Skipped, Stop, settle, values_of
+from dagjudge.engine.scope import Expression, Member, Said, Scope
+from dagjudge.engine.stops import Exit, Failed, Skipped, Stop, finish, settle, values_of
 from dagjudge.engine.types import LIST, NOTHING, NUMERIC, SCORE, TRUTH, Type
 from dagjudge.functions import BUILTINS
 from dagjudge.model.result import Step, Unit
-from dagjudge.model.values import as_text, brief, counted, plain
+from dagjudge.model.values import as_text, counted, plain
 from dagjudge.resolver.calls import find_function
 from dagjudge.resolver.settings import NodeContext
 
 MAX_UNITS = 5_000
 EACH_SETTINGS = ("each", "shown", "weight", "score")
 EACH_PARTS = frozenset({"units", "items"})
-_UNITS_IN_A_REASON = 3
 _MEAN = Function("mean", BUILTINS["mean"], built_in=True)
 
 
@@ -66,6 +66,32 @@ class Each:
             return TRUTH
         return SCORE if self.score.built_in else SCORE | TRUTH
 
+    @property
+    def is_share(self) -> bool:
+        return self.score is _MEAN and not self.weight
+
+    def run_quickly(self, of_unit: Code, scope: Scope, step: Step) -> Any:
+        """`run` by the compiled form, for a pure node."""
+        if self.weight:
+            return NotImplemented
+        variables, units = self.loop.variables, []
+        show = self.shown and compiled(self.shown, variables)
+        if len(items := compiled_loop(self.loop)(scope)) > MAX_UNITS:
+            return NotImplemented
+        for parts in items:
+            shown = show(scope, *parts) if show else parts[0] if len(parts) == 1 else parts
+            units.append(Unit(unit=plain(shown), answer=as_score(of_unit(scope, *parts), "")))
+        if not units:
+            raise self._empty()
+        total = finish(self.score.apply(scope, [[unit.answer for unit in units]], {}, waits=False))
+        step.units = units
+        return as_score(total, "")
+
+    def _empty(self) -> Exit:
+        over = self.loop.over.text
+        no_match = f"No {self.name} of `{over}` meets the condition."
+        return Exit("empty", no_match if self.loop.conditions else f"`{over}` is empty.")
+
     async def gather(self, scope: Scope) -> list[Member]:
         members, over = [], self.loop.over.text
         for item in await self.loop.items(scope.child()):
@@ -74,8 +100,7 @@ class Each:
                 if len(members) > MAX_UNITS:
                     raise Failed(f"`{over}` has too many units; the most is {MAX_UNITS:,}.")
         if not members:
-            no_match = f"No {self.name} of `{over}` meets the condition."
-            raise Exit("empty", no_match if self.loop.conditions else f"`{over}` is empty.")
+            raise self._empty()
         for number, member in enumerate(members if self.shown or self.weight else (), 1):
             try:
                 if self.shown:
@@ -94,8 +119,7 @@ class Each:
             return 0
 
     def blame(self, failed: Failed, number: int) -> Failed:
-        cause = f"For {self.name} {number}: {failed.cause}"
-        return Failed(cause, failed.detail, failed.node, failed.kind)
+        return failed.about(f"{self.name} {number}")
 
     async def run(
         self,
@@ -162,17 +186,19 @@ class Each:
             raise Exit("empty", f"Every {self.name} was skipped: {units[0].reason}")
         if self.weight:
             score, scope.words = _points(units, answered)
-            step.reason = "\n".join([scope.words, *_losses(answered)])
+            step.reason = scope.words
             return score
         results = [unit.answer for unit in answered]
         total = await self.score.apply(scope, [results], {}, self.score.waits)
         tally = [f"Yes for {sum(results)} of {len(results)}."] if with_tally else []
-        scope.words = " ".join([*(tally if isinstance(total, float) else ()), *scope.notes])
-        step.reason = "\n".join([*tally, *scope.notes, *shortfalls(units)])
+        said = [note.text for note in scope.notes if isinstance(note, Said)]
+        scope.words = " ".join([*(tally if isinstance(total, float) else ()), *said])
+        step.reason = " ".join([*tally, *said])
         return as_score(total, f"{self.score.name}(units)")
 
 
 def _score_function(context: NodeContext) -> Function:
+    """Only the default is `_MEAN` itself, so that a written `score mean` can be told from it."""
     name = context.settings.word("score")
     if not name or not (function := find_function(context.resolver, name)):
         return _MEAN
@@ -208,30 +234,3 @@ def _points(units: Sequence[Unit], answered: Sequence[Unit]) -> tuple[float, str
             f"It incurred {as_text(round(abs(earned), 4))} of {most} penalty points.",
         )
     return float(as_score(min(max(share, 0), 1), "the points")), tally
-
-
-def _losses(answered: Sequence[Unit]) -> list[str]:
-    lines = []
-    for unit in answered:
-        weight = unit.weight or 0
-        if lost := -weight * unit.answer if weight < 0 else weight * (1 - unit.answer):
-            what = "Penalty" if weight < 0 else "Missed"
-            lines.append(f"{what} {as_text(round(lost, 4))}: {brief(unit.unit, 80)}")
-    return lines
-
-
-def shortfalls(units: Sequence[Unit]) -> list[str]:
-    """Lines on the units that did worst, or on the first if all did well.
-
-    A rule can put these into a prompt, so their wording never changes.
-    """
-    numbered = [(n, unit) for n, unit in enumerate(units, 1) if unit.status == "answered"]
-    short = [(n, u) for n, u in numbered if not isinstance(u.answer, str) and u.answer < 1]
-    chosen = sorted(short, key=lambda pair: pair[1].answer) or numbered[:1]
-    lines = []
-    for number, unit in chosen[:_UNITS_IN_A_REASON]:
-        name = brief(unit.unit, 80) if isinstance(unit.unit, str) else f"Number {number}"
-        lines.append(f"{name} ({brief(unit.answer)}){': ' if unit.reason else ''}{unit.reason}")
-    if len(chosen) > _UNITS_IN_A_REASON:
-        lines.append(f"… and {len(chosen) - _UNITS_IN_A_REASON} more")
-    return lines

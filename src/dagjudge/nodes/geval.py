@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any, Self
 
-from dagjudge.engine.expressions import Constant, Expression
-from dagjudge.engine.graph import Kind
+from dagjudge.engine.expressions import Constant
 from dagjudge.engine.operators import as_score
-from dagjudge.engine.scope import Scope
+from dagjudge.engine.scope import Expression, Scope
 from dagjudge.engine.stops import Failed, settle, values_of
 from dagjudge.engine.types import SCORE, TEXTUAL, Type
 from dagjudge.judges.protocol import Choice, Instruction, JudgeNeed, Option, Question
@@ -16,6 +15,7 @@ from dagjudge.language.source import SourceRange
 from dagjudge.model.result import Step
 from dagjudge.model.values import describe
 from dagjudge.nodes.asking import Asking
+from dagjudge.nodes.base import Kind
 from dagjudge.nodes.polling import read_votes
 from dagjudge.resolver.settings import NodeContext
 

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from dagjudge.engine.expressions import Constant, Expression
-from dagjudge.engine.scope import Scope
+from dagjudge.engine.expressions import Constant
+from dagjudge.engine.scope import Expression, Scope
 from dagjudge.engine.stops import Failed
 from dagjudge.engine.types import LABEL, TEXT, Type
 from dagjudge.errors import suggest

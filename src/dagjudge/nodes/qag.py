@@ -46,6 +46,10 @@ class Qag(Chooser):
     def gives(self) -> Type:
         return self.each.gives
 
+    @property
+    def is_share(self) -> bool:
+        return self.each.is_share
+
     def judges(self) -> Iterator[JudgeNeed]:
         return (need._replace(verb=self.asks or "choose") for need in super().judges())
 

@@ -3,16 +3,16 @@ from dataclasses import dataclass
 from math import fsum, hypot
 from typing import Any, Self
 
-from dagjudge.engine.expressions import INVALID, Expression
-from dagjudge.engine.graph import Kind
+from dagjudge.engine.expressions import INVALID
 from dagjudge.engine.operators import as_score
-from dagjudge.engine.scope import Scope
+from dagjudge.engine.scope import Expression, Scope
 from dagjudge.engine.stops import Failed, settle, values_of
 from dagjudge.engine.types import SCORE, TEXTUAL, Type
 from dagjudge.judges.protocol import Embedding, JudgeNeed
 from dagjudge.model.media import media_in
 from dagjudge.model.result import Step
 from dagjudge.model.values import describe
+from dagjudge.nodes.base import Kind
 from dagjudge.resolver.settings import NodeContext
 
 

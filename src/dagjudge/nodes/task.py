@@ -2,7 +2,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
-from dagjudge.engine.graph import Kind
 from dagjudge.engine.scope import Scope
 from dagjudge.engine.stops import Failed
 from dagjudge.engine.types import TEXT, Type, list_of, type_of
@@ -10,6 +9,7 @@ from dagjudge.judges.protocol import Instruction, JudgeNeed
 from dagjudge.model.result import Step
 from dagjudge.model.values import describe
 from dagjudge.nodes.asking import Asking
+from dagjudge.nodes.base import Kind
 from dagjudge.resolver.settings import NodeContext
 
 

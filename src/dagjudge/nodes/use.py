@@ -4,16 +4,17 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from dagjudge.engine import types
-from dagjudge.engine.expressions import Expression
-from dagjudge.engine.graph import Definition, Kind
+from dagjudge.engine.graph import Definition
 from dagjudge.engine.operators import as_score
 from dagjudge.engine.origins import FieldOrigins
-from dagjudge.engine.scope import Member, Outcome, Scope
+from dagjudge.engine.scope import Expression, Member, Outcome, Scope
 from dagjudge.engine.stops import Failed, Skipped
+from dagjudge.engine.walker import Walk
 from dagjudge.errors import DagjudgeError
 from dagjudge.judges.protocol import JudgeNeed
 from dagjudge.language import syntax
 from dagjudge.model.result import Answer, Step
+from dagjudge.nodes.base import Kind
 from dagjudge.nodes.each import EACH_PARTS, EACH_SETTINGS, Each
 from dagjudge.resolver.names import check_field, match_arguments
 from dagjudge.resolver.settings import NodeContext
@@ -43,6 +44,7 @@ class Use(Kind):
         if metric:
             needs = context.resolver.needs
             needs.waits += metric.waits
+            needs.tools |= metric.named_tools
             needs.fields |= metric.fields - fields.keys()
             needs.optional |= metric.optional_fields - fields.keys()
             needs.certain |= set() if each else metric.certain_fields - fields.keys()
@@ -57,6 +59,10 @@ class Use(Kind):
     @property
     def used(self) -> Definition | None:
         return self.metric
+
+    @property
+    def is_share(self) -> bool:
+        return bool(self.each and self.each.is_share)
 
     def judges(self) -> Iterator[JudgeNeed]:
         return iter(self.metric.judges if self.metric else ())
@@ -100,18 +106,20 @@ class Use(Kind):
         except DagjudgeError as error:
             raise Failed(f"`with` gives a wrong value: {error}") from None
         given = {**self.metric.defaults, **{name: value for name, (value, _) in arguments.items()}}
-        walk = scope.walk.inner(node, self.metric, given, case)
-        origins = {name: origin for name, (_, origin) in arguments.items()}
-        walk.origins = FieldOrigins(case, scope.walk.origins, fields, origins)
+        outer = scope.walk
+        assert isinstance(outer, Walk)
+        walk = outer.inner(node, self.metric, given, case)
+        walk.origins = FieldOrigins(walk.timeline, outer.origins, fields)
+        walk.argument_origins = {name: origin for name, (_, origin) in arguments.items()}
         try:
             outcome = await walk.outcome()
         finally:  # A deadline keeps the record of what was asked.
             record.steps = walk.steps()
-        record.reason, scope.inner = outcome.reason, outcome
+        scope.inner = outcome
         if isinstance(stop := outcome.stop, Failed):
-            raise Failed(stop.cause, stop.detail, f"{node}.{stop.node}", stop.kind)
-        if stop:
-            raise Skipped(outcome.reason)
+            raise stop.of_node(f"{node}.{stop.node}")
+        if isinstance(stop, Skipped):
+            raise Skipped(stop.reason)
         return outcome
 
 

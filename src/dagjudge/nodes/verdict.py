@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from dagjudge.engine.expressions import Constant, Expression
-from dagjudge.engine.graph import Kind
+from dagjudge.engine.codegen import compiled
+from dagjudge.engine.expressions import Constant
+from dagjudge.engine.graph import Vertex
 from dagjudge.engine.operators import as_score
-from dagjudge.engine.scope import Scope
+from dagjudge.engine.scope import Expression, Scope
 from dagjudge.engine.stops import Failed, Skipped
 from dagjudge.engine.types import LABEL, NOTHING, NULL, NUMBER, NUMERIC, SCORE, TEXTUAL, TRUTH, Type
 from dagjudge.model.result import Step
 from dagjudge.model.values import DECIMALS, describe
+from dagjudge.nodes.base import Kind, node_read_by
 from dagjudge.resolver.settings import NodeContext
 
 _ABSENT = Constant(None, type=NULL)
@@ -19,8 +21,8 @@ _ABSENT = Constant(None, type=NULL)
 @dataclass(frozen=True)
 class Verdict(Kind):
     score: Expression
-    reason: Expression
-    label: Expression
+    reason: Expression = _ABSENT
+    label: Expression = _ABSENT
 
     keyword = "verdict"
     summary = "A score from 0 to 1, a label or both, with a reason."
@@ -52,13 +54,24 @@ class Verdict(Kind):
     def bounds(self) -> tuple[float, float] | None:
         return self.score.bounds()
 
+    @property
+    def passes_on(self) -> Vertex | None:
+        return node_read_by(self.score)
+
+    def quick_answer(self, scope: Scope, step: Step) -> Any:
+        parts = [compiled(part)(scope) for part in (self.score, self.reason, self.label)]
+        return self._given(scope, step, *parts)
+
     async def answer(self, scope: Scope, step: Step) -> Any:
-        score, reason, label = await scope.evaluate((self.score, self.reason, self.label))
+        parts = await scope.evaluate((self.score, self.reason, self.label))
+        return self._given(scope, step, *parts)
+
+    def _given(self, scope: Scope, step: Step, score: Any, reason: str | None, label: Any) -> Any:
         if label is not None and not isinstance(label, str):
             raise Failed(f"A label must be text, but `{self.label.text}` is {describe(label)}.")
         value = label if score is None and label else as_score(score, self.score.text)
-        step.label, scope.words = label, reason or ""
-        step.reason = "\n".join(filter(None, (reason, scope.reason())))
+        step.label = label
+        step.reason = scope.words = reason or ""
         return value
 
 

@@ -128,7 +128,7 @@ class Case(CaseData):
             and has_derived_calls(self, self.as_read("output"))
         ):
             del kept["tools_called"]
-        return cast(Self, with_folder(make_case(kept | fields), self._folder))
+        return cast(Self, with_folder(make_case(kept | fields), self.folder))
 
     def as_read(self, field: str) -> Any:
         """A field as it was given, before its parts became `Media` or its response text."""
@@ -161,7 +161,7 @@ class Case(CaseData):
         return self.__pydantic_private__ or {}
 
     @property
-    def _folder(self) -> Path | None:
+    def folder(self) -> Path | None:
         """The folder of the file that the case was read from."""
         return self._private.get("folder")
 

@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 from dagjudge.engine import expressions, paths, types
-from dagjudge.engine.calls import Aggregate, Call, Function, Signature
-from dagjudge.engine.expressions import INVALID, VARIES, Comparison, Expression, Items, Search
-from dagjudge.engine.forms import FORMS, Image, Neighbours
-from dagjudge.engine.operators import ARITHMETIC
+from dagjudge.engine.calls import Aggregate, CallExpression, Function, Signature
+from dagjudge.engine.expressions import INVALID, Comparison, Items, Search
+from dagjudge.engine.forms import FORMS, EarlierCalls, Image, Neighbours
+from dagjudge.engine.operators import ARITHMETIC, READ_TIME, is_date
 from dagjudge.engine.paths import LetRead
+from dagjudge.engine.scope import VARIES, Expression
 from dagjudge.engine.stops import Failed
 from dagjudge.engine.types import NOTHING, NUMBER, NUMERIC, TEXT, TEXTUAL, TRUTH
 from dagjudge.errors import suggest
 from dagjudge.functions import CONSTANT_CHECKS
 from dagjudge.language import syntax
 from dagjudge.language.source import SourceRange
+from dagjudge.resolver.base import Resolver
 from dagjudge.resolver.names import match_arguments
-
-if TYPE_CHECKING:
-    from dagjudge.resolver.resolver import Resolver
 
 _OTHER_NAMES = {
     "len": "count",
@@ -32,6 +31,7 @@ _OTHER_NAMES = {
     "int": "number",
     "float": "number",
 }
+_JOINABLE = TEXT, types.LIST, types.MAP
 _OVER_VALUES = ("mean", "min", "max", "sum", "any", "all")
 
 
@@ -63,6 +63,8 @@ def resolve_call(resolver: Resolver, written: syntax.Call) -> Expression:
     arguments = [resolver.resolve(argument.value) for argument in written.arguments]
     if parameters is None:
         return INVALID
+    if function.built_in and (fused := _fused(function, arguments)):
+        return fused
     demands = []
     for position, (parameter, value) in enumerate(zip(parameters, arguments, strict=True)):
         if function.built_in:
@@ -70,9 +72,17 @@ def resolve_call(resolver: Resolver, written: syntax.Call) -> Expression:
         if demand := function.demand(parameter):
             demands.append((position, demand))
     names = tuple(argument.name.text for argument in written.arguments if argument.name)
-    return Call(
+    return CallExpression(
         function, tuple(arguments), names, tuple(demands), tuple(parameters), type=function.gives
     )
+
+
+def _fused(function: Function, arguments: Sequence[Expression]) -> Expression | None:
+    """`dialogue` or `calls` of `before(…)` or `after(…)`, as one look into the case's index."""
+    match function.name, arguments:
+        case "dialogue" | "calls" as series, [Neighbours(series="turns", ends=()) as turns]:
+            return replace(turns, series=series, type=function.gives)
+    return None
 
 
 def find_function(resolver: Resolver, name: syntax.Name) -> Function | None:
@@ -108,6 +118,8 @@ def _check_argument(
 
 
 def _form(resolver: Resolver, name: str, written: syntax.Call) -> Expression:
+    if name in ("answered", "earlier"):
+        return _earlier_calls(resolver, name, written)
     only = (FORMS[name][0],)
     if match_arguments(name, Signature(only, only, only), written, resolver.reporter) is None:
         return INVALID
@@ -118,6 +130,18 @@ def _form(resolver: Resolver, name: str, written: syntax.Call) -> Expression:
         return Image(argument, type=types.KEYED)
     turns = resolver.field("turns")
     return Neighbours(argument, turns, are_later=name == "after", type=turns.type)
+
+
+def _earlier_calls(resolver: Resolver, name: str, written: syntax.Call) -> Expression:
+    signature = Signature(("call",), (), ("call",), any_places=True)
+    if match_arguments(name, signature, written, resolver.reporter) is None:
+        return INVALID
+    first, *others = (argument.value for argument in written.arguments)
+    hint = f'The call comes first, as in `{name}(call, "get_order")`.'
+    call = resolver.resolve(first, types.KEYED, hint)
+    tools = tuple(resolver.resolve(tool, TEXTUAL) for tool in others)
+    resolver.needs.tools |= {text for tool in tools if isinstance(text := tool.constant(), str)}
+    return EarlierCalls(call, tools, name == "answered", type=types.FIELDS["tools_called"])
 
 
 def _exists(resolver: Resolver, written: syntax.Call) -> Expression:
@@ -150,7 +174,9 @@ def _over_values(resolver: Resolver, function: Function, written: syntax.Call) -
         return Search(function.name == "any", values, type=types.TRUTH)
     if searches or function.name == "sum":
         demand = function.demand(function.signature.by_place[0])
-        return Call(function, (values,), (), ((0, demand),) if demand else (), type=function.gives)
+        return CallExpression(
+            function, (values,), (), ((0, demand),) if demand else (), type=function.gives
+        )
     of_scores = values.type.item and values.type.item.is_always(types.SCORE | types.TRUTH)
     return Aggregate(function, values, type=types.SCORE if of_scores else types.NUMBER)
 
@@ -192,7 +218,7 @@ def resolve_binary(resolver: Resolver, written: syntax.Binary) -> Expression:
             hint = f"Look at one field, as in `[item.{part} for item in {right.text}]`."
             resolver.require(left, right.type.item, written.left.span, hint)
     else:
-        joined = [t for t in (TEXT, types.LIST) if left.type.may_be(t) and right.type.may_be(t)]
+        joined = [t for t in _JOINABLE if left.type.may_be(t) and right.type.may_be(t)]
         if symbol == "+" and joined:
             numeric = left.type.may_be(NUMERIC) and right.type.may_be(NUMERIC)
             gives = types.union([*joined, NUMBER if numeric else NOTHING])
@@ -200,6 +226,7 @@ def resolve_binary(resolver: Resolver, written: syntax.Binary) -> Expression:
         for operand, side in zip(operands, sides, strict=True):
             is_label = operand.type == types.LABEL
             hint = "Give each label a score with a branch." if is_label else ""
+            hint = READ_TIME if is_date(operand.constant()) else hint
             resolver.require(operand, NUMERIC, side.span, hint)
         if symbol in ARITHMETIC:
             return expressions.Arithmetic(symbol, operands, type=NUMBER)
@@ -210,7 +237,7 @@ def _is_data(side: Expression) -> bool:
     """As opposed to a number, or to an answer of a node or a Python function, where yes is 1."""
     if isinstance(side, LetRead):
         return _is_data(side.body)
-    if isinstance(side, Call) and not side.function.built_in:
+    if isinstance(side, CallExpression) and not side.function.built_in:
         return False
     if isinstance(side, paths.NodeRead) and not side.type.is_always(types.LIST):
         return False

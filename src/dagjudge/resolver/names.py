@@ -5,8 +5,7 @@ A symbol comes from the text alone, so a metric with errors can still be referre
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping
 
 from dagjudge.engine import types
 from dagjudge.engine.calls import Signature
@@ -16,9 +15,6 @@ from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Reporter
 from dagjudge.language.source import Source, SourceRange
 from dagjudge.language.symbols import Role, Symbol, descendants
-
-if TYPE_CHECKING:
-    from dagjudge.resolver.resolver import Resolver
 
 WORD_ROLES: dict[str, Role] = {
     "start": "node",
@@ -166,18 +162,6 @@ def check_name(name: syntax.Name, reporter: Reporter) -> None:
     if name.text in syntax.RESERVED:
         message = f"`{name.text}` is a reserved word."
         reporter.error("reserved-name", name.span, message, "Choose another name.")
-
-
-def parameter_defaults(
-    parameters: Sequence[syntax.Parameter], resolver: Resolver
-) -> dict[str, Any]:
-    first: dict[str, syntax.Name] = {}
-    for parameter in parameters:
-        name = parameter.name
-        check_name(name, resolver.reporter)
-        if first.setdefault(name.text, name) is not name:
-            resolver.reporter.duplicate(f"`{name.text}`", name.span, first[name.text].span)
-    return {p.name.text: resolver.literal(p.default) for p in parameters if p.default}
 
 
 def match_arguments(

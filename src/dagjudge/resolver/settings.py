@@ -7,20 +7,29 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from dagjudge.engine.expressions import INVALID, VARIES, Expression
+from dagjudge.engine.expressions import INVALID
+from dagjudge.engine.scope import VARIES, Expression
 from dagjudge.engine.types import FIELDS, NUMBER, TEXT, TEXTUAL
 from dagjudge.errors import listed, suggest
 from dagjudge.language import syntax
-from dagjudge.language.mistakes import KIND_WORDS, LET_WORDS, WRITE_LET, name_it
+from dagjudge.language.mistakes import (
+    BREAK_IN_BRACKETS,
+    CONTINUING_WORDS,
+    KIND_WORDS,
+    LET_WORDS,
+    WRITE_LET,
+    name_it,
+)
 from dagjudge.language.source import SourceRange
+from dagjudge.resolver.base import Resolver
 from dagjudge.resolver.names import WORD_ROLES
-from dagjudge.resolver.resolver import Resolver
 
 if TYPE_CHECKING:
     from dagjudge.engine.graph import Definition
 
 SETTINGS = {
-    "threshold": ("threshold 0.7", "The pass mark; 0.5 by default."),
+    "threshold": ("threshold 0.7", "The pass mark: 1 for a share of units, or else 0.5."),
+    "on": ('on "refund", "update_*"', "Run once for each call of these tools. An `if` may follow."),
     "start": ("start NODE", "The node where the walk begins."),
     "report": ("report NODE, NODE", "Nodes that always run and are shown as extra results."),
     "judge": ("judge NAME", "A judge from the project's configuration."),
@@ -79,6 +88,7 @@ class Settings:
                 hint = f"It takes {listed(allowed)}." if allowed else "It has no settings."
                 hint = hint if name.text in SETTINGS else suggest(name.text, allowed) or hint
                 hint = "Write `each`, as in `each turn in turns`." if name.text == "for" else hint
+                hint = BREAK_IN_BRACKETS if name.text in CONTINUING_WORDS else hint
                 hint = WRITE_LET if name.text in LET_WORDS else hint
                 hint = name_it(name.text) if name.text in KIND_WORDS else hint
                 message = f"{owner} has no setting `{name.text}`."

@@ -8,7 +8,8 @@ from itertools import count, islice
 from dagjudge.compiler.library import compile_source
 from dagjudge.config import Config
 from dagjudge.engine.graph import BoundMetric, Definition
-from dagjudge.engine.walker import Walk, finish
+from dagjudge.engine.stops import finish
+from dagjudge.engine.walker import Walk
 from dagjudge.errors import DagjudgeError, listed, nearest
 from dagjudge.language.parser import parse_expression
 from dagjudge.language.source import Source

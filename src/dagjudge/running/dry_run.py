@@ -15,7 +15,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
 from dagjudge.engine import types
-from dagjudge.engine.graph import Branch, Definition, Kind, Node, Vertex
+from dagjudge.engine.graph import Behaviour, Branch, Definition, Node, Vertex
 from dagjudge.engine.scope import Outcome, Scope
 from dagjudge.engine.stops import Failed, Stop
 from dagjudge.engine.walker import Walk
@@ -101,13 +101,16 @@ class DryRun(Walk):
     ) -> None:
         super().__init__(definition, arguments, case, self._stand_in, outer)
         self.state = state
+        self._forget()
+
+    def _forget(self) -> None:
         self._traces: dict[Vertex, _Trace] = defaultdict(_Trace)
         self._unknown: set[Vertex] = set()
         self._routes: dict[tuple[Vertex, bool], Routes] = {}
 
     async def routes(self, *, worst_case: bool, reported: bool = False) -> Routes:
         """The requests of every way through the graph, in the best case or the worst."""
-        roots = self.definition.start, *(self.definition.reported if reported else ())
+        roots = self.start, *(self.definition.reported if reported else ())
         return _together(
             [await self._from(Vertex(root, True), worst_case) for root in roots], worst_case
         )
@@ -125,6 +128,9 @@ class DryRun(Walk):
         return walk
 
     async def outcome(self) -> Outcome:
+        if self.is_of_unit:
+            self._forget()
+            _trace.get().inner.append(self)
         return await _traced(_Trace(), super().outcome())
 
     def answer(self, name: str) -> Coroutine[Any, Any, Outcome]:
@@ -141,14 +147,14 @@ class DryRun(Walk):
         reader.reads.add(vertex)
         if reader.is_worst_case and vertex in self._unknown:
             self.state.is_estimate = True
-            return _placeholder(self.definition.nodes[vertex.node])
+            return _placeholder(self.definition.nodes[vertex.node], Scope(self, {}))
         return outcome
 
     def _reads_unknown(self, trace: _Trace) -> bool:
-        starts = (Vertex(walk.definition.start, True) in walk._unknown for walk in trace.inner)
+        starts = (Vertex(walk.start, True) in walk._unknown for walk in trace.inner)
         return bool(trace.reads & self._unknown) or any(starts)
 
-    async def respond(self, kind: Kind, scope: Scope, step: Step) -> Any:
+    async def respond(self, kind: Behaviour, scope: Scope, step: Step) -> Any:
         try:
             value = await kind.answer(scope, step)
         except Stop:
@@ -185,7 +191,7 @@ class DryRun(Walk):
             if is_blocked and not (trace.asks or trace.inner):
                 # The stand-ins led nowhere, but real answers may.
                 for need in node.kind.judges():
-                    judge = self.state.judges(need.name or self._judge)
+                    judge = self.state.judges(need.name or self.default_judge)
                     trace.asks.append(Ask(object(), judge, Request(text="", node=node.name)))
         parts = [await self._from(vertex, worst_case) for vertex in reads]
         parts += [await walk.routes(worst_case=worst_case) for walk in trace.inner]
@@ -197,7 +203,8 @@ class DryRun(Walk):
         open_to = [branch for branch in node.routing.everything() if taken in (None, branch.text)]
         ways = [await self._of_branch(node, branch, worst_case) for branch in open_to]
         # An unknown value may turn out to be skipped, and then no branch is taken.
-        if taken is None and not (node.routing.branches and self._traces[answer].asks):
+        may_end = taken is None and not (node.routing.branches and self._traces[answer].asks)
+        if may_end or not open_to:
             ways.append(_FREE)
         if worst_case and taken is None:
             reads.update(node.branch_reads[None])
@@ -234,12 +241,13 @@ def _together(parts: Iterable[Routes], worst_case: bool) -> Routes:
     return routes
 
 
-def _placeholder(node: Node) -> Outcome:
+def _placeholder(node: Node, scope: Scope) -> Outcome:
     gives, text = node.kind.gives, next(iter(node.kind.options or ()), _UNWRITTEN)
     value: Any = text if gives.is_always(types.TEXTUAL) else True
     if not gives.is_always(types.TEXTUAL | types.NUMERIC):
         value = [f"{_UNWRITTEN} {number}" for number in range(1, ASSUMED_ITEMS + 1)]
-    return Outcome(value, text, _UNWRITTEN, step=Step(node=node.name, kind="", confidence=0))
+    step = Step(node=node.name, kind="", question="", reason=_UNWRITTEN, confidence=0)
+    return Outcome(value, text, (), None, step, scope)
 
 
 class _DryJudge(DelegatingJudge):

@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dagjudge.engine.graph import BoundMetric
+from dagjudge.engine.stops import finish
 from dagjudge.engine.types import FIELDS
-from dagjudge.engine.walker import finish
 from dagjudge.errors import DagjudgeError
 from dagjudge.judges.limits import BudgetSpent
 from dagjudge.judges.protocol import JudgeUnavailable

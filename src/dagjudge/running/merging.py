@@ -12,11 +12,11 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator,
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from dagjudge.engine.calls import Call as CallOf
-from dagjudge.engine.expressions import VARIES, Expression, Template
-from dagjudge.engine.graph import BoundMetric, Definition, Kind
+from dagjudge.engine.calls import CallExpression
+from dagjudge.engine.expressions import Template
+from dagjudge.engine.graph import Behaviour, BoundMetric, Definition
 from dagjudge.engine.paths import Parameter
-from dagjudge.engine.scope import Scope
+from dagjudge.engine.scope import VARIES, Expression, Scope
 from dagjudge.engine.stops import Failed, settle
 from dagjudge.engine.walker import Walk
 from dagjudge.functions import RANGES
@@ -114,7 +114,7 @@ class _FirstWalk(Walk):
     def inner(
         self, node: str, definition: Definition, arguments: Mapping[str, Any], case: CaseData
     ) -> Walk:
-        walk, use = _FirstWalk(definition, arguments, case, self._judges, self), self._kind(node)
+        walk, use = _FirstWalk(definition, arguments, case, self.judges, self), self._kind(node)
         walk.of_case = {name for name, given in use.arguments.items() if self._may_quote(given)}
         return walk
 
@@ -124,17 +124,17 @@ class _FirstWalk(Walk):
         probe.walk = self
         return probe
 
-    def respond(self, kind: Kind, scope: Scope, step: Step) -> Awaitable[Any]:
+    def respond(self, kind: Behaviour, scope: Scope, step: Step) -> Awaitable[Any]:
         if asking := getattr(kind, "asking", None):
             more = (part for name in _WORDINGS for part in getattr(kind, name, ()))
             if any(map(self._may_quote, (asking.question, *more))):
                 raise Failed("It is asked alone.")
-        return kind.answer(scope, step)
+        return super().respond(kind, scope, step)
 
     def shown(self, question: Question) -> object:
         """Units are evidence too, unless they are cut from a text that is shown whole."""
         kind, units = self._kind(question.node), question.units
-        if units and not kind.each.shown and isinstance(cut := kind.each.loop.over, CallOf):
+        if units and not kind.each.shown and isinstance(cut := kind.each.loop.over, CallExpression):
             is_shown = cut.arguments[0].text in [part.text for part in kind.asking.evidence]
             units = (
                 () if cut.function.built_in and cut.function.name in RANGES and is_shown else units
@@ -148,7 +148,7 @@ class _FirstWalk(Walk):
         if isinstance(wording, Template):
             return any(map(self._may_quote, wording.parts))
         if isinstance(wording, Parameter):
-            return wording.name in self.of_case
+            return wording.name in self.of_case or wording.name not in self.definition.parameters
         return wording.constant() is VARIES
 
 

@@ -18,8 +18,8 @@ from dagjudge.blocking import LoopPool
 from dagjudge.config import Config
 from dagjudge.engine.graph import BoundMetric
 from dagjudge.engine.scope import Judges
-from dagjudge.engine.stops import settle, values_of
-from dagjudge.engine.walker import Walk, finish
+from dagjudge.engine.stops import finish, settle, values_of
+from dagjudge.engine.walker import Walk
 from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.functions import BUILTINS
 from dagjudge.judges.cache import Cache

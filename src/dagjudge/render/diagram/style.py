@@ -16,6 +16,9 @@ class Look(NamedTuple):
 
 _LOOKS = {
     "check": Look("#4b5a72"),
+    "require": Look("#0f766e", style="filled,bold"),
+    "on": Look("#1f2937", "invhouse", brackets=("[\\", "/]")),
+    "each": Look("#1f2937", "invhouse", brackets=("[\\", "/]")),
     "task": Look("#9a5b2c", "note", brackets=(">", "]")),
     "binary": Look("#2563eb", style="filled,rounded", brackets=("(", ")")),
     "nonbinary": Look("#7c3aed", "folder", brackets=("{{", "}}")),

@@ -15,7 +15,6 @@ from dagjudge.model.case_result import CaseResult
 from dagjudge.model.media import Media, TextWithMedia
 from dagjudge.model.result import Answer, Cause, Place, Result, Step, Unit
 from dagjudge.model.values import brief, counted, plain, printable
-from dagjudge.nodes.each import shortfalls
 from dagjudge.readers.case import Case
 from dagjudge.render.diagram.route import Route
 from dagjudge.render.figures import number, percent
@@ -141,22 +140,13 @@ def _step_view(step: Step, values: Values) -> View:
         method=list(step.evaluation_steps),
         units=units,
     )
-    return view | {"reason": _own_reason(step)}
+    return view | {"reason": step.reason}
 
 
 def _unit_view(step: Step, unit: Unit, values: Values) -> View:
     shown = " against ".join(unit.unit) if step.kind == "arena" else values.view(unit.unit)
     facts = [] if unit.weight is None else [f"weight {number(unit.weight)}"]
     return _answer_view(unit, values, facts) | {"unit": shown}
-
-
-def _own_reason(step: Step) -> str:
-    """Without its quotations of the units or inner steps, which are shown in full below it."""
-    if step.status != "answered":
-        return step.reason
-    if step.steps:
-        return ""
-    return step.reason.removesuffix("\n".join(shortfalls(step.units))).strip()
 
 
 def _step_facts(step: Step) -> list[str]:

@@ -10,7 +10,6 @@ from dagjudge.compiler.metrics import METRIC_SETTINGS
 from dagjudge.compiler.rule_tests import TEST_SETTINGS
 from dagjudge.engine.calls import Function, Signature
 from dagjudge.engine.forms import FORMS
-from dagjudge.engine.graph import Kind
 from dagjudge.engine.rule_tests import EXPECTABLE
 from dagjudge.engine.types import ANY, FIELDS, RECORDS, Type
 from dagjudge.errors import DagjudgeError
@@ -20,9 +19,10 @@ from dagjudge.language.source import Source, SourceRange
 from dagjudge.language.symbols import Role, Symbol
 from dagjudge.language.tokens import Token
 from dagjudge.nodes import KINDS
+from dagjudge.nodes.base import Kind
 from dagjudge.nodes.each import EACH_PARTS
+from dagjudge.resolver.expressions import ExpressionResolver
 from dagjudge.resolver.names import WORD_ROLES
-from dagjudge.resolver.resolver import Resolver
 from dagjudge.tools.editing.project import Project
 from dagjudge.tools.editing.sketch import (
     OPENERS,
@@ -309,5 +309,5 @@ def _lets(source: Source, lines: Iterable[Statement]) -> list[Symbol]:
 def _type_of(tokens: list[Token], variables: dict[str, Type]) -> Type:
     written, reporter = parse_expression(" ".join(token.text for token in tokens))
     functions = {name: Function(name, body, built_in=True) for name, body in BUILTINS.items()}
-    resolver = Resolver(reporter, functions, variables=variables)
+    resolver = ExpressionResolver(reporter, functions, variables=variables)
     return resolver.resolve(written).type if written else ANY

@@ -307,7 +307,12 @@ class Proposal:
             rows = [(blame.node, blame.kind, blame.mends, blame.alone) for blame in self.blame]
             note = f"What another answer could mend, on {self.chosen_on:,} labels to choose by."
             found.append(
-                Table("Nodes to blame", ("Node", "Kind", "Mistakes", "Only here"), rows, note=note)
+                Table(
+                    "Nodes to blame",
+                    ("Node", "Behaviour", "Mistakes", "Only here"),
+                    rows,
+                    note=note,
+                )
             )
         rules = {"As written": self.before, "Proposed" if self else "Best tried": self.after}
         errors = [

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from dagjudge.analysis import fields
 from dagjudge.analysis.agreement import answers_and_labels
-from dagjudge.engine.graph import Kind, Node
+from dagjudge.engine.graph import Behaviour, Node
 from dagjudge.engine.scope import Scope
 from dagjudge.engine.walker import Walk
 from dagjudge.judges.protocol import Instruction, JudgeError, JudgeUnavailable
@@ -53,10 +53,10 @@ class Blame:
 class _Overruled(Walk):
     """A walk in which one node gives the answer that it is told to."""
 
-    overruled: Kind
+    overruled: Behaviour
     given: Any
 
-    def respond(self, kind: Kind, scope: Scope, step: Step) -> Awaitable[Any]:
+    def respond(self, kind: Behaviour, scope: Scope, step: Step) -> Awaitable[Any]:
         return self._given() if kind is self.overruled else super().respond(kind, scope, step)
 
     async def _given(self) -> Any:
