@@ -178,6 +178,7 @@ class _Writer:
         for position, name in enumerate(e.names, len(arguments) - len(e.names)):
             arguments[position] = f"**{{{self.name(name)}: {arguments[position]}}}"
         code = f"{self.name(e.function.implementation)}({', '.join(arguments)})"
+        code = f"charged(s, {code})" if e.function.name == "range" else code
         return f"noted(s, {code})" if self.notes_sayings else f"bare({code})"
 
     def _let(self, e: paths.LetRead) -> str:
@@ -245,6 +246,11 @@ def _items(scope: Scope, value: Any, loop: core.Loop) -> Sequence[Any]:
     return items
 
 
+def _charged(scope: Scope, numbers: list[int]) -> list[int]:
+    _step(scope, len(numbers))
+    return numbers
+
+
 def _remembered(scope: Scope, known: dict[Any, Any], body: Code) -> Any:
     if body not in known:
         known[body] = body(scope)
@@ -291,6 +297,7 @@ def _helpers() -> Mapping[str, Any]:
         "step": _step,
         "items": _items,
         "remembered": _remembered,
+        "charged": _charged,
         "bare": _bare,
         "noted": _noted,
         "exists": lambda value: value is not None,
