@@ -5,6 +5,8 @@ from pkgutil import iter_modules
 
 from dagjudge.nodes.base import Kind
 
+__all__ = ["KINDS", "Kind"]
+
 KINDS: dict[str, type[Kind]] = {
     kind.keyword: kind
     for found in iter_modules(__path__)
