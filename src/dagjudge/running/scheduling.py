@@ -201,13 +201,13 @@ class Pacer:
                 self._all_done.set()
 
     async def _lull(self) -> None:
-        """A lull lasts as long as a call computes, which also keeps the calls' ends apart."""
+        """A lull is twice as long as a call computes, which also keeps the calls' ends apart."""
         for _ in range(_MOST_LOOKS):
             if not self._running:
                 return
             # Nothing is known of the first call until it ends, unless it is slow.
             is_first = not self._costs and self._running == 1
-            lull = _FIRST_LULL if is_first else max([*self._costs, _SHORTEST_LULL])
+            lull = _FIRST_LULL if is_first else max(2 * max(self._costs, default=0), _SHORTEST_LULL)
             used = process_time()
             try:
                 await asyncio.wait_for(self._all_done.wait(), lull)

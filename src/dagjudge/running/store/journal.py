@@ -113,7 +113,8 @@ class Journal:
     def open(self) -> None:
         """Begin the file. Of a resumed one, only what still counts is kept."""
         if not self._file.header and self.path.is_file():
-            target = self.path.resolve()
+            if not os.access(target := self.path.resolve(), os.W_OK):
+                raise DagjudgeError(f"Cannot write {self.path}: it is read-only.")
             self.draft = target.with_name(f".{target.name}.new")
         self._rewrite()
 
@@ -234,8 +235,6 @@ class Journal:
         assert self.draft
         self._writer.close()
         with explained("write", self.path):
-            if not os.access(self.path, os.W_OK):
-                raise PermissionError("it is read-only")
             self.draft.replace(self.path.resolve())
         self._writer, self.draft = RunWriter(self.path, self._writer.attached), None
 
