@@ -102,6 +102,7 @@ def test_comments_and_more_cases_are_no_change(folder):
     ("old", "new", "message"),
     [
         (b'"version": 2', b'"version": 3', "newer dagjudge"),
+        (b'"type": "case"', b'"type": "Case"', "unknown type `Case`"),
         (b'{"type": "metric"', b"{", "line 2: the run file is damaged"),
         (b'"status": "scored"', b'"status": "fine"', r"is damaged: .*status.*'error'[^\n]*$"),
         (b'{"type": "run", "format": "dagjudge-run"', b'\n{"type": "run"', "not a run file"),

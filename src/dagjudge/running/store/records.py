@@ -86,7 +86,7 @@ def read_case(record: Mapping[str, Any]) -> CaseResult:
     for result in results.values():
         _restore_failures(result)
     return CaseResult(
-        record["index"],
+        int(record["index"]),
         record["id"],
         case,
         results,

@@ -146,10 +146,11 @@ class RunReader:
                         self.stored.attachments[record["digest"]] = offset
                     case "end" if self.run is not None:
                         self.run.stopped = record["stopped"]
-                    case "output" if with_outputs:
-                        yield record, line, offset
-                    case "case":
-                        yield record, line, offset
+                    case "case" | "output" as kind:
+                        if kind == "case" or with_outputs:
+                            yield record, line, offset
+                    case unknown:
+                        raise ValueError(f"it has a record of the unknown type `{unknown}`")
 
     def records(self) -> Iterator[tuple[dict[str, Any], bytes, int]]:
         """Each record with its line and offset. A last line that is not whole is left out."""
