@@ -1,5 +1,7 @@
 from analysis.scored import run_of
 
+import dagjudge
+from dagjudge.analysis.breakdown import Breakdown
 from dagjudge.render.run_table import Shortlist, show_run
 
 
@@ -19,3 +21,25 @@ def test_rounding_makes_no_total_perfect_or_nothing(capsys):
     run = run_of([0.9999])
     run.summary.metrics["quality"].failed = 9999
     assert shown(run, capsys).split()[-7:-4] == ["quality", "0.999", "0.1%"]
+
+
+def test_many_failures_are_counted_by_kind_with_one_example_each(capsys):
+    out = shown(run_of([0] * 60 + ["skip"] * 3 + ["a", "b"]), capsys)
+    assert (out.count("FAIL "), out.count("ERROR ")) == (1, 1)
+    assert "and 60 more cases" in out
+    rows = [line.split()[:4] for line in out.splitlines()]
+    assert ["60", "quality", "grade", "c0"] in rows
+    assert ["2", "quality", "grade", "c63"] in rows
+    assert ["3", "quality", "c60", "Does"] in rows
+
+
+def test_a_few_failures_are_all_shown(capsys):
+    assert shown(run_of([0] * 15), capsys).count("FAIL ") == 15
+    assert "Failures by rule" not in shown(run_of([0]), capsys)
+
+
+def test_the_kinds_of_a_run_are_bounded():
+    rules = dagjudge.compile('metric m { verdict v: 0 { label "${output}" } }')
+    run = dagjudge.evaluate(rules, [{"output": f"x{n}"} for n in range(600)])
+    kinds = Breakdown(run.cases).kinds("failed")
+    assert (len(kinds), kinds[0].count, kinds[0].node) == (501, 100, "(others)")

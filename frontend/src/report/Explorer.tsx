@@ -1,26 +1,21 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { CaseList } from "../shared/CaseList";
 import { CaseView } from "../shared/CaseView";
-import { Diagram } from "../shared/Diagram";
-import {
-  byScore,
-  foremost,
-  isSamePart,
-  type Listed,
-  listing,
-  passesThrough,
-} from "../shared/filters";
-import { isTyping } from "../shared/page";
+import { byScore, foremost, type Listed, listing, lowest, passesThrough } from "../shared/filters";
+import { followIntoDetail, isTyping } from "../shared/page";
 import { Panes } from "../shared/Panes";
 import { holds, termsOf } from "../shared/search";
 import { Sign } from "../shared/Verdict";
 import { counted, printable } from "../shared/words";
 import { addressOf, type View, viewOf } from "./address";
 import { detailOf, haystackOf, run } from "./data";
+import { MetricPicture } from "./MetricPicture";
 import { NO_FILTER, Toolbar } from "./Toolbar";
 
-function keptBy({ metric, part, bin }: View, terms: RegExp[], all: Listed[]): Listed[] {
+function keptBy({ metric, part, bin, kind }: View, terms: RegExp[], all: Listed[]): Listed[] {
+  const members = kind === undefined ? undefined : new Set(run.kinds[kind]?.rows);
   return all.filter(({ index, row }) => {
+    if (members && !members.has(index)) return false;
     const result = row.results.find((each) => each.metric === metric);
     if (part && !passesThrough(run.routes[result?.route ?? -1], part)) return false;
     if (bin !== undefined && result?.bin !== bin) return false;
@@ -34,7 +29,6 @@ export function Explorer({ section }: { section: HTMLElement }) {
   const [pane, setPane] = useState(
     view.chosen === undefined && !view.unknown ? "listing" : "detail",
   );
-  const [isExpanded, setExpanded] = useState(false);
   const [isUnlit, setUnlit] = useState(false);
   const isTouched = useRef(false);
   const change = (changes: Partial<View>) => {
@@ -45,7 +39,10 @@ export function Explorer({ section }: { section: HTMLElement }) {
 
   const terms = useMemo(() => termsOf(view.query), [view.query]);
   const all = useMemo(() => listing(run.rows, run.metrics, view.metric), [view.metric]);
-  const kept = useMemo(() => keptBy(view, terms, all), [all, terms, view.part, view.bin]);
+  const kept = useMemo(
+    () => keptBy(view, terms, all),
+    [all, terms, view.part, view.bin, view.kind],
+  );
   const listed = useMemo(() => {
     const found = kept.filter(({ outcomes }) => !view.outcome || outcomes.has(view.outcome));
     return view.order ? byScore(found, view.order === "lowest" ? 1 : -1) : found;
@@ -59,12 +56,11 @@ export function Explorer({ section }: { section: HTMLElement }) {
   const results = entry?.row.results ?? [];
   const brief =
     results.find(({ metric }) => metric === (view.metric ?? view.result)) ??
+    (view.order && lowest(results)) ??
     foremost(results, view.outcome);
   const detail = useMemo(() => entry && detailOf(entry.index), [entry?.index]);
   const result = brief && detail?.results[results.indexOf(brief)];
   const metric = view.metric ?? brief?.metric ?? 0;
-  const picture = run.pictures[metric];
-  const layout = (isExpanded && picture?.expanded) || picture?.plain;
 
   const address = addressOf({
     ...view,
@@ -87,26 +83,33 @@ export function Explorer({ section }: { section: HTMLElement }) {
       section.scrollIntoView();
     };
     const onSummary = (event: Event) => {
-      const { metric, bin } =
-        (event.target as Element).closest<HTMLElement>("[data-metric]")?.dataset ?? {};
-      if (!metric || (event instanceof KeyboardEvent && !["Enter", " "].includes(event.key)))
+      const pressed = (event.target as Element).closest("[data-metric], [data-kind-number]");
+      const { metric, bin, kindNumber } = (pressed as HTMLElement | null)?.dataset ?? {};
+      if (!pressed || (event instanceof KeyboardEvent && !["Enter", " "].includes(event.key)))
         return;
       event.preventDefault();
+      const kind = kindNumber ? Number(kindNumber) : undefined;
+      const own = metric ? Number(metric) : run.kinds[kind ?? -1]?.metric;
       change({
-        metric: Number(metric),
-        part: undefined,
-        outcome: undefined,
+        ...viewOf(""),
+        ...(typeof own === "number" && { metric: own }),
+        kind,
         bin: bin ? Number(bin) : undefined,
       });
+      setPane("listing");
+      requestAnimationFrame(() => document.getElementById("list")?.focus({ preventScroll: true }));
       section.scrollIntoView();
     };
     const onKey = (event: KeyboardEvent) => {
       if (isTyping(event)) return;
       if (event.key === "/") {
         event.preventDefault();
-        document.getElementById("search")?.focus();
+        setPane("listing");
+        if (section.querySelector(".narrow .detail:not([hidden])"))
+          requestAnimationFrame(() => document.getElementById("search")?.focus());
+        else document.getElementById("search")?.focus();
       } else if (event.key === "Escape") {
-        if (document.getElementById("filter")) change(NO_FILTER);
+        if (section.querySelector(".filter")) change(NO_FILTER);
         else setUnlit(true);
       }
     };
@@ -118,34 +121,14 @@ export function Explorer({ section }: { section: HTMLElement }) {
     return () => done.abort();
   }, []);
 
-  const diagram = layout ? (
-    <Diagram
-      key={`${metric} ${isExpanded}`}
-      layout={layout}
+  const diagram = (
+    <MetricPicture
+      metric={metric}
       route={isUnlit ? undefined : run.routes[brief?.route ?? -1]}
       result={isUnlit ? undefined : result}
       picked={view.part}
-      onPick={(part) =>
-        change({
-          metric,
-          outcome: undefined,
-          ...NO_FILTER,
-          part: isSamePart(view.part, part) ? undefined : part,
-        })
-      }
-      controls={
-        <>
-          <span class="hint">Click a node or a branch to filter</span>
-          {picture?.expanded && (
-            <button id="expand" aria-pressed={isExpanded} onClick={() => setExpanded(!isExpanded)}>
-              Expand
-            </button>
-          )}
-        </>
-      }
+      onPick={(part) => change({ metric, part })}
     />
-  ) : (
-    <p class="empty">{picture?.problem}</p>
   );
   const list = (
     <>
@@ -158,9 +141,8 @@ export function Explorer({ section }: { section: HTMLElement }) {
         arrangement={arrangement}
         onChoose={(chosen, isOpened) => {
           change({ chosen, result: undefined });
-          if (!isOpened) return;
-          setPane("detail");
-          if (section.querySelector(".narrow")) section.scrollIntoView();
+          if (isOpened) setPane("detail");
+          if (isOpened) followIntoDetail(section);
         }}
       />
     </>
@@ -168,7 +150,7 @@ export function Explorer({ section }: { section: HTMLElement }) {
   const reading =
     entry && detail ? (
       <CaseView
-        key={`${entry.index} ${metric}`}
+        key={entry.index}
         fields={detail.fields}
         result={result}
         images={run.images}
@@ -183,6 +165,9 @@ export function Explorer({ section }: { section: HTMLElement }) {
         </div>
         {entry.row.problem && (
           <p class="verdict error">This row could not be read. {entry.row.problem}</p>
+        )}
+        {!entry.row.problem && !results.length && (
+          <p class="verdict skipped">No metric ran on this case.</p>
         )}
         {results.length > 1 && view.metric === undefined && (
           <div class="results" role="group" aria-label="Metric of this case">

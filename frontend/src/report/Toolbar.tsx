@@ -10,44 +10,29 @@ interface Props {
   onChange: (changes: Partial<View>) => void;
 }
 
-export const NO_FILTER = { part: undefined, bin: undefined };
+export const NO_FILTER = { part: undefined, bin: undefined, kind: undefined };
 
 export function Toolbar({ view, kept, onChange }: Props) {
-  const { metric, part, bin } = view;
-  const filter = part
-    ? nameOf(part)
-    : bin !== undefined && `scores ${bin / 10} to ${(bin + 1) / 10}`;
+  const { metric, part, bin, kind } = view;
+  const filters = {
+    kind: run.kinds[kind ?? -1]?.name,
+    part: part && nameOf(part),
+    bin: bin !== undefined && `scores ${bin / 10} to ${(bin + 1) / 10}`,
+  };
   return (
     <div class="toolbar">
-      {run.metrics.length > 1 && (
-        <select
-          id="scope"
-          aria-label="Metric"
-          value={metric ?? ""}
-          onChange={({ currentTarget: { value } }) =>
-            onChange({ metric: value ? Number(value) : undefined, ...NO_FILTER })
-          }
-        >
-          <option value="">All metrics</option>
-          {run.metrics.map((name, n) => (
-            <option value={n}>{name}</option>
-          ))}
-        </select>
-      )}
+      <MetricMenu
+        value={metric}
+        onChange={(chosen) => onChange({ metric: chosen, ...NO_FILTER })}
+      />
       <OutcomeTabs
         listed={kept}
         value={view.outcome}
         onChange={(outcome) => onChange({ outcome, result: undefined })}
       />
-      {filter && (
-        <button
-          id="filter"
-          class="filter"
-          title="Remove this filter"
-          onClick={() => onChange(NO_FILTER)}
-        >
-          {filter}
-        </button>
+      {Object.entries(filters).map(
+        ([key, name]) =>
+          name && <Filter key={key} name={name} onRemove={() => onChange({ [key]: undefined })} />,
       )}
       <input
         id="search"
@@ -73,5 +58,35 @@ export function Toolbar({ view, kept, onChange }: Props) {
         <option value="highest">Highest score first</option>
       </select>
     </div>
+  );
+}
+
+export function MetricMenu(props: { value?: number; onChange: (metric?: number) => void }) {
+  if (run.metrics.length < 2) return null;
+  return (
+    <select
+      id="scope"
+      aria-label="Metric"
+      value={props.value ?? ""}
+      onChange={({ currentTarget: { value } }) => props.onChange(value ? Number(value) : undefined)}
+    >
+      <option value="">All metrics</option>
+      {run.metrics.map((name, n) => (
+        <option value={n}>{name}</option>
+      ))}
+    </select>
+  );
+}
+
+/** The button goes away with its filter, so it hands the focus to the list. */
+export function Filter({ name, onRemove }: { name: string; onRemove: () => void }) {
+  const remove = () => {
+    onRemove();
+    document.getElementById("list")?.focus();
+  };
+  return (
+    <button class="filter" title="Remove this filter" onClick={remove}>
+      {name}
+    </button>
   );
 }

@@ -12,6 +12,8 @@ export interface View {
   outcome?: Outcome;
   part?: Part;
   bin?: number;
+  /** The number of a kind of failure, error or skip. */
+  kind?: number;
   query: string;
   order?: "lowest" | "highest";
   /** What the address names that this run lacks. */
@@ -32,6 +34,7 @@ export function addressOf(view: View): string {
     outcome: view.outcome,
     ...view.part,
     bin: view.bin,
+    kind: view.kind,
     search: view.query || undefined,
     order: view.order,
   };
@@ -58,6 +61,7 @@ export function viewOf(address: string): View {
     outcome: OUTCOME_NAMES.find(([outcome]) => outcome === part("outcome"))?.[0],
     part: node === undefined ? undefined : { node, branch: part("branch") },
     bin: /^\d$/.test(part("bin") ?? "") ? Number(part("bin")) : undefined,
+    kind: run.kinds[Number(part("kind"))] && Number(part("kind")),
     query: part("search") ?? "",
     order: order === "lowest" || order === "highest" ? order : undefined,
     unknown: lacksCase || lacksMetric || undefined,

@@ -1,7 +1,7 @@
 // What the report's file holds. A case is unpacked only when it is opened or searched.
 import { unzlibSync } from "fflate";
 import { searchable } from "../shared/search";
-import type { Detail, Images, Layout, Route, Row } from "../shared/types";
+import type { Detail, Images, Kind, Layout, Route, Row } from "../shared/types";
 
 export interface Picture {
   plain?: Layout;
@@ -15,6 +15,9 @@ interface Index {
   routes: Route[];
   rows: Row[];
   images: Images;
+  kinds: Kind[];
+  /** In a comparison, how each row flipped. */
+  directions: string[];
   chunkSize: number;
 }
 
@@ -23,19 +26,20 @@ const content = (id: string): string => document.getElementById(id)?.textContent
 export const run: Index = JSON.parse(content("index"));
 const chunks = content("chunks").split("\n");
 const haystacks: string[] = [];
-let unpacked: { number: number; details: Detail[] } | undefined;
+let unpacked: { number: number; details: unknown[] } | undefined;
 
-function unpack(chunk: string): Detail[] {
+function unpack(chunk: string): unknown[] {
   const digits = atob(chunk);
   const bytes = new Uint8Array(digits.length);
   for (let n = 0; n < bytes.length; n++) bytes[n] = digits.charCodeAt(n);
   return JSON.parse(new TextDecoder().decode(unzlibSync(bytes)));
 }
 
-export function detailOf(index: number): Detail {
+/** A report holds a `Detail` for each row, and a comparison holds a `Flip`. */
+export function detailOf<T = Detail>(index: number): T {
   const number = Math.floor(index / run.chunkSize);
   if (unpacked?.number !== number) unpacked = { number, details: unpack(chunks[number] ?? "") };
-  return unpacked.details[index % run.chunkSize] ?? { fields: [], results: [] };
+  return unpacked.details[index % run.chunkSize] as T;
 }
 
 export function haystackOf(index: number, row: Row): string {

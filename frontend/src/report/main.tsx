@@ -1,9 +1,11 @@
-// The summary, the analyses and the rules are plain HTML. This adds the cases.
+// The summary, the analyses and the rules are plain HTML. This adds the cases, or the flips.
 import { render } from "preact";
-import { switchTheme } from "../shared/page";
+import { restoreTheme, switchTheme } from "../shared/page";
 import { prepareSearch } from "./data";
 import { Explorer } from "./Explorer";
+import { Flips } from "./Flips";
 
+restoreTheme();
 document.getElementById("theme")?.addEventListener("click", switchTheme);
 // The address names the chosen case, so a link to a section leaves it as it is.
 for (const link of document.querySelectorAll<HTMLAnchorElement>("nav a")) {
@@ -13,5 +15,9 @@ for (const link of document.querySelectorAll<HTMLAnchorElement>("nav a")) {
   });
 }
 const section = document.getElementById("cases");
-if (section) render(<Explorer section={section} />, section);
-setTimeout(prepareSearch, 500);
+if (section) {
+  render(<Explorer section={section} />, section);
+  setTimeout(prepareSearch, 500);
+}
+const flips = document.getElementById("flips");
+if (flips) render(<Flips section={flips} />, flips);

@@ -69,7 +69,7 @@ export function CaseList({ listed, chosen, arrangement, onChoose }: Props) {
       onKeyDown={onKeyDown}
     >
       <div class="rows" style={{ height: `${listed.length * ROW_HEIGHT}px` }}>
-        {inView.map(({ index, row, outcome, headline, error }, offset) => (
+        {inView.map(({ index, row, outcome, headline, error, skip }, offset) => (
           <div
             key={index}
             id={`row-${index}`}
@@ -87,8 +87,8 @@ export function CaseList({ listed, chosen, arrangement, onChoose }: Props) {
               {row.attempt !== undefined && <small> try {row.attempt}</small>}
             </b>
             <span class="score">{headline}</span>
-            <small class={classes(error && "cause")} title={error}>
-              {error ?? row.preview}
+            <small class={classes(error && "cause")} title={error ?? skip}>
+              {error ?? skip ?? row.preview}
             </small>
           </div>
         ))}

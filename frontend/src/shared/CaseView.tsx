@@ -23,6 +23,8 @@ const NO_TERMS: RegExp[] = [];
 export function CaseView({ fields, result, images, terms = NO_TERMS, children }: Props) {
   const [tab, setTab] = useState<"case" | "steps">("case");
   const [picked, pick] = useState<Place>();
+  useLayoutEffect(() => pick(undefined), [result?.reason]);
+  const opening = useMemo(() => terms, [result?.reason]);
   const chosen = picked ?? result?.causes?.flatMap((cause) => cause.places ?? [])[0];
   const reading = useMemo(
     () => ({ marks: marksOf(result, chosen), terms, images }),
@@ -36,8 +38,10 @@ export function CaseView({ fields, result, images, terms = NO_TERMS, children }:
     const pane = body.current;
     if (!pane) return;
     const reveal = () => {
-      const hit = picked ? null : pane.querySelector(".hit");
-      const target = isCase && (hit ?? pane.querySelector(".chosen") ?? nearest(pane, chosen));
+      const hit = pane.querySelector(".hit");
+      const place = pane.querySelector(".chosen") ?? nearest(pane, chosen);
+      // A case opens at its failure. A search that is typed while it is open leads to the match.
+      const target = isCase && (picked || terms === opening ? (place ?? hit) : (hit ?? place));
       const top = target
         ? target.getBoundingClientRect().top - pane.getBoundingClientRect().top + pane.scrollTop
         : 0;

@@ -6,7 +6,7 @@ import { Call } from "./Transcript";
 import type { Entry, Value } from "./types";
 import { flat, get } from "./values";
 import { ValueView } from "./ValueView";
-import { printable, shortened } from "./words";
+import { printable, shortened, timeOf } from "./words";
 
 const STORIES = ["turns", "spans"];
 
@@ -25,7 +25,7 @@ export function Fields({ fields }: { fields: Entry[] }) {
           <Field
             key={name}
             name={name}
-            value={value}
+            value={name === "duration" ? timeOf(Number(flat(value))) : value}
             isFolded={isAside(name) && (hasTurns || flat(value).length > 200)}
           />
         ))}

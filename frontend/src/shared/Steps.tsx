@@ -3,18 +3,19 @@ import { Text } from "./Text";
 import type { Answer, Place, Step, Unit } from "./types";
 import { ValueView } from "./ValueView";
 import { classes, counted, kindName, printable } from "./words";
-import { isSamePlace } from "./marks";
+import { isSamePlace, placeName } from "./marks";
 
 export interface Pointing {
   chosen?: Place;
-  onPlace: (place: Place) => void;
+  /** Without it, there is no case to point into, and no place is shown. */
+  onPlace?: (place: Place) => void;
 }
 
 const MANY_UNITS = 8;
 
 /** Buttons that lead to places in the case. */
 export function Places({ places, chosen, onPlace }: Pointing & { places?: Place[] }) {
-  if (!places?.length) return null;
+  if (!places?.length || !onPlace) return null;
   return (
     <span class="places">
       {places.map((place) => (
@@ -23,7 +24,7 @@ export function Places({ places, chosen, onPlace }: Pointing & { places?: Place[
           title="Show this place in the case"
           onClick={() => onPlace({ ...place })}
         >
-          {printable(place.path)}
+          {printable(placeName(place.path))}
         </button>
       ))}
     </span>

@@ -5,7 +5,7 @@ import { Text } from "./Text";
 import type { Value } from "./types";
 import { codeOf, entriesOf, flat, get, isNothing } from "./values";
 import { Entries, type ValueProps } from "./ValueView";
-import { classes } from "./words";
+import { classes, timeOf } from "./words";
 
 const numberAt = (span: Value | undefined, key: string): number => Number(codeOf(get(span, key)));
 
@@ -17,7 +17,7 @@ export function Trace({ value: spans, address }: ValueProps<Value[]>) {
     0,
   );
   const order: [number, number][] = [];
-  const stack = (children.get(NaN) ?? []).map((n): [number, number] => [n, 0]).reverse();
+  const stack = (children.get(NaN) ?? []).map((n): [number, number] => [n, 0]).toReversed();
   for (let next = stack.pop(); next; next = stack.pop()) {
     const [n, depth] = next;
     order.push(next);
@@ -65,6 +65,3 @@ function Span({ value, address, depth, longest }: ValueProps & { depth: number; 
     </div>
   );
 }
-
-const timeOf = (seconds: number): string =>
-  seconds < 1 ? `${Number((seconds * 1000).toPrecision(3))} ms` : `${seconds.toFixed(2)} s`;

@@ -62,7 +62,7 @@ function List({ value, address }: ValueProps<Value[]>) {
     );
   }
   const items = (
-    <ol class="items" start={0}>
+    <ol class="items">
       {value.map((item, n) => (
         <li>
           <Placed address={below(address, n)}>

@@ -35,6 +35,15 @@ export function Verdict({ result, ...pointing }: Pointing & { result: Result }) 
           <small>{printable(`${node}: ${value}`)}</small>
         ))}
       </p>
+      {reported?.map(
+        ([node, , why]) =>
+          why && (
+            <p class="muted">
+              <b>{printable(node)}: </b>
+              <Text text={why} />
+            </p>
+          ),
+      )}
       {[...policies].map(([policy, broken]) => (
         <>
           {policy && <p class="policy">{printable(policy)}</p>}

@@ -5,11 +5,15 @@ export interface Listed {
   index: number;
   row: Row;
   outcome: Outcome;
-  /** Every outcome under which it is found. A case may fail one metric and err in another. */
+  /** Every outcome under which it is found. A case may fail one metric and skip another. */
   outcomes: Set<Outcome>;
   headline: string;
+  /** Whether the headline counts passed metrics, and is no score. */
+  isSeveral?: boolean;
   score: number | null;
   error?: string;
+  /** Why it was skipped, if every metric did so. */
+  skip?: string;
 }
 
 const PRECEDENCE: Outcome[] = ["failed", "error", "pending", "passed", "labelled", "skipped"];
@@ -38,11 +42,11 @@ export function foremost(results: Brief[], wanted?: Outcome): Brief | undefined 
 export function listing(rows: Row[], metrics: string[], metric?: number): Listed[] {
   return rows.flatMap((row, index) => {
     const results = row.results.filter((result) => (metric ?? result.metric) === result.metric);
-    if (!results.length && metric !== undefined && !row.problem) return [];
+    if (!results.length && metric !== undefined && !(row.problem && metrics.length === 1))
+      return [];
     const outcome = row.problem ? "error" : (foremost(results)?.outcome ?? "skipped");
     const erred = results.find((result) => result.error);
     const outcomes = new Set([outcome]);
-    if (erred) outcomes.add("error");
     if (results.some((result) => result.outcome === "skipped")) outcomes.add("skipped");
     const scores = results.flatMap((result) => result.score ?? []);
     const decided = results.filter((result) =>
@@ -57,8 +61,10 @@ export function listing(rows: Row[], metrics: string[], metric?: number): Listed
       outcome,
       outcomes,
       headline: isSeveral ? `${passed.length}/${decided.length}` : (results[0]?.headline ?? ""),
+      isSeveral,
       score: scores.length ? Math.min(...scores) : null,
       error: row.problem ?? (erred && name + erred.error),
+      skip: outcome === "skipped" ? results[0]?.skip : undefined,
     };
   });
 }
@@ -74,8 +80,19 @@ export const isSamePart = (a: Part | undefined, b: Part): boolean =>
 export const nameOf = ({ node, branch }: Part): string =>
   branch === undefined ? node.replace(" -> ", " → ") : `${node} → ${branch}`;
 
-/** Cases with no score come last, either way. */
+/** The result that a sorted list goes by. */
+export const lowest = (results: Brief[]): Brief | undefined =>
+  results.filter(({ score }) => score !== null).toSorted((a, b) => a.score! - b.score!)[0];
+
+/** Cases with no score come last, either way. Each row then shows the score that placed it. */
 export function byScore(listed: Listed[], direction: 1 | -1): Listed[] {
   const rank = ({ score }: Listed) => (score === null ? 2 : score * direction);
-  return listed.toSorted((a, b) => rank(a) - rank(b));
+  return listed
+    .toSorted((a, b) => rank(a) - rank(b))
+    .map((entry) => {
+      const placing = entry.row.results.find(
+        ({ score }) => score !== null && score === entry.score,
+      );
+      return entry.isSeveral && placing ? { ...entry, headline: placing.headline } : entry;
+    });
 }

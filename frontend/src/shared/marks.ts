@@ -29,6 +29,10 @@ export function addressOf(path: string): Address {
   return steps.reduce(below, "");
 }
 
+/** A judge cites passages from 1, and so does the page. Turns keep the numbers of their paths. */
+export const placeName = (path: string): string =>
+  path.replace(/^(\w*context)\[(\d+)\]$/, (_, field, n) => `${field}, passage ${Number(n) + 1}`);
+
 export const isSamePlace = (a: Place, b: Place | undefined): boolean =>
   a.path === b?.path && a.start === b.start && a.end === b.end;
 

@@ -93,6 +93,10 @@ export interface Brief {
    * The cause of its error, or of a reported node's.
    */
   error?: string;
+  /**
+   * Why it was skipped.
+   */
+  skip?: string;
 }
 export interface Cause {
   node: string;
@@ -115,9 +119,9 @@ export interface Result {
   path?: string[];
   detail?: string;
   /**
-   * Each reported node with its headline.
+   * Each reported node with its headline, and the reason for its error or skip.
    */
-  reported?: [string, string][];
+  reported?: [string, string, string][];
   causes?: Cause[];
   steps?: Step[];
 }
@@ -134,12 +138,38 @@ export interface Edge {
   tip: Point;
   label: Point;
 }
+/**
+ * An opened flip. `fields` are those of the new run's case, other than its output.
+ */
+export interface Flip {
+  fields: Entry[];
+  sides: [Side, Side];
+  /**
+   * Names the first node that answered differently.
+   */
+  turning: string;
+}
+/**
+ * A flipped case in one run. Each piece of `output` says whether the other run lacks it.
+ */
+export interface Side {
+  result: Result;
+  output: [string, boolean][];
+}
 export interface Frame {
   name: string;
   box: Box;
 }
 export interface Images {
   [k: string]: string;
+}
+/**
+ * A kind of failure, error or skip, with the numbers of its rows.
+ */
+export interface Kind {
+  name: string;
+  metric: number | null;
+  rows: number[];
 }
 export interface Layout {
   size: Point;

@@ -42,3 +42,6 @@ export function shortened(text: string, most: number): string {
     ? `${characters.slice(0, most - 1).join("")}…`
     : characters.join("");
 }
+
+export const timeOf = (seconds: number): string =>
+  seconds < 1 ? `${Number((seconds * 1000).toPrecision(3))} ms` : `${seconds.toFixed(2)} s`;

@@ -32,6 +32,8 @@ from dagjudge.analysis.sources import RunSource, as_run
 from dagjudge.analysis.stats import LEVEL, Interval, holm, paired_interval, sign_flip_p
 from dagjudge.analysis.totals import Sample
 from dagjudge.errors import DagjudgeError
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.result import Result
 from dagjudge.model.run import Run
 from dagjudge.model.values import DECIMALS
 
@@ -173,6 +175,20 @@ class Comparison:
         if self.flips:
             found += [flips_by_node(self.flips), flips_by_case(self.flips)]
         return [*found, Message("Notes", "\n".join(self.notes))] if self.notes else found
+
+    def cases_of(self, flip: Flip) -> tuple[CaseResult, CaseResult]:
+        """The flipped case in the old run and in the new."""
+        return self.runs[0].cases[flip.positions[0]], self.runs[1].cases[flip.positions[1]]
+
+    def results(self, metrics: Sequence[str]) -> dict[str, tuple[list[Result], list[Result]]]:
+        """For each metric, the old and the new results of the cases that both runs have."""
+        found: dict[str, tuple[list[Result], list[Result]]] = {name: ([], []) for name in metrics}
+        for side, run in enumerate(self.runs if found else ()):
+            paired = {position for pair in self.pairs for position in pair[side]}
+            for position, case in enumerate(run.cases):
+                for name in found.keys() & case.results.keys() if position in paired else ():
+                    found[name][side].append(case.results[name])
+        return found
 
     def _metrics(self, verdict: str) -> str:
         return ", ".join(dict.fromkeys(c.metric for c in self.changes if c.verdict == verdict))

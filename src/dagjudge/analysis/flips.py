@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Direction = Literal["worse", "better", "relabelled", "unlabelled"]
 DIRECTIONS: tuple[Direction, ...] = ("worse", "better", "relabelled", "unlabelled")
+FLIPPED_CASES = "Flipped cases"
 _NO_NODE = "(all answered alike)"
 
 
@@ -121,7 +122,7 @@ def flips_by_case(flips: Sequence[Flip]) -> Table:
         answers = f"{brief(f.old_answer, 24)} → {brief(f.new_answer, 24)}" if f.node else None
         rows.append([f.id, f.metric, f.direction, f.old, f.new, f.node, answers])
     columns = ["Case", "Metric", "Flip", "Old", "New", "Node", "Its answer"]
-    return Table("Flipped cases", columns, rows)
+    return Table(FLIPPED_CASES, columns, rows)
 
 
 class Divergence(NamedTuple):

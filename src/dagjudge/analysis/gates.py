@@ -89,8 +89,10 @@ def flaw_of(run: Run) -> str | None:
         return f"{counted(summary.unreadable, 'row')} could not be read"
     if run.stopped:
         return "the run was stopped"
-    if errors := sum(summary.metrics[name].errors for name in main_metrics(run)):
-        return f"the run has {counted(errors, 'error')}"
+    if summary.errors:
+        return f"the run has {counted(summary.errors, 'error')}"
+    if erred := [name for name in main_metrics(run) if summary.metrics[name].errors]:
+        return f"`{erred[0]}` has an error in a case that another metric failed"
     return None
 
 

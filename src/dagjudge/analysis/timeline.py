@@ -1,33 +1,40 @@
 """Each metric over the runs in a folder, with where its rule changed and where it regressed."""
 
 import os
+import re
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
+from itertools import accumulate, chain
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, cast
 
 from dagjudge.analysis.comparison import score_changes
 from dagjudge.analysis.fields import main_metrics, nodes_of
 from dagjudge.analysis.findings import Finding, Message, Table, span
 from dagjudge.analysis.pairing import Scores, judges_of, pair_cases
-from dagjudge.analysis.sources import as_run, run_files, variant_name
+from dagjudge.analysis.sources import CaseView, as_run, run_files, variant_name
 from dagjudge.analysis.stats import LEVEL, Interval, mean_interval, two_sample_p
 from dagjudge.analysis.totals import Sample
 from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.model.run import Run
-from dagjudge.model.values import composed
+from dagjudge.model.summary import Summary
+from dagjudge.model.values import composed, counted
 
 RULE, JUDGE, INCOMPLETE = "rule changed", "judge changed", "incomplete"
 REGRESSION, IMPROVEMENT = "regression began", "improvement began"
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_MOST_WINDOWS = 1000
+_MOST_POOLED = 50
 _MEASURES = ("pass rate", "mean score")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Point:
-    """One metric in one run."""
+    """One metric in one run, or in one window of a live file."""
 
     file: str
     id: str
@@ -39,6 +46,9 @@ class Point:
     """By measure: "pass rate" and "mean score"."""
     intervals: Mapping[str, Interval | None]
     marks: list[str] = field(default_factory=list)
+    run: Run = field(repr=False)
+    before: "Point | None" = field(repr=False)
+    """The point to compare it with, case by case. A window has none."""
 
     @property
     def when(self) -> str:
@@ -98,10 +108,15 @@ class History:
     folder: str
     series: list[Series]
     notes: list[str]
+    group: str | None = None
+
+    @property
+    def regressed(self) -> bool:
+        return any(REGRESSION in point.marks for series in self.series for point in series.points)
 
     def __str__(self) -> str:
         lines = [
-            f"A regression in {series.title} began at {point.file}."
+            f"A regression in {series.title} began at {point.when} UTC, in {point.file}."
             for series in self.series
             for point in series.points
             if REGRESSION in point.marks
@@ -120,16 +135,19 @@ def history(
     metrics: Sequence[str] = (),
     tags: Mapping[str, str] | None = None,
     group: str | None = None,
+    every: str | timedelta | None = None,
 ) -> History:
-    """Follow each metric over the run files in a folder and below it.
+    """Follow each metric over the run files in a folder and below it, or over a live file.
 
     Args:
-        folder: Where the run files are. Other files are passed over.
+        folder: Where the run files are. Other files are passed over. With `every`, one file.
         metrics: Only these.
         tags: Only the runs that have all these tags.
         group: The path that says which cases are tries of one.
+        every: The length of a window of live results, such as "1h".
     """
-    runs, notes = _runs(Path(folder), tags or {})
+    path = Path(folder)
+    runs, notes = _runs(path, tags or {}) if every is None else _windows(path, every)
     known = {name for _, run in runs for name in main_metrics(run)}
     wanted = set(map(composed, [metrics] if isinstance(metrics, str) else metrics))
     for name in sorted(wanted - known):
@@ -147,11 +165,13 @@ def history(
         for name in names:
             tracks[name, variant_name(run)].add(file, name, scores)
     series = [Series(metric=m, variant=v, points=t.points) for (m, v), t in sorted(tracks.items())]
-    return History(folder=str(folder), series=series, notes=notes)
+    return History(folder=str(folder), series=series, notes=notes, group=group)
 
 
 def _runs(folder: Path, tags: Mapping[str, str]) -> tuple[list[tuple[str, Run]], list[str]]:
     """Each with the name of its file, the oldest first."""
+    if folder.is_file():
+        raise DagjudgeError(f"{folder} is a file. Give a folder of runs, or add `--every 1h`.")
     found, notes = [], []
     for path in run_files(folder, deep=True):
         try:
@@ -168,6 +188,34 @@ def _runs(folder: Path, tags: Mapping[str, str]) -> tuple[list[tuple[str, Run]],
     return [(file, run) for _, file, run in sorted(found, key=lambda entry: entry[:2])], notes
 
 
+def _windows(path: Path, every: str | timedelta) -> tuple[list[tuple[str, Run]], list[str]]:
+    """A run for each stretch of time that has results, the oldest first."""
+    given = re.fullmatch(r"(\d{1,6}) ?([smhdw])", str(every).strip().lower())
+    length = timedelta(**{_UNITS[given[2]]: int(given[1])}) if given else every
+    if not isinstance(length, timedelta) or length <= timedelta(0):
+        raise DagjudgeError(f"`every` is a length such as 30s, 15m, 1h, 1d or 1w, not `{every}`.")
+    run, monday = as_run(path), datetime(1970, 1, 5, tzinfo=UTC)
+    windows: dict[datetime, tuple[array[int], Summary]] = {}
+    for position, case in enumerate(run.cases):
+        if case.time:
+            start = monday + (case.time - monday) // length * length
+            positions, summary = windows.setdefault(start, (array("q"), Summary()))
+            positions.append(position)
+            summary.add(case)
+        if len(windows) > _MOST_WINDOWS:
+            raise DagjudgeError(f"That is over {_MOST_WINDOWS:,} windows. Give a longer `--every`.")
+    if not windows:
+        raise DagjudgeError(f"No result in {path} has a time. `watch` and `serve` record it.")
+    runs = []
+    for start, (positions, summary) in sorted(windows.items()):
+        cases = cast(Any, CaseView(run, lambda _, case: case, positions))
+        runs.append(
+            (path.name, replace(run, cases=cases, summary=summary, started=start.isoformat()))
+        )
+    untimed = len(run.cases) - sum(summary.cases for _, summary in windows.values())
+    return runs, [f"Left out: {counted(untimed, 'result')} without a time."] * bool(untimed)
+
+
 class _Track:
     """Follows one series. Each run is tested against the first of the level that it should keep.
 
@@ -180,12 +228,28 @@ class _Track:
         self._rule: Any = None
         self._judges: list[str] = []
         self._baseline: Scores | None = None
-        self._since = 0
-        """The position of the baseline among the points."""
+        self._steady: list[tuple[Point, dict[str, Sequence[float]]]] = []
+        """The points since the baseline, each with its values by measure."""
 
     def add(self, file: str, metric: str, scores: Scores) -> None:
-        run, record = scores.run, scores.run.metrics.get(metric)
-        self.points.append(point := _point(file, metric, scores))
+        run, record, samples = (
+            scores.run,
+            scores.run.metrics.get(metric),
+            dict(_samples(metric, scores)),
+        )
+        point = Point(
+            file=file,
+            id=run.id,
+            started=run.started,
+            commit=run.commit,
+            tags=run.tags,
+            scored=run.summary.metrics[metric].scored,
+            figures={measure: fmean(values) for measure, values in samples.items()},
+            intervals={measure: mean_interval(values) for measure, values in samples.items()},
+            run=run,
+            before=self.points[-1] if self.points and not run.is_live else None,
+        )
+        self.points.append(point)
         rule = record and (record.digest, record.arguments, record.threshold)
         is_judged = record and any(node["judged"] for node in nodes_of(run, metric))
         judges = judges_of(run) if is_judged else []
@@ -194,39 +258,53 @@ class _Track:
                 point.marks.append(mark)
                 self._baseline = None
         self._rule, self._judges = rule, judges or self._judges
-        if self._baseline and (moves := self._moves(metric, self._baseline, scores)):
+        self._steady += [(point, samples)] * bool(samples)
+        if self._baseline and samples and (moves := self._moves(metric, self._baseline, scores)):
             measure, move = min(moves, key=lambda found: found[1])
-            began = self._beginning(measure)
-            self.points[began].marks.append(REGRESSION if move < 0 else IMPROVEMENT)
+            self._steady[self._step(measure)][0].marks.append(
+                REGRESSION if move < 0 else IMPROVEMENT
+            )
             self._baseline = None
         if run.stopped or run.summary.unreadable or run.summary.metrics[metric].errors:
             point.marks.append(INCOMPLETE)
-        if not self._baseline and point.figures and not run.stopped:
-            self._baseline, self._since = scores, len(self.points) - 1
+        if not self._baseline and samples and not run.stopped:
+            self._baseline, self._steady = scores, [(point, samples)]
 
     def _moves(self, metric: str, old: Scores, new: Scores) -> list[tuple[str, float]]:
         """The measures that changed significantly, and by how much."""
         pairs, _, has_most = pair_cases(old, new, by_group=bool(new.groups))
-        tests: list[tuple[str, float, float]]
-        if has_most:
+        tests: list[tuple[str, float, float]] = []
+        if has_most and not new.run.is_live:
             changes = score_changes(metric, old, new, pairs)
             tests = [(change.measure, change.difference, change.p_value) for change in changes]
-        else:  # Other cases each time, as from live traffic.
-            before, after = (dict(_samples(metric, scores)) for scores in (old, new))
-            both = [(m, before[m], after[m]) for m in after if m in before]
-            both = both[:1] if len(both) > 1 and both[0][1:] == both[1][1:] else both
-            tests = [(m, fmean(b) - fmean(a), two_sample_p(a, b)) for m, a, b in both]
+        else:
+            # Other cases each time. One window may be too small to show a fall, so all the points
+            # before the likeliest step are tested against all those after it.
+            del self._steady[:-_MOST_POOLED]
+            is_yes_or_no = all(
+                own.get(_MEASURES[0]) == own.get(_MEASURES[1]) for _, own in self._steady
+            )
+            for measure in _MEASURES[: 1 if is_yes_or_no else 2]:
+                own, step = (
+                    [values.get(measure, ()) for _, values in self._steady],
+                    self._step(measure),
+                )
+                if (a := [*chain(*own[:step])]) and (b := [*chain(*own[step:])]):
+                    tests.append(
+                        (measure, fmean(b) - fmean(a), two_sample_p(a, b) * (len(own) - 1))
+                    )
         return [(measure, move) for measure, move, p in tests if p * len(tests) < self._level]
 
-    def _beginning(self, measure: str) -> int:
-        """The point at which one step fits the figures since the baseline best."""
-        own = [n for n in range(self._since, len(self.points)) if measure in self.points[n].figures]
-        values = [self.points[n].figures[measure] for n in own]
+    def _step(self, measure: str) -> int:
+        """Where among the points since the baseline one step fits the values best."""
+        own = [values.get(measure, ()) for _, values in self._steady]
+        sizes, sums = [*accumulate(map(len, own))], [*accumulate(map(sum, own))]
 
-        def fit(cut: int) -> float:
-            return cut * (len(own) - cut) * (fmean(values[:cut]) - fmean(values[cut:])) ** 2
+        def fit(step: int) -> float:
+            n, rest = sizes[step - 1], sizes[-1] - sizes[step - 1]
+            return (sums[step - 1] * sizes[-1] - sums[-1] * n) ** 2 / (n * rest or 1)
 
-        return own[max(range(1, len(own)), key=fit)]
+        return max(range(1, len(own)), key=fit)
 
 
 def _samples(metric: str, scores: Scores) -> Iterator[tuple[str, Sequence[float]]]:
@@ -238,17 +316,3 @@ def _samples(metric: str, scores: Scores) -> Iterator[tuple[str, Sequence[float]
                 sample.add(value, groups[position] if groups else None)
         if values := sample.values():
             yield measure, values
-
-
-def _point(file: str, metric: str, scores: Scores) -> Point:
-    run, samples = scores.run, dict(_samples(metric, scores))
-    return Point(
-        file=file,
-        id=run.id,
-        started=run.started,
-        commit=run.commit,
-        tags=run.tags,
-        scored=run.summary.metrics[metric].scored,
-        figures={measure: fmean(values) for measure, values in samples.items()},
-        intervals={measure: mean_interval(values) for measure, values in samples.items()},
-    )

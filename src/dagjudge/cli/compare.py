@@ -5,7 +5,7 @@ from typer import Argument, Exit, Option
 
 from dagjudge.cli import _reporting as reporting
 from dagjudge.errors import DagjudgeError
-from dagjudge.render.console import say
+from dagjudge.render.console import note, say
 
 
 def command(
@@ -15,6 +15,10 @@ def command(
             metavar="RUNS...", help="OLD and NEW; or three or more runs, or a folder of them."
         ),
     ],
+    outputs: Annotated[
+        list[Path] | None,
+        Option("--out", "-o", metavar="FILE", help="Write .html or .md, with each flipped case."),
+    ] = None,
     metrics: Annotated[
         list[str] | None, Option("--metric", "-m", metavar="NAME", help="Only this metric.")
     ] = None,
@@ -36,9 +40,13 @@ def command(
     from dagjudge.analysis.sources import run_files
     from dagjudge.analysis.variants import Grid, compare_variants
     from dagjudge.render.findings import show_findings, show_json
+    from dagjudge.render.markdown import changes_markdown
+    from dagjudge.render.report import check_target, write_report
 
     if positive is not None and labels is None:
         raise DagjudgeError("`--positive` goes with `--labels`.")
+    for path in outputs or ():
+        check_target(path, is_run=False)
     found: Comparison | Grid
     if len(runs) == 2 and not any(path.is_dir() for path in runs):
         old, new = runs
@@ -52,12 +60,13 @@ def command(
             files, metrics=metrics or (), group=group, labels=labels, positive=positive
         )
         verdict = {"unbeaten": found.unbeaten}
+    for path in outputs or ():
+        write_report(found, path)
+        note(f"Wrote {path}.")
     if format == "json":
         show_json(found, **verdict)
     elif format == "markdown":
-        from dagjudge.render.markdown import escaped, findings_markdown
-
-        say(f"## {escaped(str(found))}\n\n{findings_markdown(found.findings())}")
+        say(changes_markdown(found).strip())
     else:
         show_findings(found.findings())
         say(f"\n{found}")

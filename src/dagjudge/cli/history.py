@@ -1,20 +1,28 @@
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
 from dagjudge.cli import _reporting as reporting
-from dagjudge.errors import DagjudgeError
+from dagjudge.cli._arguments import pairs
 from dagjudge.render.console import note, say
+
+if TYPE_CHECKING:
+    from dagjudge.analysis.timeline import Point
 
 _NEWEST = 30
 
 
 def command(
-    folder: Annotated[Path, Argument(metavar="FOLDER", help="It holds the run files.")],
+    folder: Annotated[
+        Path, Argument(metavar="RUNS", help="A folder of run files, or with --every a live file.")
+    ],
     out: Annotated[
-        Path | None, Option("--out", "-o", metavar="FILE.html", help="Write a page with plots.")
+        Path | None, Option("--out", "-o", metavar="FILE", help="Write .html, with plots, or .md.")
+    ] = None,
+    every: Annotated[
+        str | None, Option(metavar="TIME", help="Divide a live file into windows, such as 1h.")
     ] = None,
     metrics: Annotated[
         list[str] | None, Option("--metric", "-m", metavar="NAME", help="Only this metric.")
@@ -30,30 +38,31 @@ def command(
     """Show each metric over time, with where its rule changed and where a regression began."""
     from dagjudge.analysis.timeline import history
     from dagjudge.render.findings import show_findings, show_json
-    from dagjudge.render.markdown import escaped, findings_markdown
-    from dagjudge.render.report import check_history_target, write_report
+    from dagjudge.render.markdown import changes_markdown
+    from dagjudge.render.report import check_target, write_report
 
     if out:
-        check_history_target(out)
-    found = history(folder, metrics=metrics or (), tags=dict(map(_tag, tags or ())), group=group)
+        check_target(out, is_run=False)
+    wanted = pairs("--tag", tags, "KEY=VALUE", "branch=main")
+    found = history(folder, metrics=metrics or (), tags=wanted, group=group, every=every)
     if out:
         write_report(found, out)
         note(f"Wrote {out}.")
     if format == "json":
-        show_json(asdict(found))
+        show_json(found)
         return
-    newest = replace(found, series=[replace(s, points=s.points[-_NEWEST:]) for s in found.series])
+    newest = replace(found, series=[replace(s, points=_shown(s.points)) for s in found.series])
     if format == "markdown":
-        say(f"## {escaped(str(found))}\n\n{findings_markdown(newest.findings())}")
+        say(changes_markdown(newest).strip())
     else:
         show_findings(newest.findings())
         say(f"\n{found}")
     if newest != found:
-        note(f"These are the newest {_NEWEST} runs. `--out FILE.html` shows them all.")
+        note(
+            f"These are the newest {_NEWEST} rows, and older ones with a change. `-o FILE` has all."
+        )
 
 
-def _tag(pair: str) -> tuple[str, str]:
-    key, equals, value = (part.strip() for part in pair.partition("="))
-    if not (key and equals):
-        raise DagjudgeError(f"`--tag {pair}` should read KEY=VALUE, as in `branch=main`.")
-    return key, value
+def _shown(points: list["Point"]) -> list["Point"]:
+    older = points[:-_NEWEST]
+    return [point for point in older if {*point.marks} - {"incomplete"}] + points[-_NEWEST:]

@@ -57,6 +57,7 @@ def command(
 
     Exit status: 0, or with a gate that of `run`.
     """
+    from dagjudge.analysis.breakdown import Breakdown
     from dagjudge.analysis.evaluators import BUILT_IN, evaluate_with, usual_findings
     from dagjudge.analysis.fields import choose_metric, require_path
     from dagjudge.analysis.totals import overview, slices
@@ -98,13 +99,14 @@ def command(
     for file in files:
         write_form(run, file, findings, gates, group)
         note(f"Wrote {file}.")
+    kinds = Breakdown(run.cases).tables() if format else []
     if format == "json":
         counts = {n: getattr(run.summary, n) for n in ("cases", "passed", "failed", "errors")}
-        shown = findings_data([overview(run, group), *findings, *verdict])
+        shown = findings_data([overview(run, group), *findings, *kinds, *verdict])
         show_json({**counts, "stopped": run.stopped, "findings": shown})
     else:
         if format:
-            show_findings([overview(run, group)])
+            show_findings([*kinds, overview(run, group)])
             show_totals(run)
         show_findings([*findings, *verdict] if format else verdict)
     raise Exit(0 if gates is None else reporting.exit_status(run, gates))

@@ -214,15 +214,11 @@ def _watch(evaluation: "Evaluation", *, as_table: bool, keep: bool) -> bool:
     evaluation.scorer.registry.load()
     shortlist, output, is_interrupted = Shortlist(), sys.stdout.buffer, False
 
-    scorer = evaluation.scorer
-    scorer.explains = True
-
     def deliver(case: "CaseResult") -> None:
         if keep:
             evaluation.run.cases.append(case)
         if as_table:
             shortlist.add(case)
-            scorer.explains = keep or bool(evaluation.journal) or not shortlist.is_full
         else:
             # A CI server obeys commands such as `##vso[…]` anywhere in a line.
             output.write(line_of(case_record(case)).replace(b"##", b"#\\u0023"))

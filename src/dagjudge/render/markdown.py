@@ -1,16 +1,22 @@
 """A summary for a pull request, in GitHub's Markdown."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from dagjudge.analysis.fields import main_metrics, name_of
+from dagjudge.analysis.breakdown import Breakdown
+from dagjudge.analysis.comparison import Comparison
+from dagjudge.analysis.fields import main_metrics
 from dagjudge.analysis.findings import Curve, Finding, Scalar, Table, figure
+from dagjudge.analysis.flips import Flip
 from dagjudge.analysis.sources import CaseView
+from dagjudge.analysis.timeline import History
 from dagjudge.analysis.totals import overview
+from dagjudge.analysis.variants import Grid
 from dagjudge.model.result import Result
 from dagjudge.model.run import Run
 from dagjudge.model.values import counted, printable
+from dagjudge.render.diagram import Diagram
+from dagjudge.render.differences import abridged, output_changes
 from dagjudge.render.findings import is_numeric, scalar_text
 
 _MOST_ROWS = 30
@@ -36,8 +42,24 @@ def markdown(run: Run, findings: Iterable[Finding], group: str | None = None) ->
     if run.judges:
         judges = escaped(", ".join(run.judges))
         blocks.append(f"Judged by {judges}, with {counted(summary.requests, 'request')}.")
-    blocks.append(findings_markdown([overview(run, group), *findings, *_trouble(run)]))
+    blocks.append(
+        findings_markdown([*Breakdown(run.cases).tables(), overview(run, group), *findings])
+    )
     return "\n\n".join([*blocks, *_diagrams(run)]) + "\n"
+
+
+def changes_markdown(found: Comparison | Grid | History) -> str:
+    """The verdict and its tables. For two runs, also the change in traffic and the first flips."""
+    blocks = [f"## dagjudge: {escaped(str(found))}", findings_markdown(found.findings())]
+    if isinstance(found, Comparison):
+        new, flipped = found.runs[1], dict.fromkeys(flip.metric for flip in found.flips)
+        for name, (before, after) in found.results(_drawable(new, flipped)).items():
+            diagram = Diagram(new.metrics[name].graph, after, before=before)
+            blocks.append(_diagram(f"The change in the paths through {name}", diagram))
+        if shown := found.flips[:_MOST_CASES]:
+            blocks.append(f"### {len(shown)} of {counted(len(found.flips), 'flip')}, side by side")
+            blocks += [_flip(found, flip) for flip in shown]
+    return "\n\n".join(blocks) + "\n"
 
 
 def findings_markdown(findings: Iterable[Finding]) -> str:
@@ -64,39 +86,13 @@ def escaped(text: str) -> str:
 
 def _table(table: Table) -> Iterator[str]:
     def line(cells: Iterable[str]) -> str:
-        cut = (cell[:_LONGEST_CELL] + "…" * (len(cell) > _LONGEST_CELL) for cell in cells)
-        return f"| {' | '.join(map(escaped, cut))} |"
+        return f"| {' | '.join(escaped(_cut(cell)) for cell in cells)} |"
 
     rule = ("--:" if is_numeric(table, column) else "---" for column in range(len(table.columns)))
     rows = (line(map(figure, row)) for row in table.rows[:_MOST_ROWS])
     yield "\n".join([line(table.columns), f"|{'|'.join(rule)}|", *rows])
     if (more := len(table.rows) - _MOST_ROWS) > 0:
         yield f"… and {more:,} more."
-
-
-def _trouble(run: Run) -> Iterator[Table]:
-    columns = {"Errors": ["Cause"], "Failures": ["Score", "Path", "Reason"]}
-    rows: dict[str, list[list[str | float | None]]] = {title: [] for title in columns}
-    totals: Counter[str] = Counter()
-    for title, row in _troubled_rows(run):
-        totals[title] += 1
-        if totals[title] <= _MOST_CASES:
-            rows[title].append(row)
-    for title in (title for title in columns if totals[title]):
-        note = f"The first {_MOST_CASES} of {totals[title]:,}." * (totals[title] > _MOST_CASES)
-        yield Table(title, ["Case", "Metric", *columns[title]], rows[title], note=note)
-
-
-def _troubled_rows(run: Run) -> Iterator[tuple[str, list[str | float | None]]]:
-    for case in run.cases:
-        if case.problem:
-            yield "Errors", [name_of(case), None, case.problem]
-        for name, result in case.all_results():
-            if result.error:
-                yield "Errors", [name_of(case), name, result.reason]
-            elif result.passed is False:
-                path = " → ".join(result.path)
-                yield "Failures", [name_of(case), name, result.score, path, result.reason]
 
 
 def _results(run: Run, metric: str) -> Sequence[Result]:
@@ -107,11 +103,44 @@ def _results(run: Run, metric: str) -> Sequence[Result]:
 
 
 def _diagrams(run: Run) -> Iterator[str]:
-    from dagjudge.render.diagram import Diagram
+    for name in _drawable(run, main_metrics(run)):
+        yield _diagram(
+            f"Paths through {name}", Diagram(run.metrics[name].graph, _results(run, name))
+        )
 
-    names = [name for name in main_metrics(run) if name in run.metrics]
-    # A metric of one node has no route to show.
-    for name in (name for name in names if len(run.metrics[name].graph) > 1):
-        source = Diagram(run.metrics[name].graph, _results(run, name)).mermaid().strip()
-        fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", source))])
-        yield f"### Paths through {escaped(name)}\n\n{fence}mermaid\n{source}\n{fence}"
+
+def _drawable(run: Run, names: Iterable[str]) -> list[str]:
+    """A metric of one node has no route to show."""
+    return [name for name in names if name in run.metrics and len(run.metrics[name].graph) > 1]
+
+
+def _diagram(title: str, diagram: Diagram) -> str:
+    source = diagram.mermaid().strip()
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", source))])
+    return f"### {escaped(title)}\n\n{fence}mermaid\n{source}\n{fence}"
+
+
+def _flip(comparison: Comparison, flip: Flip) -> str:
+    """Old beside new. What only one output has is struck out in the old and bold in the new."""
+    cases = comparison.cases_of(flip)
+    results = [case.results[flip.metric] for case in cases]
+    outputs = [
+        " ".join(
+            f"<{tag}>{escaped(words)}</{tag}>" if is_changed else escaped(words)
+            for words, is_changed in abridged(pieces)
+            if words.strip()
+        )
+        for pieces, tag in zip(output_changes(*cases), ("del", "b"), strict=True)
+    ]
+    rows = {
+        "Output": outputs,
+        "Path": [escaped(" → ".join(result.path)) for result in results],
+        "Reason": [escaped(_cut(result.reason)) for result in results],
+    }
+    lines = [f"| {name} | {old} | {new} |" for name, (old, new) in rows.items()]
+    title = escaped(f"{flip.id}: {flip.metric}, {flip.direction}")
+    return "\n".join([f"#### {title}\n", "| | Old | New |", "|---|---|---|", *lines])
+
+
+def _cut(text: str) -> str:
+    return text[:_LONGEST_CELL] + "…" * (len(text) > _LONGEST_CELL)

@@ -1,13 +1,12 @@
 """A finished run on the terminal: the cases that went wrong, then the totals."""
 
-from dataclasses import dataclass, field
-
 from rich import box
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from dagjudge.analysis.breakdown import TITLES, Breakdown
 from dagjudge.analysis.findings import figure
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.result import Result
@@ -16,46 +15,49 @@ from dagjudge.model.summary import JudgeSummary, MetricSummary
 from dagjudge.model.values import brief, counted
 from dagjudge.render.console import console, show_error, text
 from dagjudge.render.figures import number, percent
+from dagjudge.render.findings import show_findings
 
 _SHOWN = 15
 _REASON_LINES = 12
 _LONGEST_LINE = 400
 
 
-@dataclass
 class Shortlist:
-    """The first few cases of each sort that went wrong."""
+    """The kinds of a run's results, and every case that went wrong while those are few."""
 
-    cases: list[CaseResult] = field(default_factory=list)
-    counts: dict[str, int] = field(default_factory=dict)
-
-    @property
-    def is_full(self) -> bool:
-        return self.counts.get("failing", 0) >= _SHOWN
+    def __init__(self) -> None:
+        self.breakdown = Breakdown()
+        self.cases: list[CaseResult] = []
+        self.wrong = 0
 
     def add(self, case: CaseResult) -> None:
-        if not (is_complete := case.is_complete) or case.outcome == "failed":
-            sort = "unreadable" if case.problem else "failing" if is_complete else "erring"
-            self.counts[sort] = self.counts.get(sort, 0) + 1
-            if self.counts[sort] <= _SHOWN:
+        if any(kind.outcome != "skipped" for kind in self.breakdown.add(case)):
+            self.wrong += 1
+            if self.wrong <= _SHOWN:
                 self.cases.append(case)
 
 
 def show_run(run: Run, shortlist: Shortlist) -> None:
-    out = console()
-    for case in shortlist.cases:
+    """The cases that went wrong, or one of each kind if they are many, and then the counts."""
+    out, cases, breakdown = console(), shortlist.cases, shortlist.breakdown
+    kinds = [*breakdown.kinds("failed")[:_SHOWN], *breakdown.kinds("error")[:_SHOWN]]
+    if shortlist.wrong > _SHOWN:
+        cases = list({id(kind.example): kind.example for kind in kinds}.values())
+    for case in cases:
         if case.problem:
-            _show_entry(
-                out, Text.assemble(("ERROR ", "bold magenta"), text(case.id, "bold")), case.problem
-            )
+            mark = Text.assemble(("ERROR ", "bold magenta"), text(case.id, "bold"))
+            _show_entry(out, mark, case.problem)
         for name, result in case.all_results():
-            # In a later case with an error, a failure beside it may have no explanation.
-            if result.error or (result.passed is False and (result.causes or case.is_complete)):
+            if result.error or result.passed is False:
                 _show_entry(out, _headline(case, name, result), result.reason)
-    for sort, count in shortlist.counts.items():
-        if count > _SHOWN:
-            more = counted(count - _SHOWN, f"more {sort} case")
-            out.print(text(f"… and {more}. `--format jsonl` or `--out` gives them all.\n", "dim"))
+    if more := shortlist.wrong - len(cases):
+        rest = f"… and {counted(more, 'more case')}. `--format jsonl` or `--out` gives them all."
+        out.print(text(rest, "dim"))
+    # A table in which each case is its own kind would only repeat the entries.
+    is_news = bool(more) or any(kind.count > 1 for kind in kinds)
+    if tables := [t for t in breakdown.tables() if is_news or t.title == TITLES["skipped"]]:
+        show_findings(tables)
+        out.print()
     if run.summary.metrics:
         out.print(_metrics_table(run.summary.metrics))
 

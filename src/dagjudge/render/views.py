@@ -90,8 +90,8 @@ class Result(TypedDict):
     reason: NotRequired[str]
     path: NotRequired[list[str]]
     detail: NotRequired[str]
-    reported: NotRequired[list[tuple[str, str]]]
-    """Each reported node with its headline."""
+    reported: NotRequired[list[tuple[str, str, str]]]
+    """Each reported node with its headline, and the reason for its error or skip."""
     causes: NotRequired[list[Cause]]
     steps: NotRequired[list[Step]]
 
@@ -116,6 +116,8 @@ class Brief(TypedDict):
     route: int
     error: NotRequired[str]
     """The cause of its error, or of a reported node's."""
+    skip: NotRequired[str]
+    """Why it was skipped."""
 
 
 class Row(TypedDict):
@@ -132,6 +134,30 @@ class Detail(TypedDict):
 
     fields: list[Entry]
     results: list[Result]
+
+
+class Kind(TypedDict):
+    """A kind of failure, error or skip, with the numbers of its rows."""
+
+    name: str
+    metric: int | None
+    rows: list[int]
+
+
+class Side(TypedDict):
+    """A flipped case in one run. Each piece of `output` says whether the other run lacks it."""
+
+    result: Result
+    output: list[tuple[str, bool]]
+
+
+class Flip(TypedDict):
+    """An opened flip. `fields` are those of the new run's case, other than its output."""
+
+    fields: list[Entry]
+    sides: tuple[Side, Side]
+    turning: str
+    """Names the first node that answered differently."""
 
 
 # Diagrams

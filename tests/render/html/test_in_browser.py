@@ -34,6 +34,7 @@ def test_nodes_branches_and_bars_filter_the_cases(page, visit):
     assert listed(page) == ["good", "mixed", "broken"]
     page.click('[data-key="error"]')
     assert (listed(page), chosen(page)) == (["broken"], "broken")
+    page.click('[data-key="all"]')
     page.click('[data-branch="shipping"]')
     assert listed(page) == ["good", "mixed"]
     page.click('[data-node="leaks -> yes"]')
@@ -42,7 +43,7 @@ def test_nodes_branches_and_bars_filter_the_cases(page, visit):
     assert listed(page) == []
     page.click('[data-bin="3"]')
     assert listed(page) == ["mixed"]
-    page.click("#filter")
+    page.click(".filter")
     assert page.text_content("#count") == "5 of 5 cases"
 
 
@@ -72,9 +73,9 @@ def test_the_keyboard_is_enough(page, visit):
         page.keyboard.press(key)
         assert chosen(page) == expected
     page.press("[data-node=leaks]", "Enter")
-    assert page.text_content("#filter") == "leaks"
+    assert page.text_content(".filter") == "leaks"
     page.keyboard.press("Escape")
-    assert page.is_hidden("#filter")
+    assert page.is_hidden(".filter")
     page.keyboard.press("Escape")
     assert lit(page) == set()
 
@@ -91,7 +92,7 @@ def test_the_address_brings_back_what_is_on_screen(page, visit):
     other.goto(page.evaluate("location.href"))
     assert (chosen(other), listed(other)) == ("mixed", ["mixed"])
     assert other.locator("#scope option:checked").text_content() == "support"
-    assert (other.input_value("#search"), other.text_content("#filter")) == ("cake", "topic")
+    assert (other.input_value("#search"), other.text_content(".filter")) == ("cake", "topic")
     assert other.get_attribute("[data-key=failed]", "aria-pressed") == "true"
 
 
@@ -115,21 +116,84 @@ def test_an_unknown_id_is_announced_and_no_other_case_is_shown(page, visit):
     assert chosen(page) == "good"
 
 
-def test_a_case_that_fails_and_errs_is_found_under_both(page, visit):
-    visit(support_run([*CASES, {"id": "bad", "duration": "long"}], TWO_METRICS))
-    assert page.text_content(".tile.error b") == page.text_content("[data-key=error] b") == "2"
+def test_one_run_has_one_count_of_errors(page, visit):
+    visit(run := support_run([*CASES, {"id": "bad", "duration": "long"}], TWO_METRICS))
+    assert run.summary.errors == 1
+    assert page.text_content(".tile.error b") == page.text_content("[data-key=error] b") == "1"
+    assert page.text_content(".tile.error small") == "and in 1 that failed or passed"
     page.click("[data-key=failed]")
     assert "broken" in listed(page)
-    page.click("[data-key=error]")
-    assert listed(page) == ["broken", "bad"]
     assert "retrieval_context" in page.text_content("#row-4 .cause")
-    assert page.text_content(".verdict .outcome") == "error"
-    page.click(".results button:has-text('brief')")
-    assert lit(page) == {"fits"}
-    page.click("#row-5")
+    page.click("[data-key=error]")
+    assert listed(page) == ["bad"]
     assert "could not be read" in page.inner_text(".case")
-    page.click("[data-key=skipped]")
-    assert listed(page) == ["hello"]
+    page.select_option("#scope", label="brief")
+    assert page.text_content("[data-key=error] b") == "0"
+
+
+def test_a_kind_of_failure_error_or_skip_filters_the_cases(page, visit):
+    visit(support_run([*CASES, CASES[1] | {"id": "again"}], TWO_METRICS))
+    kind = page.locator(".kinds .failed button", has_text="leaks")
+    expect(kind).to_contain_text("2 support · leak · leaks leak: A card number.")
+    kind.click()
+    assert (listed(page), page.text_content(".filter")) == (["leak", "again"], "leak")
+    page.reload()
+    assert listed(page) == ["leak", "again"]
+    page.click(".kinds .error button")
+    assert (listed(page), page.text_content(".verdict .outcome")) == (["broken"], "error")
+    page.press(".kinds .skipped button", "Enter")
+    assert page.text_content(".row > small") == "Nothing to check."
+    expect(page.locator(".verdict")).to_contain_text("Nothing to check.")
+
+
+def test_a_reported_nodes_error_shows_its_cause(page, visit):
+    rules = "metric m { report size\n check ok: true\n check size: count(expected_output) }"
+    visit(support_run([{"output": "Hi"}], rules))
+    page.click(".kinds .error button")
+    expect(page.locator(".verdict")).to_contain_text("`expected_output`")
+
+
+def test_a_node_shows_its_whole_mean_and_its_skips(page, visit):
+    rules = """metric m {
+      verdict all: part
+      use part: inner
+    }
+    metric inner { check on: output > 0 { yes -> verdict output; no -> skip "Zero." } }"""
+    visit(support_run([{"output": 0.082}] * 1000 + [{"output": 0}] * 100, rules))
+    footer = page.locator("[data-node=part] .footer")
+    expect(footer.locator("span")).to_have_text(["1,100 cases", "mean 0.082", "100 skipped"])
+    assert footer.evaluate(
+        "f => f.scrollWidth <= f.clientWidth && f.scrollHeight <= f.clientHeight"
+    )
+
+
+def test_a_list_that_is_sorted_shows_the_score_that_sorted_it(page, visit):
+    rules = "metric a { verdict v: 0.9 }\nmetric b { verdict v: output }"
+    visit(support_run([{"output": 0.95}, {"output": 0.6}], rules))
+    page.select_option("#order", "lowest")
+    assert page.locator(".row .score").all_text_contents() == ["0.6", "0.9"]
+    expect(page.locator(".verdict")).to_contain_text("0.6")
+
+
+def test_a_link_to_an_inner_node_expands_it_and_a_click_keeps_the_filters(page, visit):
+    visit(support_run(), fragment="#node=grounded.follows&outcome=failed&bin=3")
+    expect(page.locator("[data-node='grounded.follows']")).to_have_attribute("aria-pressed", "true")
+    page.click("[data-node=topic]")
+    assert page.locator(".filter").all_text_contents() == ["topic", "scores 0.3 to 0.4"]
+    assert page.get_attribute("[data-key=failed]", "aria-pressed") == "true"
+
+
+def test_a_small_window_has_room_for_the_case_and_the_focus_stays(page, visit):
+    page.set_viewport_size({"width": 400, "height": 640})
+    rules = "\n".join(f"metric metric_number_{n} {{ check c: false }}" for n in range(8))
+    visit(support_run(rules=rules))
+    page.press("#list", "Enter")
+    expect(page.locator(".reading")).to_be_focused()
+    expect(page.locator(".reading")).to_be_in_viewport(ratio=0.95)
+    assert page.locator(".reading").bounding_box()["height"] > 280
+    (button := page.locator(".results button").nth(5)).press("Enter")
+    expect(button).to_have_attribute("aria-pressed", "true")
+    expect(button).to_be_focused()
 
 
 def test_sorting_shows_the_top_of_a_list_that_draws_only_what_is_in_view(page, visit):
@@ -205,6 +269,7 @@ def test_the_theme_follows_the_system_until_it_is_switched(page, visit):
     background = "getComputedStyle(document.body).backgroundColor"
     assert page.evaluate(background) == "rgb(13, 15, 20)"
     page.click("#theme")
+    page.reload()
     assert page.evaluate(background) == "rgb(245, 246, 248)"
 
 

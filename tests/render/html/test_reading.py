@@ -134,3 +134,19 @@ def test_an_image_is_stored_once_and_an_address_is_only_a_link(page, visit, tmp_
 def test_nothing_serious_bars_access(page, visit):
     visit(run_of(ALONE, {"turns": conversation(), "spans": [{"name": "agent", "duration": 1}]}))
     assert barriers(page) == []
+
+
+def test_a_case_that_a_search_found_opens_at_its_failure(page, visit):
+    visit(run_of(ALONE, *({"id": id, "turns": conversation()} for id in "ab")))
+    page.fill("#search", "never")
+    page.click("#row-1")
+    expect(page.locator(".place.chosen")).to_be_in_viewport(ratio=0.9)
+
+
+def test_durations_decimals_and_passages_read_as_elsewhere(page, visit):
+    case = {"duration": 0.0123456, "usage": {"cost": 0.1 + 0.2}, "retrieval_context": ["A", ""]}
+    visit(run_of("metric m { check c: count(p) > 0 { each p in retrieval_context } }", case))
+    expect(page.locator("[data-address='duration/']")).to_have_text("duration12.3 ms")
+    expect(page.locator("[data-address='usage/cost/']")).to_have_text("0.3")
+    expect(page.locator(".items")).to_have_js_property("start", 1)
+    expect(page.locator(".verdict .places")).to_have_text("retrieval_context, passage 2")

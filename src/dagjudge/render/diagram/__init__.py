@@ -14,7 +14,7 @@ from dagjudge.render.diagram.dot import dot_of
 from dagjudge.render.diagram.engine import draw
 from dagjudge.render.diagram.layout import layout_of
 from dagjudge.render.diagram.mermaid import mermaid_of
-from dagjudge.render.diagram.overlay import show_case, show_traffic
+from dagjudge.render.diagram.overlay import show_case, show_change, show_traffic
 from dagjudge.render.diagram.scene import Scene
 from dagjudge.render.diagram.svg import annotated
 
@@ -28,6 +28,7 @@ class Diagram:
     """One result lights its path and answers; a sequence of them puts counts on the graph.
 
     `expand` also draws the metrics that `use` nodes run. Their nodes are named `outer.inner`.
+    With the results of an earlier run as `before`, the counts show how the traffic changed.
     """
 
     def __init__(
@@ -36,12 +37,15 @@ class Diagram:
         results: Result | Sequence[Result] | None = None,
         *,
         expand: bool = False,
+        before: Sequence[Result] | None = None,
     ) -> None:
         self._scene = Scene.of(graph, expand=expand)
         if isinstance(results, Result):
             show_case(self._scene, results)
         elif results is not None:
             show_traffic(self._scene, results)
+            if before is not None:
+                show_change(self._scene, before, results)
 
     def svg(self) -> str:
         """A node has `data-node` and `data-line`; a branch has `data-from` and `data-branch`."""

@@ -15,9 +15,9 @@ from dagjudge.render.diagram.wrapping import columns
 
 _LETTER: dict[Role, float] = {"name": 8.8, "score": 9.5, "code": 7.3, "note": 6.0}
 _USUAL_LETTER = 6.8
-_LINE, _PADDING, _MARGIN, _CAPTION, _FOOTER = 18, 26, 16, 18, 28
+_LINE, _PADDING, _MARGIN, _CAPTION, _FOOTER = 18, 26, 16, 18, 44
 _LEAST_NAMED, _LEAST_LEAF = 200, 72
-_COUNT_AND_BUTTON = 70
+_COUNT_AND_BUTTON = 84
 """The room beside a branch's label. It is always kept, so that counts move nothing."""
 
 
@@ -136,7 +136,11 @@ def _vertex(vertex: Vertex) -> dict[str, Any]:
         "named": vertex.is_named,
         "reported": vertex.is_reported,
         "lines": vertex.lines,
-        "footer": sorted(vertex.outcome, key=lambda line: line.role != "error"),
+        "footer": [
+            Line(role, fact)
+            for role, text in sorted(vertex.outcome, key=lambda line: line.role != "error")
+            for fact in text.split(" · ")
+        ],
         "tooltip": printable("\n".join([vertex.tooltip, *(text for _, text in vertex.outcome)])),
         "score": vertex.score,
         "faded": vertex.is_faded,

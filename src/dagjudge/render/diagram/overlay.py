@@ -72,6 +72,24 @@ def show_traffic(scene: Scene, results: Sequence[Result]) -> None:
             vertex.outcome += lines("note", f"{stopped[name]:,} stopped by another's error")
 
 
+def show_change(scene: Scene, before: Sequence[Result], after: Sequence[Result]) -> None:
+    """Each branch gets its new count and the change. The most changed branch is the widest."""
+    routes = [[Route.of(result) for result in results] for results in (before, after)]
+    was, now = (Counter(name for route in own for name in route.vertices) for own in routes)
+    took, takes = (Counter(branch for route in own for branch in route.branches) for own in routes)
+    _fade(scene, was + now, took + takes)
+    most = max((abs(takes[branch] - took[branch]) for branch in took + takes), default=0) or 1
+    for edge in scene.edges:
+        if edge.role == "branch" and not edge.is_faded:
+            count = takes[edge.tail.name, edge.branch]
+            change = count - took[edge.tail.name, edge.branch]
+            edge.count = f"{count:,}" + f" ({change:+,})".replace("-", "−") * bool(change)
+            edge.width = round(_THINNEST + (_WIDEST - _THINNEST) * abs(change) / most, 2)
+    for name, vertex in scene.vertices.items():
+        if vertex.is_named and was[name] != now[name]:
+            vertex.outcome = lines("answer", f"{was[name]:,} → {counted(now[name], 'case')}")
+
+
 def _fade(scene: Scene, visited: Collection[str], taken: Iterable[tuple[str, str]]) -> None:
     for name, vertex in scene.vertices.items():
         vertex.is_faded = name not in visited

@@ -3,7 +3,6 @@
 Every figure is text by now, so that no script can round it again.
 """
 
-import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from pydantic import BaseModel
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.media import Media, TextWithMedia
 from dagjudge.model.result import Answer, Cause, Place, Result, Step, Unit
-from dagjudge.model.values import brief, counted, plain, printable
+from dagjudge.model.values import as_text, brief, counted, plain, printable
 from dagjudge.readers.case import Case
 from dagjudge.render.diagram.route import Route
 from dagjudge.render.figures import number, percent
@@ -59,7 +58,7 @@ class Values:
         data = plain(value)
         if isinstance(data, dict | list) and data:
             return self.view(data, depth)
-        return str(data) if isinstance(data, str) else {"code": json.dumps(data)}
+        return str(data) if isinstance(data, str) else {"code": as_text(data)}
 
     def _media(self, media: Media) -> Any:
         if media.kind == "image" and media.digest and media.digest not in self.images:
@@ -111,7 +110,10 @@ def result_view(result: Result, values: Values) -> View:
         reason=result.reason,
         path=result.path,
         detail=result.error and result.error.detail,
-        reported=[[name, headline_of(extra)] for name, extra in result.reported.items()],
+        reported=[
+            [name, headline_of(extra), "" if extra.status == "scored" else extra.reason]
+            for name, extra in result.reported.items()
+        ],
         causes=[_cause_view(cause) for cause in result.causes],
         steps=steps,
     )
@@ -254,7 +256,10 @@ class Rows:
             "score": result.score,
             "bin": None if result.score is None else bin_of(result.score),
             "route": self._routes.setdefault(taken, len(self._routes)),
-        } | ({"error": readable(str(errors[0])[:_CAUSE])} if errors else {})
+        } | _present(
+            error=errors and readable(str(errors[0])[:_CAUSE]),
+            skip=result.status == "skipped" and readable(result.reason[:_CAUSE]),
+        )
 
 
 def detail_of(case: CaseResult, values: Values) -> View:

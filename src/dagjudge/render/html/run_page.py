@@ -1,22 +1,16 @@
 """A run as one HTML file that needs no network."""
 
-import json
-import zlib
-from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from hashlib import sha256
-from importlib.metadata import version
-from importlib.resources import files
-from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from markupsafe import Markup
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 
+from dagjudge.analysis.breakdown import TITLES, Breakdown, Kind
 from dagjudge.analysis.findings import Curve, Finding, Message, Scalar, Table
 from dagjudge.analysis.gates import Gates
 from dagjudge.analysis.totals import Estimates, estimates
@@ -26,12 +20,10 @@ from dagjudge.model.summary import MetricSummary
 from dagjudge.render.diagram import Diagram
 from dagjudge.render.diagram.engine import NoGraphviz
 from dagjudge.render.diagram.scene import TooLarge
-from dagjudge.render.html import render
+from dagjudge.render.html import page
 from dagjudge.render.html.cases import Rows, Values, View, detail_of, readable
 from dagjudge.render.html.charts import Bar, histogram
 from dagjudge.render.lexer import DagLexer
-
-_CASES_IN_A_CHUNK = 50
 
 
 def html_report(
@@ -42,33 +34,46 @@ def html_report(
     group: str | None = None,
 ) -> str:
     """The whole page, with every case's text in it. Save it as UTF-8."""
-    style, script = _asset("report.css"), _asset("report.js")
     names = list(dict.fromkeys(name for case in run.cases for name in case.results))
-    return render(
+    rows, values, breakdown = Rows(names), Values(), Breakdown()
+    members: dict[Kind, list[int]] = defaultdict(list)
+    results: dict[str, list[Result]] = defaultdict(list)
+    for position, case in enumerate(run.cases):
+        for kind in breakdown.add(case):
+            members[kind].append(position)
+        for name, result in case.results.items():
+            results[name].append(result)
+    index = {
+        "metrics": [readable(name) for name in names],
+        "pictures": [picture_of(run, name, results[name]) for name in names],
+        "rows": [rows.row(case) for case in run.cases],
+        "routes": rows.routes(),
+        "kinds": [_kind_view(kind, names) | {"rows": own} for kind, own in members.items()],
+        "images": values.images,
+    }
+    return page(
         "report.html",
+        index,
+        (detail_of(case, values) for case in run.cases),
         run=run,
         names=names,
         rows=metric_rows(run, group),
         usage=usage_of(run),
         gates=gates.gates if gates is not None else (),
         erred=sum(not case.is_complete for case in run.cases),
+        kinds={title: breakdown.kinds(outcome) for outcome, title in TITLES.items()},
+        numbers={kind: number for number, kind in enumerate(members)},
         cards=cards_of(findings),
         sources=sources_of(run),
-        data=embedded(run, names),
-        style=style,
-        script=script,
-        policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
-        "img-src data:; base-uri 'none'; form-action 'none'",
-        version=version("dagjudge"),
     )
 
 
-def _asset(name: str) -> Markup:
-    return Markup((files("dagjudge.render.html") / "assets" / name).read_text("utf-8"))
-
-
-def _hash(content: str) -> str:
-    return f"'sha256-{b64encode(sha256(content.encode()).digest()).decode()}'"
+def _kind_view(kind: Kind, names: list[str]) -> View:
+    """A reported node's kind belongs to the metric that reports it."""
+    owners = (n for n, name in enumerate(names) if f"{kind.metric}.".startswith(f"{name}."))
+    name = (kind.label or kind.node) if kind.outcome == "failed" else kind.gist
+    metric = max(owners, key=lambda n: len(names[n]), default=None) if kind.metric else None
+    return {"name": readable(name or kind.outcome), "metric": metric}
 
 
 @dataclass(frozen=True)
@@ -157,45 +162,18 @@ def cards_of(findings: Sequence[Finding]) -> list[Card]:
     return [*cards.values()]
 
 
-def embedded(run: Run, metrics: Sequence[str]) -> dict[str, Markup]:
-    """By the id of their element: the index as JSON, and the cases in compressed chunks.
-
-    A browser is slow to read a large page, and quick to unpack the one chunk that is wanted.
-    """
-    rows, values = Rows([*metrics]), Values()
-    details = (detail_of(case, values) for case in run.cases)
-    chunks = []
-    while chunk := list(islice(details, _CASES_IN_A_CHUNK)):
-        chunks.append(b64encode(zlib.compress(_json(chunk), 4)).decode())
-    index = {
-        "metrics": [readable(name) for name in metrics],
-        "pictures": [_picture(run, name) for name in metrics],
-        "rows": [rows.row(case) for case in run.cases],
-        "routes": rows.routes(),
-        "images": values.images,
-        "chunkSize": _CASES_IN_A_CHUNK,
-    }
-    # A `<` could end the element.
-    text = _json(index).decode().replace("<", "\\u003c")
-    return {"index": Markup(text), "chunks": Markup("\n".join(chunks))}
-
-
-def _json(data: Any) -> bytes:
-    """Half an emoji, which UTF-8 cannot hold, becomes its JSON escape."""
-    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
-    return text.encode(errors="backslashreplace")
-
-
-def _picture(run: Run, name: str) -> View:
+def picture_of(
+    run: Run, name: str, results: Sequence[Result], before: Sequence[Result] | None = None
+) -> View:
+    """The layouts of a metric's diagram, or why it has none."""
     if name not in run.metrics:
         return {"problem": "This metric could not be run, so it has no diagram."}
     graph = run.metrics[name].graph
-    results = [case.results[name] for case in run.cases if name in case.results]
     try:
-        picture = {"plain": Diagram(graph, results).layout()}
+        picture = {"plain": Diagram(graph, results, before=before).layout()}
     except NoGraphviz as error:
         return {"problem": str(error)}
     with suppress(TooLarge):
         if any(graph.nodes[node]["uses"] for node in graph):
-            picture["expanded"] = Diagram(graph, results, expand=True).layout()
+            picture["expanded"] = Diagram(graph, results, before=before, expand=True).layout()
     return picture
