@@ -1,5 +1,7 @@
 import json
 import random
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ import dagjudge
 from dagjudge import DagjudgeError
 from dagjudge.analysis import history
 from dagjudge.analysis.stats import two_sample_p
+from dagjudge.model.run import LIVE
 from dagjudge.judges import ScriptedJudge
 
 COMPILED = dagjudge.compile(RULES)
@@ -37,7 +40,8 @@ def test_a_regression_is_marked_once_where_it_began():
     for day, failures in enumerate([2, 4, 1, 20, 21, 2], 1):
         save(day, failures)
     assert marks() == ["", "", "", "regression began", "", "improvement began"]
-    assert str(history("runs")) == "A regression in quality began at 95.jsonl."
+    assert str(history("runs")) == (
+"A regression in quality began at 2026-03-04 08:00 UTC, in 95.jsonl.")
 
 
 def test_a_fall_in_small_steps_is_found_and_dated_back():
@@ -96,7 +100,7 @@ def test_the_command_writes_a_page_in_which_text_stays_text(cli):
     ran = cli("history", "runs", "-o", "history.html")
     assert (ran.status, "0123456-dirty" in ran.out, "\x1b" in ran.out) == (0, True, False)
     page = Path("history.html").read_text()
-    assert page.count("<circle") == 2
+    assert page.count("<title>9") == 2
     assert "<img" not in page
     data = json.loads(cli("history", "runs", "--format", "json").out)
     assert data["series"][0]["points"][1]["marks"] == ["regression began"]
@@ -109,9 +113,65 @@ def test_the_command_writes_a_page_in_which_text_stays_text(cli):
         ("runs -m qualty", "Did you mean `quality`"),
         ("runs --tag main", "KEY=VALUE"),
         ("runs -o page.pdf", "ends in `.html`"),
+        ("runs/98.jsonl", "add `--every 1h`"),
+        ("runs/98.jsonl --every 1h", "has a time"),
+        ("runs/98.jsonl --every soon", "a length such as"),
+        ("runs/98.jsonl --every 0h", "a length such as"),
     ],
 )
 def test_the_command_refuses_with_a_cause(cli, arguments, message):
     save(1, 0)
     ran = cli("history", *arguments.split())
     assert (ran.status, message in ran.err) == (2, True)
+
+
+def test_linked_pages_are_written_once_and_go_with_their_run(cli):
+    save(1, 0)
+    save(2, 30)
+    cli("history", "runs", "-o", "history.html")
+    written = {page: page.stat().st_mtime_ns for page in Path("history.pages").iterdir()}
+    assert len(written) == 3
+    Path("runs/97.jsonl").unlink()
+    assert cli("history", "runs", "-o", "history.html").status == 0
+    [kept] = Path("history.pages").iterdir()
+    assert kept.stat().st_mtime_ns == written[kept]
+
+
+def live(hours):
+    """A live run, from the scores of each hour."""
+    start = datetime(2026, 3, 1, tzinfo=UTC)
+    times = [start + timedelta(hours=n, minutes=30) for n, own in enumerate(hours) for _ in own]
+    run = dagjudge.evaluate(COMPILED, [{"output": score} for own in hours for score in own])
+    cases = [replace(case, time=time) for case, time in zip(run.cases, times, strict=True)]
+    return replace(run, cases=cases, dataset=LIVE)
+
+
+def marked_hours(hours, monkeypatch):
+    monkeypatch.setattr("dagjudge.analysis.timeline.as_run", lambda _: live(hours))
+    [series] = history("live.jsonl", every="1h").series
+    return [(point.when, *point.marks) for point in series.points if point.marks]
+
+
+@pytest.mark.parametrize("size", [1, 10])
+def test_a_fall_in_live_results_is_marked_at_its_window(size, monkeypatch):
+    hours = [[1, 1, 1] * size] * 12 + [[]] + [[1, 0, 0] * size] * 8
+    assert marked_hours(hours, monkeypatch) == [("2026-03-01 13:00", "regression began")]
+
+
+def test_steady_live_results_get_no_mark(monkeypatch):
+    draw = random.Random(0)
+    for rate in (0.5, 0.9, 0.99):
+        hours = [[int(draw.random() < rate) for _ in range(draw.randint(1, 30))] for _ in range(72)]
+        assert marked_hours(hours, monkeypatch) == []
+
+
+def test_the_commands_read_a_file_that_is_still_being_written(cli):
+    with dagjudge.Scorer(COMPILED) as scorer:
+        answer = scorer.watch(out="live.jsonl")(lambda question: question)
+        for score in (1, 1, 0):
+            answer(score)
+    with Path("live.jsonl").open("a") as file:
+        file.write('{"type": "case", "id": "half')
+    assert cli("report", "live.jsonl", "--min-pass-rate", "0.6", "-o", "live.html").status == 0
+    assert cli("report", "live.jsonl", "--min-pass-rate", "0.7").status == 1
+    assert "0.667" in cli("history", "live.jsonl", "--every", "1w", "-o", "history.html").out

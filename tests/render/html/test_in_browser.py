@@ -148,7 +148,7 @@ def test_a_kind_of_failure_error_or_skip_filters_the_cases(page, visit):
 
 def test_a_reported_nodes_error_shows_its_cause(page, visit):
     rules = "metric m { report size\n check ok: true\n check size: count(expected_output) }"
-    visit(support_run([{"output": "Hi"}], rules))
+    visit(support_run([{"output": "Hi"}, {"expected_output": "Hi"}], rules))
     page.click(".kinds .error button")
     expect(page.locator(".verdict")).to_contain_text("`expected_output`")
 
