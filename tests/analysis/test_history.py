@@ -11,8 +11,8 @@ import dagjudge
 from dagjudge import DagjudgeError
 from dagjudge.analysis import history
 from dagjudge.analysis.stats import two_sample_p
-from dagjudge.model.run import LIVE
 from dagjudge.judges import ScriptedJudge
+from dagjudge.model.run import LIVE
 
 COMPILED = dagjudge.compile(RULES)
 
@@ -41,7 +41,8 @@ def test_a_regression_is_marked_once_where_it_began():
         save(day, failures)
     assert marks() == ["", "", "", "regression began", "", "improvement began"]
     assert str(history("runs")) == (
-"A regression in quality began at 2026-03-04 08:00 UTC, in 95.jsonl.")
+        "A regression in quality began at 2026-03-04 08:00 UTC, in 95.jsonl."
+    )
 
 
 def test_a_fall_in_small_steps_is_found_and_dated_back():

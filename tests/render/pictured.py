@@ -4,6 +4,7 @@ import dagjudge
 from dagjudge.judges.protocol import Choice
 from dagjudge.judges.scripted import ScriptedJudge
 from dagjudge.language.literals import quoted
+from dagjudge.model.values import printable
 
 RULES = """\
 metric support {
@@ -94,7 +95,7 @@ def hostile_run():
     }}"""
 
     def echo(question):
-        text = question.evidence["input"]
+        text = printable(question.evidence["input"])
         return Choice(text, text, {o.label: float(o.label == text) for o in question.options})
 
     judge = ScriptedJudge({"pick": echo, "units": Choice("no", HOSTILE[0])}, name=HOSTILE[1])
