@@ -119,7 +119,7 @@ def read_output(record: Mapping[str, Any], row: Case) -> Case:
         fields["tools_called"] = None  # The calls in earlier turns are not the task's.
     if typed := record.get("typed_output"):
         fields["output"] = _rebuilt(typed)
-    return with_folder(case.model_copy(update=fields), row._folder)
+    return with_folder(case.model_copy(update=fields), row.folder)
 
 
 def _is_json(value: Any, depth: int = 0) -> bool:
