@@ -10,7 +10,7 @@ from dagjudge.errors import DagjudgeError
 from dagjudge.judges import ScriptedJudge
 from dagjudge.judges.protocol import JudgeError, JudgeUnavailable
 from dagjudge.tools.drafting import NoDraft, draft
-from dagjudge.tools.drafting.policy import Policy
+from dagjudge.tools.drafting.review import Policy
 
 POLICY = "# Refunds\n\n- Never refund more than $100. Be polite.\n- Refunds take three days.\n"
 GOOD = """\

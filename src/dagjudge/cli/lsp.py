@@ -14,7 +14,7 @@ def command(
     """Serve an editor over the Language Server Protocol, on standard input and output."""
     if not find_spec("pygls"):
         raise DagjudgeError(lacks_extra("The language server", "lsp"))
-    from dagjudge.tools.lsp.server import server
+    from dagjudge.tools.lsp import server
 
     # What the project's own modules print must not end up among the protocol's messages.
     with os.fdopen(os.dup(1), "wb") as protocol:

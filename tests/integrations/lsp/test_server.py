@@ -9,7 +9,7 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
 from dagjudge.compiler.library import STANDARD_FOLDER
-from dagjudge.tools.lsp.colours import LEGEND
+from dagjudge.tools.lsp import LEGEND
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 

@@ -10,8 +10,7 @@ import dagjudge
 from dagjudge.model.values import printable
 from dagjudge.nodes import KINDS
 from dagjudge.render.diagram import Diagram
-from dagjudge.render.diagram.style import look_of, score_colour
-from dagjudge.render.diagram.wrapping import wrap
+from dagjudge.render.diagram.scene import look_of, score_colour, wrap
 from dagjudge.render.figures import number, percent
 
 SVG = "{http://www.w3.org/2000/svg}"

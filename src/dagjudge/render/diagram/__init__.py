@@ -10,13 +10,10 @@ from typing import TYPE_CHECKING, Any
 from dagjudge.errors import DagjudgeError
 from dagjudge.files import write_bytes
 from dagjudge.model.result import Result
-from dagjudge.render.diagram.dot import dot_of
-from dagjudge.render.diagram.engine import draw
-from dagjudge.render.diagram.layout import layout_of
-from dagjudge.render.diagram.mermaid import mermaid_of
+from dagjudge.render.diagram.formats import annotated, dot_of, mermaid_of
+from dagjudge.render.diagram.layout import draw, layout_of
 from dagjudge.render.diagram.overlay import show_case, show_change, show_traffic
 from dagjudge.render.diagram.scene import Scene
-from dagjudge.render.diagram.svg import annotated
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -1,17 +1,63 @@
-"""A scene as boxes and curves, for the pages to draw. Graphviz places them; units are CSS pixels.
+"""Runs Graphviz, and has it place a scene's boxes and curves for the pages to draw.
 
-The sizes of text are those of `frontend/src/styles/diagram.css`.
+Units are CSS pixels. The sizes of text are those of `frontend/src/styles/diagram.css`.
 """
 
 import json
+import os
+import threading
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
+from dagjudge.errors import DagjudgeError
 from dagjudge.model.values import printable
-from dagjudge.render.diagram.engine import draw
-from dagjudge.render.diagram.scene import Edge, Line, Role, Scene, Vertex, lines
-from dagjudge.render.diagram.wrapping import columns
+from dagjudge.render.diagram.scene import Edge, Line, Role, Scene, Vertex, columns, lines
+
+_ONE_AT_A_TIME = threading.Lock()
+"""Graphviz keeps its state in globals."""
+
+
+class NoGraphviz(DagjudgeError):
+    """Neither way of drawing is there."""
+
+
+def draw(dot: str, format: str) -> bytes:
+    try:
+        from pygraphviz import AGraph
+    except ImportError as missing:
+        return _draw_with_program(dot, format, missing)
+    with _ONE_AT_A_TIME, _hushed():
+        return bytes(AGraph(string=dot).draw(format=format, prog="dot"))
+
+
+def _draw_with_program(dot: str, format: str, missing: ImportError) -> bytes:
+    import graphviz
+
+    try:
+        return bytes(graphviz.pipe("dot", format, dot.encode(), quiet=True))
+    except graphviz.ExecutableNotFound:
+        raise NoGraphviz(
+            f"Pictures need Graphviz, but pygraphviz does not load ({missing}) and there is no "
+            "`dot` program. Install Graphviz, or write a .dot or .mmd file, which need neither."
+        ) from None
+    except graphviz.CalledProcessError as error:
+        raise DagjudgeError(f"`dot` failed: {error.stderr.decode(errors='replace')}") from None
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """The bundled fontconfig complains, from C, about the configuration of any newer one."""
+    standard_error, nowhere = os.dup(2), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 2)
+    try:
+        yield
+    finally:
+        os.dup2(standard_error, 2)
+        os.close(standard_error)
+        os.close(nowhere)
+
 
 _LETTER: dict[Role, float] = {"name": 8.8, "score": 9.5, "code": 7.3, "note": 6.0}
 _USUAL_LETTER = 6.8

@@ -1,18 +1,84 @@
-"""What a diagram shows, before it is DOT or Mermaid."""
+"""What a diagram shows, before it has a format: its vertices and edges, their looks and text."""
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from unicodedata import east_asian_width
 
 from dagjudge.errors import DagjudgeError
-from dagjudge.model.values import as_text, counted
-from dagjudge.render.diagram.style import ERROR, FADED, LINE, look_of, score_colour
-from dagjudge.render.diagram.wrapping import wrap
+from dagjudge.model.values import as_text, composed, counted, printable
 
 if TYPE_CHECKING:
     import networkx as nx
+
+INK, MUTED, LINE, FADED, ERROR = "#1c2230", "#5d6677", "#6b7486", "#a9b0bd", "#b3128c"
+_FAILING, _MIDDLING, _PASSING = "#d92d20", "#c98400", "#12915a"
+
+
+class Look(NamedTuple):
+    colour: str
+    shape: str = "box"
+    style: str = "filled"
+    brackets: tuple[str, str] = ("[", "]")
+    """Mermaid's way to write the shape."""
+
+
+_LOOKS = {
+    "check": Look("#4b5a72"),
+    "require": Look("#0f766e", style="filled,bold"),
+    "on": Look("#1f2937", "invhouse", brackets=("[\\", "/]")),
+    "each": Look("#1f2937", "invhouse", brackets=("[\\", "/]")),
+    "task": Look("#9a5b2c", "note", brackets=(">", "]")),
+    "binary": Look("#2563eb", style="filled,rounded", brackets=("(", ")")),
+    "nonbinary": Look("#7c3aed", "folder", brackets=("{{", "}}")),
+    "geval": Look("#0b7fab", "tab", brackets=("[/", "\\]")),
+    "qag": Look("#0d8577", "box3d", brackets=("[(", ")]")),
+    "arena": Look("#c2410c", style="filled,diagonals", brackets=("[/", "/]")),
+    "similar": Look("#be185d", "cds", brackets=("[\\", "\\]")),
+    "use": Look("#4f46e5", "component", brackets=("[[", "]]")),
+    "verdict": Look("#374151", style="filled,rounded,bold", brackets=("([", "])")),
+    "skip": Look(LINE, style="filled,rounded,dashed", brackets=("([", "])")),
+}
+
+
+def look_of(kind: str) -> Look:
+    return _LOOKS.get(kind, Look("#5b6b8c", style="filled,rounded", brackets=("(", ")")))
+
+
+def score_colour(score: float) -> str:
+    """From red at 0 through amber to green at 1."""
+    if score < 0.5:
+        return _mix(_FAILING, _MIDDLING, score * 2)
+    return _mix(_MIDDLING, _PASSING, score * 2 - 1)
+
+
+def tint(colour: str) -> str:
+    return _mix(colour, "#ffffff", 0.92)
+
+
+def _mix(first: str, second: str, share: float) -> str:
+    channels = zip(bytes.fromhex(first[1:]), bytes.fromhex(second[1:]), strict=True)
+    return "#" + bytes(round(a + (b - a) * share) for a, b in channels).hex()
+
+
+_FILLER = "\0"
+
+
+def columns(text: str) -> int:
+    return sum(1 + (east_asian_width(character) in "WF") for character in text)
+
+
+def wrap(text: str, width: int, most: int) -> list[str]:
+    """At most `most` lines of `width` columns. Korean, Chinese and Japanese take two a letter."""
+    line = printable(composed(" ".join(text.split())[: width * most * 4]))
+    padded = "".join(_FILLER + c if east_asian_width(c) in "WF" else c for c in line)
+    lines = [part.replace(_FILLER, "") for part in textwrap.wrap(padded, width)]
+    lines = [part for part in lines if part]
+    return [*lines[: most - 1], f"{lines[most - 1]}…"] if len(lines) > most else lines
+
 
 Role = Literal["name", "score", "policy", "text", "code", "note", "answer", "error"]
 _COLUMNS: dict[Role, int] = {"code": 36, "note": 42, "policy": 38}

@@ -15,7 +15,7 @@ from dagjudge.model.media import Media, TextWithMedia
 from dagjudge.model.result import Answer, Cause, Place, Result, Step, Unit
 from dagjudge.model.values import as_text, brief, counted, plain, printable
 from dagjudge.readers.case import Case
-from dagjudge.render.diagram.route import Route
+from dagjudge.render.diagram.overlay import Route
 from dagjudge.render.figures import number, percent
 from dagjudge.render.html.charts import bin_of
 

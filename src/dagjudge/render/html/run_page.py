@@ -18,7 +18,7 @@ from dagjudge.model.result import Result
 from dagjudge.model.run import MetricRecord, Run
 from dagjudge.model.summary import MetricSummary
 from dagjudge.render.diagram import Diagram
-from dagjudge.render.diagram.engine import NoGraphviz
+from dagjudge.render.diagram.layout import NoGraphviz
 from dagjudge.render.diagram.scene import TooLarge
 from dagjudge.render.html import page
 from dagjudge.render.html.cases import Rows, Values, View, detail_of, readable

@@ -1,7 +1,9 @@
-"""What is wrong with a draft: by the compiler, by its tests, by the policy and on the cases."""
+"""What is wrong with a draft: by the policy's sentences, the compiler, its tests and the cases."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from textwrap import wrap
 from typing import NoReturn
 
 from dagjudge.api import Rules, main_metrics
@@ -9,15 +11,107 @@ from dagjudge.compiler.files import Compiler, Module
 from dagjudge.compiler.library import STANDARD
 from dagjudge.engine.graph import BoundMetric, Definition
 from dagjudge.errors import DagjudgeError
+from dagjudge.functions.segments import cut_sentences
 from dagjudge.language.formatter import format_source
+from dagjudge.language.parser import tokenize
 from dagjudge.language.source import Source
-from dagjudge.model.values import counted
+from dagjudge.model.values import counted, printable
 from dagjudge.readers.case import Case
 from dagjudge.readers.rows import given_case
 from dagjudge.running.planning import Plan
 from dagjudge.running.scorer import Scorer
 from dagjudge.running.selection import Lineup
-from dagjudge.tools.drafting.policy import Marks, Policy, comment, spell
+
+MAX_CHARACTERS = 30_000
+
+_HEADING = re.compile(r" {0,3}#{1,6} ")
+_CITATION = re.compile(r"#\s*((?:@\d{1,6}[\s,]*)+)")
+_EXCUSE = re.compile(r"#\s*not covered\s*((?:@\d{1,6}[\s,]*)+):\s*(\S.*)", re.IGNORECASE)
+_WIDTH = 100
+
+
+@dataclass(frozen=True)
+class Policy:
+    numbered: str
+    """The text, with `[@1]` before its first sentence, and so on. Headings are no sentences."""
+    sentences: Mapping[int, str]
+
+    @classmethod
+    def of(cls, text: str) -> "Policy":
+        if len(text) > MAX_CHARACTERS:
+            raise DagjudgeError(
+                f"A policy holds at most {MAX_CHARACTERS:,} characters, not {len(text):,}. "
+                "Draft one part of it at a time."
+            )
+        text = text.replace("\r\n", "\n").removeprefix("\ufeff")
+        parts, done = [], 0
+        sentences: dict[int, str] = {}
+        for sentence in cut_sentences(text):
+            if not _HEADING.match(text, text.rfind("\n", 0, sentence.start) + 1):
+                sentences[len(sentences) + 1] = _one_line(sentence.text)
+                parts += [text[done : sentence.start], f"[@{len(sentences)}] "]
+                done = sentence.start
+        if not sentences:
+            raise DagjudgeError("The policy has no sentences.")
+        return cls("".join([*parts, text[done:]]).strip(), sentences)
+
+
+@dataclass(frozen=True)
+class Marks:
+    """The comments of a draft that name sentences, by the number of their line, from 1."""
+
+    citations: Mapping[int, list[int]]
+    excuses: Mapping[int, tuple[list[int], str]]
+    """The sentences that are not covered, and why."""
+
+    @classmethod
+    def of(cls, text: str) -> "Marks":
+        citations, excuses, line, is_alone = {}, {}, 1, True
+        for token in tokenize(text):
+            if token.kind == "COMMENT" and is_alone:
+                if cited := _CITATION.fullmatch(token.text):
+                    citations[line] = _numbers(cited[1])
+                elif excused := _EXCUSE.fullmatch(token.text):
+                    excuses[line] = _numbers(excused[1]), _one_line(excused[2])
+            line += token.text.count("\n")
+            is_alone = token.text == "\n" or (is_alone and token.kind == "SPACE")
+        return cls(citations, excuses)
+
+    def spelt_out(self, text: str, policy: Policy, kept: Collection[int]) -> str:
+        """The draft with sentences for the citations on the lines `kept`, and no other mark."""
+        lines = []
+        for number, line in enumerate(text.split("\n"), 1):
+            if number in kept:
+                cited = (policy.sentences.get(n, "") for n in self.citations[number])
+                lines += comment(" ".join(cited))
+            elif number not in self.citations and number not in self.excuses:
+                lines.append(line)
+        return "\n".join(lines)
+
+
+def comment(text: str, first: str = "# ", rest: str = "# ") -> list[str]:
+    """Lines break only at spaces, so that joining them gives the text again."""
+    return wrap(
+        text,
+        _WIDTH,
+        initial_indent=first,
+        subsequent_indent=rest,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def spell(numbers: Iterable[int]) -> str:
+    return " ".join(f"@{number}" for number in sorted(numbers))
+
+
+def _numbers(marks: str) -> list[int]:
+    return [int(digits) for digits in re.findall(r"\d+", marks)]
+
+
+def _one_line(text: str) -> str:
+    return printable(" ".join(text.split()))
+
 
 _NO_EXCUSE = "The draft does not say why."
 

@@ -11,7 +11,7 @@ from dagjudge.errors import DagjudgeError
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.result import Result
 from dagjudge.render.diagram import Diagram
-from dagjudge.render.diagram.engine import NoGraphviz
+from dagjudge.render.diagram.layout import NoGraphviz
 from dagjudge.render.html.cases import Rows, Values, detail_of
 from dagjudge.tools.editing import edits
 from dagjudge.tools.studio.cases import EDITABLE, Cases, Typed

@@ -1,4 +1,4 @@
-"""The protocol's requests, answered by the other modules of this package."""
+"""The language server: the protocol's requests, answered by `tools/editing`."""
 
 import asyncio
 import inspect
@@ -8,11 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.uris import from_fs_path, to_fs_path
+from pygls.workspace import PositionCodec
+from pygments.token import Comment, Keyword, Name, Number, Operator, String
 
 from dagjudge.errors import DagjudgeError
 from dagjudge.functions import BUILTINS
@@ -20,13 +23,63 @@ from dagjudge.language.diagnostics import RuleError
 from dagjudge.language.formatter import format_source
 from dagjudge.language.source import Source, SourceRange
 from dagjudge.language.symbols import Mention, Symbol
+from dagjudge.render.lexer import DagLexer
 from dagjudge.tools.editing import rename as renaming
 from dagjudge.tools.editing.completion import complete
 from dagjudge.tools.editing.descriptions import Description, describe
 from dagjudge.tools.editing.project import Project
 from dagjudge.tools.editing.symbols import mention_at
-from dagjudge.tools.lsp.colours import LEGEND, semantic_tokens
-from dagjudge.tools.lsp.positions import offset_of, range_of
+
+# The first that holds a token gives its type.
+_KINDS: dict[str, tuple[Any, ...]] = {
+    "comment": (Comment,),
+    "keyword": (Keyword, Operator.Word),
+    "type": (Name.Class,),
+    "function": (Name.Function,),
+    "number": (Number,),
+    "variable": (String.Interpol,),
+    "string": (String,),
+}
+LEGEND = list(_KINDS)
+
+
+def semantic_tokens(text: str, codec: PositionCodec) -> list[int]:
+    """The lexer's tokens, as five numbers each, for editors that read no TextMate grammar."""
+    data: list[int] = []
+    lines_down = column = last_column = 0
+    for _, kind, value in DagLexer().get_tokens_unprocessed(text):
+        fitting = [n for n, kinds in enumerate(_KINDS.values()) if any(kind in k for k in kinds)]
+        for number, piece in enumerate(value.split("\n")):
+            if number:
+                lines_down, column, last_column = lines_down + 1, 0, 0
+            length = codec.client_num_units(piece)
+            if fitting and length:
+                data += [lines_down, column - last_column, length, fitting[0], 0]
+                lines_down, last_column = 0, column
+            column += length
+    return data
+
+
+def offset_of(position: lsp.Position, source: Source, codec: PositionCodec) -> int:
+    """pygls has the like, but it also breaks lines at form feeds, which editors do not."""
+    lines = source.text.split("\n")
+    if position.line >= len(lines):
+        return len(source.text)
+    offset, units = sum(len(line) + 1 for line in lines[: position.line]), 0
+    for character in lines[position.line]:
+        units += codec.client_num_units(character)
+        offset += units <= position.character
+    return offset
+
+
+def range_of(span: SourceRange, source: Source, codec: PositionCodec) -> lsp.Range:
+    def position(offset: int) -> lsp.Position:
+        line, column = source.position(offset)
+        before = source.text[offset - column + 1 : offset]
+        return lsp.Position(line - 1, codec.client_num_units(before))
+
+    return lsp.Range(position(span.start), position(span.end))
+
 
 _SECONDS_OF_QUIET = 0.1
 _ICONS = {

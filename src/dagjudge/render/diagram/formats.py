@@ -1,14 +1,30 @@
-"""A scene in Graphviz's DOT. Users' text goes only into HTML labels, escaped."""
+"""A scene as DOT, as an SVG that is fit to embed, and as Mermaid. Users' text is escaped."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from html import escape
 from itertools import groupby
 from typing import TYPE_CHECKING
+from xml.etree.ElementTree import Element, fromstring, tostring
 
-from dagjudge.render.diagram.scene import Edge, Line, Role, Scene, Vertex, lines
-from dagjudge.render.diagram.style import ERROR, FADED, INK, LINE, MUTED, look_of, tint
+from dagjudge.model.values import printable
+from dagjudge.render.diagram.scene import (
+    ERROR,
+    FADED,
+    INK,
+    LINE,
+    MUTED,
+    Edge,
+    Line,
+    Role,
+    Scene,
+    Vertex,
+    lines,
+    look_of,
+    tint,
+)
 
 if TYPE_CHECKING:
     from graphviz import Digraph
@@ -117,3 +133,108 @@ def _font(text: str, colour: str, size: int, bold: bool = False, face: str = SAN
     safe = escape(text, quote=False).replace("\\", "\\\\").replace("]", "&#93;")
     content = f"<b>{safe}</b>" if bold else safe
     return f'<font face="{face}" point-size="{size}" color="{colour}">{content}</font>'
+
+
+_TONES = {INK: "ink", MUTED: "muted", FADED: "faint", ERROR: "error"}
+
+
+def annotated(drawn: bytes, scene: Scene) -> str:
+    root = fromstring(drawn)
+    parts: dict[str, Vertex | Edge] = {vertex.id: vertex for vertex in scene.vertices.values()}
+    parts |= {edge.id: edge for edge in scene.edges}
+    for element in list(root.iter()):
+        element.tag = element.tag.rpartition("}")[2]
+    for group in root.iter("g"):
+        part = parts.get(group.attrib.pop("id", ""))
+        for title in group.findall("title"):
+            if isinstance(part, Vertex):
+                title.text = printable(part.tooltip)
+            else:
+                group.remove(title)
+        if part:
+            _mark(group, part)
+    for text in root.iter("text"):
+        if text.get("font-family") == SANS:
+            del text.attrib["font-family"]
+        text.set("class", _TONES.get(text.get("fill", ""), "accent"))
+    root.attrib |= {
+        "xmlns": "http://www.w3.org/2000/svg",
+        "font-family": SANS,
+        "text-rendering": "geometricPrecision",
+        "aria-label": f"Diagram of {scene.title}",
+    }
+    return tostring(root, encoding="unicode") + "\n"
+
+
+def _mark(group: Element, part: Vertex | Edge) -> None:
+    data: dict[str, object]
+    if isinstance(part, Vertex):
+        data = {"node": part.name, "line": part.line, "kind": part.kind}
+    elif part.role == "branch":
+        data = {"from": part.tail.name, "branch": part.branch, "to": part.head.name}
+    else:
+        data = {"reader": part.tail.name, "read": part.head.name}
+    group.attrib |= {f"data-{key}": printable(str(value)) for key, value in data.items()}
+    # A page's style sheet can restyle the part from `currentColor`.
+    group.set("color", part.colour)
+    if part.is_faded:
+        group.set("class", f"{group.get('class')} untaken")
+
+
+# Labels are read as Mermaid, then Markdown, then HTML, so all but the harmless is spelt by number.
+_SYNTAX = re.compile(r"[^\w ,.?'=/·→…]|(?<![^\W_])_|_(?![^\W_])|(?<=\d)\.(?!\d)|(?<=www)\.")
+# Mermaid 11 looks for `$$`, `\n` and icons in the decoded label. A word joiner hides them.
+_DECODED_SYNTAX = re.compile(r"(?<=\$)(?=\$)|(?<=\\)(?=n)|(?<=:)(?=fa-)")
+_TAGS = {"name": "b", "score": "b", "answer": "b", "error": "b", "note": "i"}
+# Labels are wrapped already, and Mermaid would wrap them again.
+_SETTINGS = "%%{init: {'flowchart': {'wrappingWidth': 360}}}%%"
+
+
+def mermaid_of(scene: Scene) -> str:
+    statements = [
+        _SETTINGS,
+        f'start["{_label([*lines("score", scene.title), *scene.policy, *scene.subtitle])}"]',
+        *_frame(scene, ""),
+        *map(_edge, scene.edges),
+        f"start --> {scene.vertices[scene.start].id}",
+        "style start fill:none,stroke:none",
+        *map(_vertex_style, scene.vertices.values()),
+        *(
+            f"linkStyle {number} stroke:{edge.colour},stroke-width:{edge.width}px"
+            for number, edge in enumerate(scene.edges)
+        ),
+    ]
+    return "flowchart TD\n" + "".join(f"  {statement}\n" for statement in statements)
+
+
+def _frame(scene: Scene, frame: str) -> Iterator[str]:
+    for vertex in scene.within(frame):
+        opening, closing = look_of(vertex.kind).brackets
+        caption = lines("note", vertex.caption) * vertex.is_named
+        yield f'{vertex.id}{opening}"{_label(caption + vertex.lines + vertex.outcome)}"{closing}'
+        if vertex.name in scene.frames:
+            yield f'subgraph in_{vertex.id} ["{_escape(scene.frames[vertex.name])}"]'
+            yield from (f"  {statement}" for statement in _frame(scene, vertex.name))
+            yield "end"
+            yield f"style in_{vertex.id} fill:none,stroke:{FADED}"
+
+
+def _edge(edge: Edge) -> str:
+    if edge.role == "branch":
+        label = _label(lines("text", edge.branch) + lines("answer", edge.count))
+        return f'{edge.tail.id} -->|"{label or " "}"| {edge.head.id}'
+    return f"{edge.tail.id} -.->|{edge.role}| {edge.head.id}"
+
+
+def _vertex_style(vertex: Vertex) -> str:
+    fill, ink = ("#ffffff", FADED) if vertex.is_faded else (tint(vertex.colour), INK)
+    return f"style {vertex.id} fill:{fill},stroke:{vertex.colour},color:{ink}"
+
+
+def _label(shown: Iterable[Line]) -> str:
+    tagged = ((_TAGS.get(role), _escape(text)) for role, text in shown)
+    return "<br>".join(f"<{tag}>{text}</{tag}>" if tag else text for tag, text in tagged)
+
+
+def _escape(text: str) -> str:
+    return _SYNTAX.sub(lambda found: f"#{ord(found[0])};", _DECODED_SYNTAX.sub("\u2060", text))

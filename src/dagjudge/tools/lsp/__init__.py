@@ -1,1 +1,0 @@
-"""The language server. The studio shares those of its modules that need no pygls."""
