@@ -110,7 +110,8 @@ metric long(least = 3) {
   check c: output { "skip" -> skip; "bad" -> verdict error("Bad."); else -> size }
   check size: count(output) >= least
 }"""
-EACH = "use u: long { each word in words(output); with output = word; empty -> verdict 0.1 }"
+EACH = """threshold 1
+use u: long { each word in words(output); with output = word; empty -> verdict 0.1 }"""
 
 
 @pytest.mark.parametrize(

@@ -8,14 +8,15 @@ from pydantic import AfterValidator, BeforeValidator
 from dagjudge.errors import listed
 from dagjudge.model.case import Turn
 from dagjudge.readers.lists import as_list, as_texts
-from dagjudge.readers.messages.parts import ROLES, Message, stored_media, with_media
+from dagjudge.readers.messages.parts import ROLES, stored_media, with_media
+from dagjudge.readers.messages.plain import plain_turns
 from dagjudge.readers.messages.reader import read_turns
 from dagjudge.readers.tool_calls import read_call, restored_calls
 
 
-def turn_fields(message: Message | Turn) -> Any:
+def turn_fields(message: Any) -> Any:
     """The fields of a Turn, from a message that has been read."""
-    if isinstance(message, Turn):
+    if type(message) is Turn:
         return message
     turn = {key: item for key, item in message.items() if key != "tool_call_id"}
     if (calls := as_list(turn.pop("tool_calls", turn.pop("tools_called", None)))) is not None:
@@ -40,7 +41,7 @@ def _read(value: Any) -> list[Any] | None:
     items = as_list(value)
     if items is None or all(isinstance(item, Turn) for item in items):
         return items
-    return read_turns(items, keep=Turn)
+    return plain_turns(items) or read_turns(items, keep=Turn)
 
 
 def _with_both_sides(turns: list[Turn] | None) -> list[Turn] | None:

@@ -184,7 +184,10 @@ def _make_distinct(fields: dict[str, Any]) -> None:
             among.add(id(result[-1]))
         return result
 
-    if fields["turns"]:
+    held = [*(fields["turns"] or ()), *_calls_of(fields["turns"] or ())]
+    seen.update(map(id, held))
+    if len(seen) < len(held):
+        seen.clear()
         fields["turns"] = turns = distinct(fields["turns"], seen)
         for index, turn in enumerate(turns):
             calls = distinct(turn.tools_called or [], seen)

@@ -309,7 +309,7 @@ class Proposal:
             found.append(
                 Table(
                     "Nodes to blame",
-                    ("Node", "Behaviour", "Mistakes", "Only here"),
+                    ("Node", "Kind", "Mistakes", "Only here"),
                     rows,
                     note=note,
                 )
