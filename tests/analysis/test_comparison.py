@@ -2,6 +2,7 @@ import random
 
 import pytest
 from analysis.scored import RULES, run_of
+from render.policy import refunding
 
 import dagjudge
 from dagjudge import Result, Run
@@ -201,3 +202,9 @@ def test_run_files_are_compared_too(folder):
         cases = [{"id": n, "output": score} for n in "abcdefgh"]
         dagjudge.evaluate(dagjudge.compile(RULES), cases, out=name)
     assert compare("old.jsonl", folder / "new.jsonl").regressed
+
+
+def test_a_flip_under_on_is_traced_to_the_requirement_of_the_call_that_failed():
+    old, new = refunding([(5, "EUR"), (6, "EUR")]), refunding([(5, "EUR"), (6, "USD"), (7, "EUR")])
+    for flips in (compare(old, new).flips, compare(new, old).flips):
+        assert [flip.node for flip in flips] == ["in_euros"]

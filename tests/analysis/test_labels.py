@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 from analysis.scored import HOSTILE
+from render.policy import refunding
 
 import dagjudge
 from dagjudge import Case, DagjudgeError
@@ -185,3 +186,10 @@ def test_digests_of_version_1_still_match():
     labels = [Label(str(n), "yes", digest=digest) for n, digest in enumerate(stored, 1)]
     assert len(matched(list(stored.values()), labels)) == 4
     assert matched([Case(output="Hi!")], labels) == {}
+
+
+def test_a_nodes_label_is_held_to_every_call():
+    run = refunding([(500, "EUR"), (5, "EUR")], [(500, "EUR"), (5, "EUR")])
+    labels = [Label("1", "no", node="small"), Label("2", ["no", "yes"], node="small")]
+    [table] = agree(run, labels=labels, metric="refunds")
+    assert table.rows[0][:3] == ("small", 3, 1)

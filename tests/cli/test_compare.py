@@ -47,3 +47,20 @@ def test_bad_usage(cli):
     ran = cli("compare", "old.jsonl", "old.jsonl", "-m", "qualty")
     assert ran.status == 2
     assert "Did you mean `quality`" in ran.err
+
+
+def test_the_comparison_is_written_as_markdown_and_replaces_no_other_file(cli, folder):
+    rules = dagjudge.compile(
+        'metric m { check c: "thanks" in output { yes -> verdict 1; no -> verdict 0 "Rude." } }'
+    )
+    for name, output in (("a", "It ships, thanks"), ("b", "It ships, <b>@kim")):
+        dagjudge.evaluate(rules, [{"id": "x", "output": output}], out=f"{name}.jsonl")
+    for _ in range(2):
+        assert cli("compare", "a.jsonl", "b.jsonl", "-o", "changes.md").status == 0
+    text = (folder / "changes.md").read_text()
+    assert r"| It ships, <del>thanks</del> | It ships, <b>\<b\>@&#8203;kim</b> |" in text
+    assert "```mermaid" in text
+    assert "Rude." in text
+    (folder / "notes.md").write_text("# Notes")
+    assert "is no report" in cli("compare", "a.jsonl", "b.jsonl", "-o", "notes.md").err
+    assert "ends in" in cli("compare", "a.jsonl", "b.jsonl", "-o", "changes.csv").err

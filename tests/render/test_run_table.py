@@ -1,4 +1,5 @@
 from analysis.scored import run_of
+from render.policy import refunding
 
 import dagjudge
 from dagjudge.analysis.breakdown import Breakdown
@@ -43,3 +44,18 @@ def test_the_kinds_of_a_run_are_bounded():
     run = dagjudge.evaluate(rules, [{"output": f"x{n}"} for n in range(600)])
     kinds = Breakdown(run.cases).kinds("failed")
     assert (len(kinds), kinds[0].count, kinds[0].node) == (501, 100, "(others)")
+
+
+def test_each_requirement_that_a_case_broke_is_a_kind():
+    run = refunding([(500, "EUR"), (5, "USD"), (600, "EUR")], [(5, "GBP")])
+    kinds = Breakdown(run.cases).kinds("failed")
+    assert [(kind.count, kind.label, kind.node, kind.gist) for kind in kinds] == [
+        (2, "in_euros", "in_euros", "It is not in euros."),
+        (1, "small", "small", "It is too large."),
+    ]
+
+
+def test_requirements_that_no_case_reached_are_named(capsys):
+    out = shown(refunding([(500, "EUR")]), capsys).partition("that no case reached")[2]
+    rows = [line.split()[:2] for line in out.splitlines()[3:6]]
+    assert rows == [["refunds", "in_euros"], ["deletions", "confirmed"], []]

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+from render.policy import POLICY, refunding
 from support.planted import NOTE, RULES, data, judge, tuned
 
 import dagjudge
@@ -239,3 +240,12 @@ def test_an_endpoint_is_asked_within_the_budget_and_only_once(cli, files, endpoi
     assert 80 < first["requests"] == len(endpoint.requests) <= 200
     again = json.loads(cli("tune", *arguments, "--offline").out)
     assert (again["requests"], again["verdict"]) == (0, first["verdict"])
+
+
+def test_a_requirement_is_blamed_and_its_bound_is_fitted():
+    amounts = range(10, 610, 10)
+    run = refunding(*([(5, "EUR"), (amount, "EUR")] for amount in amounts))
+    labels = [{"id": n, "label": amount <= 400} for n, amount in enumerate(amounts, 1)]
+    proposal = tune(POLICY, run, labels, metric="refunds")
+    assert proposal.blame[0].node == "small"
+    assert proposal.changes == ["Change a bound in `small` from 100 to 400."]

@@ -221,7 +221,7 @@ function toneOf({ kind, score }: Vertex): string | undefined {
   return score === 1 ? "passed" : score === 0 ? "failed" : "partial";
 }
 
-/** A node of a used metric is named `outer.inner`, and has a step for each unit. */
+/** A node of a used metric is named `outer.inner`, and has a step for each unit, as under `on`. */
 function answersOf(
   steps: Step[],
   outer = "",
@@ -229,6 +229,10 @@ function answersOf(
 ): Map<string, Step[]> {
   for (const step of steps) {
     const name = outer + step.node;
+    if (["on", "each"].includes(step.kind)) {
+      for (const unit of step.units ?? []) answersOf(unit.steps ?? [], outer, found);
+      continue;
+    }
     found.set(name, [...(found.get(name) ?? []), step]);
     for (const answer of [step, ...(step.units ?? [])])
       answersOf(answer.steps ?? [], `${name}.`, found);

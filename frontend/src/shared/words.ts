@@ -9,6 +9,9 @@ const KINDS: Record<string, string> = {
   similar: "Similarity",
   use: "Metric",
   verdict: "Score",
+  require: "Requirement",
+  on: "For each call",
+  each: "For each item",
 };
 
 /** A kind of node, for someone who does not know the language. */

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import compress
 from statistics import fmean
 from typing import Any
@@ -18,7 +19,7 @@ from dagjudge.analysis.sources import run_or_cases
 from dagjudge.analysis.stats import case_worth, rate_interval, require_stats
 from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.model.case_result import CaseResult
-from dagjudge.model.result import Step, named_steps, passes
+from dagjudge.model.result import Step, Unit, named_steps, passes
 from dagjudge.model.run import Run
 from dagjudge.model.values import as_text, brief, counted
 
@@ -223,7 +224,7 @@ def node_agreement(run: Run, labels: LabelSet, metric: str, group: str | None) -
         for position, match in matches.by_position.items():
             case = run.cases[position]
             result = fields.result_of(case, metric)
-            steps = dict(named_steps(() if result is None else result.steps))
+            steps = steps_by_node(() if result is None else result.steps)
             ran.update(steps)
             if not match.aside and node in steps and steps[node].status == "answered":
                 for given, right in answers_and_labels(steps[node], match.label.label, case.id):
@@ -239,6 +240,20 @@ def node_agreement(run: Run, labels: LabelSet, metric: str, group: str | None) -
     return [Table("Nodes against their own labels", columns, rows, note=" ".join(notes))] * bool(
         rows
     )
+
+
+def steps_by_node(steps: Sequence[Step]) -> dict[str, Step]:
+    """A node that answered several times, as under `on`, gets one step with a unit for each."""
+    found = defaultdict(list)
+    for name, step in named_steps(steps):
+        found[name].append(step)
+    for own in found.values():
+        if len(answered := [step for step in own if step.status == "answered"]) > 1:
+            units = [Unit(unit=None, answer=step.answer) for step in answered]
+            share = fmean(unit.answer == 1 for unit in units)
+            answered = [replace(answered[0], answer=share, units=units)]
+        own[:] = answered or own
+    return {name: own[0] for name, own in found.items()}
 
 
 def answers_and_labels(step: Step, label: Any, id: str) -> Iterator[tuple[Any, Any]]:

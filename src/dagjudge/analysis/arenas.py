@@ -55,7 +55,7 @@ def leaderboard(run: Run, *, metric: str | None = None, group: str | None = None
 
 
 def has_arena(run: Run) -> bool:
-    if not any(node["kind"] == "arena" for name in run.metrics for node in nodes_of(run, name)):
+    if not any(n["kind"] == "arena" for name in run.metrics for _, n in nodes_of(run, name)):
         return False
     results = (result for case in run.cases for result in case.results.values())
     return any(step.kind == "arena" for result in results for _, step in named_steps(result.steps))

@@ -28,7 +28,7 @@ def bias_checks(
     names = fields.main_metrics(run) if metric is None else [fields.choose_metric(run, metric)]
     findings: list[Finding] = []
     for name in names:
-        if name not in run.metrics or not any(n["judged"] for n in fields.nodes_of(run, name)):
+        if not fields.asks_a_judge(run, name):
             continue
         try:
             findings += checks_of(read_ratings(run, label, metric=name, group=group), name)

@@ -1,14 +1,15 @@
-"""What kinds of failure, error and skip a run has, each with its count and one example."""
+"""What kinds of failure, error and skip a run has, and which requirements it never tested."""
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from dagjudge.analysis.fields import name_of
+from dagjudge.analysis.fields import name_of, nodes_of
 from dagjudge.analysis.findings import Table
 from dagjudge.model.case_result import CaseResult
-from dagjudge.model.result import Result
+from dagjudge.model.result import PER_UNIT_KINDS, Result, named_steps
+from dagjudge.model.run import Run
 
 Outcome = Literal["failed", "error", "skipped"]
 TITLES: dict[Outcome, str] = {
@@ -16,6 +17,7 @@ TITLES: dict[Outcome, str] = {
     "error": "Errors by cause",
     "skipped": "Skips by reason",
 }
+UNREACHED = "Requirements that no case reached"
 _PARTICULARS = re.compile(r'"[^"\n]*"|\b[\da-f-]*\d[\w.,-]*')
 """Quoted text, numbers and ids, in which two reasons of one kind differ."""
 _MOST_KINDS = 500
@@ -48,11 +50,16 @@ class Breakdown:
 
     def __init__(self, cases: Iterable[CaseResult] = ()) -> None:
         self._kinds: dict[tuple[str | None, ...], Kind] = {}
+        self._reached: set[tuple[str, str]] = set()
         for case in cases:
             self.add(case)
 
     def add(self, case: CaseResult) -> list[Kind]:
         """Count the case, and give the kinds that it is of."""
+        for metric, result in case.results.items():
+            for node, step in named_steps(result.steps):
+                if step.kind == "require" and step.status == "answered":
+                    self._reached.add((metric, node))
         found = []
         for kind in _kinds_of(case):
             cause = None if kind.outcome == "failed" else _PARTICULARS.sub("", kind.gist)[:80]
@@ -69,8 +76,20 @@ class Breakdown:
         own = (kind for kind in self._kinds.values() if kind.outcome == outcome)
         return sorted(own, key=lambda kind: -kind.count)
 
-    def tables(self) -> list[Table]:
-        return [_table(outcome, kinds) for outcome in TITLES if (kinds := self.kinds(outcome))]
+    def unreached(self, run: Run) -> list[tuple[str, str, str]]:
+        """Each requirement that no case was held to: its metric, its name and its condition."""
+        return [
+            (metric, name, " ".join(node["head"].split()))
+            for metric in run.metrics
+            for name, node in nodes_of(run, metric)
+            if node["kind"] == "require" and (metric, name) not in self._reached
+        ]
+
+    def tables(self, run: Run) -> list[Table]:
+        tables = [_table(outcome, kinds) for outcome in TITLES if (kinds := self.kinds(outcome))]
+        if rows := self.unreached(run):
+            tables.append(Table(UNREACHED, ("Metric", "Requirement", "Condition"), rows))
+        return tables
 
 
 def _kinds_of(case: CaseResult) -> Iterator[Kind]:
@@ -82,11 +101,18 @@ def _kinds_of(case: CaseResult) -> Iterator[Kind]:
         elif result.status == "skipped":
             yield Kind("skipped", name, None, None, result.reason, case)
         elif result.passed is False and name in case.results:
-            yield Kind("failed", name, result.label, _failed_at(result), result.reason, case)
+            for label, node, reason in _failures(result):
+                yield Kind("failed", name, label, node, reason, case)
 
 
-def _failed_at(result: Result) -> str | None:
-    return result.causes[0].node if result.causes else next(reversed(result.path), None)
+def _failures(result: Result) -> Iterator[tuple[str | None, str | None, str]]:
+    """The label, node and reason of a failure. With `on`, each call may fail at another node."""
+    if not result.causes:
+        yield result.label, next(reversed(result.path), None), result.reason
+    units = [u for step in result.steps if step.kind in PER_UNIT_KINDS for u in step.units]
+    for cause in result.causes if units else result.causes[:1]:
+        own = (unit.label for unit in units if cause.places and cause.places[0] in unit.places)
+        yield next(own, result.label), cause.node, cause.detail or cause.quote or cause.policy
 
 
 def _table(outcome: Outcome, kinds: list[Kind]) -> Table:
@@ -95,7 +121,7 @@ def _table(outcome: Outcome, kinds: list[Kind]) -> Table:
         "Cases": [kind.count for kind in kinds],
         "Metric": [kind.metric for kind in kinds],
         "Label": [kind.label for kind in kinds],
-        "Node": [kind.node for kind in kinds],
+        "Node": [None if kind.node == kind.label else kind.node for kind in kinds],
         "Example": [name_of(kind.example) for kind in kinds],
         "Cause" if outcome == "error" else "Reason": [kind.gist for kind in kinds],
     }

@@ -53,14 +53,18 @@ def choose_metric(run: Run, name: str | None = None) -> str:
     return names[0]
 
 
-def nodes_of(run: Run, metric: str) -> Iterator[Mapping[str, Any]]:
-    """The outline of each node of a metric and of those it uses, which takes no pass over cases."""
+def nodes_of(run: Run, metric: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """The name and outline of each node of a metric, and as `outer.inner` of those it uses."""
     names = accumulate(metric.split("."), "{}.{}".format)
-    graphs = [run.metrics[name].graph for name in names if name in run.metrics]
-    while graphs:
-        for _, node in graphs.pop().nodes(data=True):
-            graphs += [node["uses"]] if node["uses"] else []
-            yield node
+    graphs = [("", run.metrics[name].graph) for name in names if name in run.metrics]
+    for outer, graph in graphs:
+        for name, node in graph.nodes(data=True):
+            graphs += [(f"{outer}{name}.", node["uses"])] if node["uses"] else []
+            yield outer + name, node
+
+
+def asks_a_judge(run: Run, metric: str) -> bool:
+    return metric in run.metrics and any(node["judged"] for _, node in nodes_of(run, metric))
 
 
 def name_of(case: CaseResult) -> str:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from dagjudge.analysis.findings import Table
 from dagjudge.analysis.pairing import Outcome, Pair, Positions, Scores
-from dagjudge.model.result import Step
+from dagjudge.model.result import PER_UNIT_KINDS, Step
 from dagjudge.model.values import brief
 
 if TYPE_CHECKING:
@@ -150,10 +150,26 @@ def first_divergence(
     A score that moved and still took its branch is passed over. A node that only computes is
     traced back to what it read: of several, to the one that moved most. None if all answered alike.
     """
-    walks = _Walks(old, new, graph)
+    walks = _Walks(*_of_deciding_unit(old, new), graph)
     traced = walks.from_node(graph.graph["start"]) if graph is not None else None
     # The outline lacks reads of nodes further up, and the rules may differ between the runs.
     return traced or _largest(walks.differing())
+
+
+def _of_deciding_unit(*walks: Sequence[Step]) -> Sequence[Sequence[Step]]:
+    """With `on` or `each`, the steps for the unit that scored lowest, and for its counterpart.
+
+    The counterpart is the same unit in the other walk or, if it has none, its own lowest.
+    """
+    heads = [next((s for s in steps if s.kind in PER_UNIT_KINDS), None) for steps in walks]
+    scored = [
+        [u for u in head.units if isinstance(u.answer, int | float)] for head in heads if head
+    ]
+    if len(scored) < 2 or not all(scored):
+        return walks
+    worst = min(chain(*scored), key=lambda unit: unit.answer).unit
+    chosen = [min(own, key=lambda unit: (unit.unit != worst, unit.answer)) for own in scored]
+    return [[*steps, *unit.steps] for steps, unit in zip(walks, chosen, strict=True)]
 
 
 class _Walks:
@@ -168,7 +184,8 @@ class _Walks:
         self.known: dict[str, Divergence | None] = {}
 
     def differing(self) -> Iterator[Divergence]:
-        return (self._origin(pair) for pair in self.pairs.values() if _differs(pair))
+        pairs = (pair for pair in self.pairs.values() if pair.new.kind not in PER_UNIT_KINDS)
+        return (self._origin(pair) for pair in pairs if _differs(pair))
 
     def from_node(self, node: str) -> Divergence | None:
         if node not in self.known:

@@ -12,7 +12,7 @@ from dagjudge.analysis.stats import Groups
 from dagjudge.engine.outline import leaf_name
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.case_result import CaseResult
-from dagjudge.model.result import Result, named_steps, passes
+from dagjudge.model.result import Result, named_steps, own_steps, passes
 from dagjudge.model.run import Run
 from dagjudge.model.values import as_text, brief
 
@@ -147,16 +147,16 @@ def _rating(position: int, case: CaseResult, result: Result | None, shared: _Sha
     if case.case and case.case.output is not None:
         rating.length = shared[len(as_text(case.case.output))]
     if result is not None:
-        sure = (step.confidence for step in result.steps if step.confidence is not None)
+        sure = (step.confidence for step in own_steps(result.steps) if step.confidence is not None)
         rating.passed, rating.confidence = result.passed, min(sure, default=0)
-        rating.visited = shared[tuple(_visited(result))]
+        rating.visited = shared[tuple(dict.fromkeys(_visited(result)))]
         rating.orders = shared[tuple(_orders(result))]
     return rating
 
 
 def _visited(result: Result) -> Iterator[tuple[str, str]]:
     """The branch that ends the path is a leaf."""
-    for step in result.steps:
+    for step in own_steps(result.steps):
         yield step.node, step.kind
         if step.branch:
             is_leaf = result.path[-1:] == [step.node]

@@ -13,7 +13,7 @@ from statistics import fmean
 from typing import Any, cast
 
 from dagjudge.analysis.comparison import score_changes
-from dagjudge.analysis.fields import main_metrics, nodes_of
+from dagjudge.analysis.fields import asks_a_judge, main_metrics
 from dagjudge.analysis.findings import Finding, Message, Table, span
 from dagjudge.analysis.pairing import Scores, judges_of, pair_cases
 from dagjudge.analysis.sources import CaseView, as_run, run_files, variant_name
@@ -251,8 +251,7 @@ class _Track:
         )
         self.points.append(point)
         rule = record and (record.digest, record.arguments, record.threshold)
-        is_judged = record and any(node["judged"] for node in nodes_of(run, metric))
-        judges = judges_of(run) if is_judged else []
+        judges = judges_of(run) if asks_a_judge(run, metric) else []
         for mark, was, now in ((RULE, self._rule, rule), (JUDGE, self._judges, judges)):
             if was and now and was != now:
                 point.marks.append(mark)

@@ -99,7 +99,7 @@ def command(
     for file in files:
         write_form(run, file, findings, gates, group)
         note(f"Wrote {file}.")
-    kinds = Breakdown(run.cases).tables() if format else []
+    kinds = Breakdown(run.cases).tables(run) if format else []
     if format == "json":
         counts = {n: getattr(run.summary, n) for n in ("cases", "passed", "failed", "errors")}
         shown = findings_data([overview(run, group), *findings, *kinds, *verdict])

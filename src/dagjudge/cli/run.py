@@ -205,8 +205,7 @@ def _watch(evaluation: "Evaluation", *, as_table: bool, keep: bool) -> bool:
 
     Cases stay in memory only with `keep`.
     """
-    from dagjudge.render.progress import judge_notes, progress
-    from dagjudge.render.run_table import Shortlist, show_run, show_totals
+    from dagjudge.render.run_table import Shortlist, judge_notes, progress, show_run, show_totals
     from dagjudge.running.store.records import case_record, line_of
 
     for line in judge_notes(evaluation.scorer.registry):

@@ -43,7 +43,7 @@ def markdown(run: Run, findings: Iterable[Finding], group: str | None = None) ->
         judges = escaped(", ".join(run.judges))
         blocks.append(f"Judged by {judges}, with {counted(summary.requests, 'request')}.")
     blocks.append(
-        findings_markdown([*Breakdown(run.cases).tables(), overview(run, group), *findings])
+        findings_markdown([*Breakdown(run.cases).tables(run), overview(run, group), *findings])
     )
     return "\n\n".join([*blocks, *_diagrams(run)]) + "\n"
 

@@ -1,26 +1,34 @@
-"""A run's report as a file, in the form that its extension names."""
+"""A report as a file, in the form that its extension names. JUnit XML and CSV are written here."""
 
 import codecs
 import csv
 import os
 import re
+import shutil
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from hashlib import blake2b
 from pathlib import Path
-from typing import BinaryIO
+from tempfile import SpooledTemporaryFile
+from typing import IO, BinaryIO
 from urllib.parse import quote
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.sax.saxutils import quoteattr
 
 from dagjudge.analysis.comparison import Comparison, compare
 from dagjudge.analysis.evaluators import as_findings, usual_findings
+from dagjudge.analysis.fields import main_metrics, name_of
 from dagjudge.analysis.findings import Finding, as_cell
 from dagjudge.analysis.gates import Gates
 from dagjudge.analysis.timeline import History, Point
 from dagjudge.analysis.variants import Grid
 from dagjudge.errors import DagjudgeError, listed
 from dagjudge.files import explained, replacing, write_bytes
+from dagjudge.model.result import Result
 from dagjudge.model.run import Run, case_rows
-from dagjudge.render.junit import write_junit
+from dagjudge.model.values import as_text, printable
 from dagjudge.render.markdown import changes_markdown, markdown
 
 _PAGES = (".html", ".md")
@@ -31,6 +39,10 @@ _OPENINGS = {
     ".csv": codecs.BOM_UTF8 + rb'"id",("attempt",)?"metric","status"',
 }
 """How each form of report begins."""
+_COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+_LONGEST_MESSAGE = 300
+_MOST_BYTES_HELD = 500_000
+_RUN, _GATES = "dagjudge.run", "dagjudge.gates"
 
 
 def write_report(
@@ -158,3 +170,90 @@ def write_csv(run: Run, file: BinaryIO) -> None:
     writer.writerow(map(as_cell, columns or ("id", "metric", "status")))
     for case in run.cases:
         writer.writerows([as_cell(row.get(key)) for key in columns] for row in case_rows(case))
+
+
+class _Suite:
+    """Its tests wait in `body`, since the counts have to be written before them."""
+
+    def __init__(self, name: str, body: IO[bytes]) -> None:
+        self.name, self.body = printable(name), body
+        self.outcomes: Counter[str | None] = Counter()
+        self.seconds = 0.0
+
+    def add(self, name: str, outcome: str | None, text: str, seconds: float = 0) -> None:
+        test = Element("testcase", name=printable(name), classname=self.name, time=f"{seconds:.6f}")
+        if outcome:
+            text = printable(text)
+            SubElement(
+                test, outcome, message=text.partition("\n")[0][:_LONGEST_MESSAGE]
+            ).text = text
+        indent(test, level=2)
+        self.body.write(f"    {tostring(test, encoding='unicode')}\n".encode())
+        self.outcomes[outcome] += 1
+        self.seconds += seconds
+
+
+def write_junit(run: Run, file: BinaryIO, gates: Gates | None = None) -> None:
+    """A suite for each metric, with a test for each case."""
+    with ExitStack() as stack:
+        suites = {
+            name: _Suite(name, stack.enter_context(SpooledTemporaryFile(_MOST_BYTES_HELD)))
+            for name in (*main_metrics(run), _RUN, _GATES)
+        }
+        _add_cases(run, suites)
+        for gate in gates.gates if gates is not None else ():
+            suites[_GATES].add(gate.name, "failure" if gate.problem else None, gate.problem or "")
+        file.write(b"<?xml version='1.0' encoding='utf-8'?>\n")
+        file.write(_opening("testsuites", printable(run.dataset or "dagjudge"), suites.values()))
+        for suite in (suite for suite in suites.values() if suite.outcomes):
+            file.write(b"  " + _opening("testsuite", suite.name, [suite]))
+            suite.body.seek(0)
+            shutil.copyfileobj(suite.body, file)
+            file.write(b"  </testsuite>\n")
+        file.write(b"</testsuites>\n")
+
+
+def _add_cases(run: Run, suites: dict[str, _Suite]) -> None:
+    """What went wrong outside any metric is a test too, so that a broken run cannot look green."""
+    taken: dict[str, int] = {}
+    for case in run.cases:
+        name = _unique(name_of(case), taken)
+        if case.problem:
+            suites[_RUN].add(name, "error", case.problem)
+        for metric, result in case.results.items():
+            # The metrics of a case run together, so each gets an equal part of its time.
+            suites[metric].add(name, *_outcome(result), (case.seconds or 0) / len(case.results))
+    if run.stopped or not run.cases:
+        suites[_RUN].add("every case was judged", "error", run.stopped or "The run has no cases.")
+
+
+def _unique(wanted: str, taken: dict[str, int]) -> str:
+    """GitLab keeps only the first test of a name."""
+    name = wanted
+    while name in taken:
+        taken[wanted] += 1
+        name = f"{wanted} ({taken[wanted]})"
+    taken[name] = 1
+    return name
+
+
+def _outcome(result: Result) -> tuple[str | None, str]:
+    where = f"\nPlaces: {', '.join(map(str, result.places))}" if result.places else ""
+    where += f"\nPath: {' → '.join(result.path)}" if result.path else ""
+    if result.status != "scored":
+        return result.status, result.reason + where
+    if result.passed is None:
+        return "skipped", f"Labelled {result.label}, which neither passes nor fails.{where}"
+    text = f"Scored {as_text(result.score)}. {result.reason}{where}"
+    return None if result.passed else "failure", text
+
+
+def _opening(tag: str, name: str, suites: Iterable[_Suite]) -> bytes:
+    suites = list(suites)
+    outcomes = sum((suite.outcomes for suite in suites), Counter[str | None]())
+    counts = "".join(f' {attribute}="{outcomes[kind]}"' for attribute, kind in _COUNTS.items())
+    seconds = sum(suite.seconds for suite in suites)
+    opening = (
+        f'<{tag} name={quoteattr(name)} tests="{outcomes.total()}"{counts} time="{seconds:.6f}">'
+    )
+    return f"{opening}\n".encode()

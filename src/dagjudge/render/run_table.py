@@ -1,17 +1,25 @@
-"""A finished run on the terminal: the cases that went wrong, then the totals."""
+"""A run on the terminal: its progress, the cases that went wrong, and the totals."""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
 
 from rich import box
-from rich.console import Console
+from rich.console import Console, RenderableType
+from rich.live import Live
 from rich.padding import Padding
+from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
 from dagjudge.analysis.breakdown import TITLES, Breakdown
 from dagjudge.analysis.findings import figure
+from dagjudge.judges.registry import FALLBACK_NOTE, JudgeRegistry
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.result import Result
 from dagjudge.model.run import Run
-from dagjudge.model.summary import JudgeSummary, MetricSummary
+from dagjudge.model.summary import JudgeSummary, MetricSummary, Summary
 from dagjudge.model.values import brief, counted
 from dagjudge.render.console import console, show_error, text
 from dagjudge.render.figures import number, percent
@@ -20,6 +28,7 @@ from dagjudge.render.findings import show_findings
 _SHOWN = 15
 _REASON_LINES = 12
 _LONGEST_LINE = 400
+_SECONDS_BETWEEN_LOG_LINES = 10
 
 
 class Shortlist:
@@ -55,7 +64,8 @@ def show_run(run: Run, shortlist: Shortlist) -> None:
         out.print(text(rest, "dim"))
     # A table in which each case is its own kind would only repeat the entries.
     is_news = bool(more) or any(kind.count > 1 for kind in kinds)
-    if tables := [t for t in breakdown.tables() if is_news or t.title == TITLES["skipped"]]:
+    repeats = () if is_news else (TITLES["failed"], TITLES["error"])
+    if tables := [table for table in breakdown.tables(run) if table.title not in repeats]:
         show_findings(tables)
         out.print()
     if run.summary.metrics:
@@ -153,3 +163,42 @@ def _usage(judge: JudgeSummary, is_one_of_several: bool) -> str:
     if judge.voted:
         facts.append(f"votes split on {judge.split:,} of {judge.voted:,}")
     return ", ".join(facts)
+
+
+def judge_notes(registry: JudgeRegistry) -> Iterable[str]:
+    if registry.uses_fallback:
+        yield FALLBACK_NOTE
+    if any(judge.is_local for judge in registry.judges.values()):
+        yield "The local judge's models are small. Check it on your labels before it gates a run."
+
+
+@contextmanager
+def progress(summary: Summary, total: int | None) -> Iterator[None]:
+    """A bar on a terminal, and a line now and then in a log."""
+    errors, spinner = console(stderr=True), Spinner("dots")
+
+    def count() -> str:
+        done = f"{summary.cases:,} of {total:,}" if total else f"{summary.cases:,}"
+        return f"{done} cases: {summary.failed:,} failed, {summary.errors:,} in error"
+
+    def bar() -> RenderableType:
+        row = Table.grid(padding=(0, 1))
+        row.add_row(spinner, ProgressBar(total, summary.cases, width=30), text(count()))
+        return row
+
+    def log() -> None:
+        while not finished.wait(_SECONDS_BETWEEN_LOG_LINES):
+            errors.print(count())
+
+    finished = threading.Event()
+    # What a task or a function prints must not end up among the results.
+    with redirect_stdout(errors.file):
+        if errors.is_terminal:
+            with Live(console=errors, get_renderable=bar, transient=True, refresh_per_second=8):
+                yield
+            return
+        threading.Thread(target=log, daemon=True).start()
+        try:
+            yield
+        finally:
+            finished.set()

@@ -1,8 +1,10 @@
 """Reading one case of a report, with the places that its result points at."""
 
 from base64 import b64decode
+from pathlib import Path
 
 import pytest
+from render.policy import refunding
 from support.browser import barriers, expect, in_both
 
 import dagjudge
@@ -150,3 +152,20 @@ def test_durations_decimals_and_passages_read_as_elsewhere(page, visit):
     expect(page.locator("[data-address='usage/cost/']")).to_have_text("0.3")
     expect(page.locator(".items")).to_have_js_property("start", 1)
     expect(page.locator(".verdict .places")).to_have_text("retrieval_context, passage 2")
+
+
+def test_a_metric_with_on_shows_each_call_with_its_requirements(page, visit):
+    visit(refunding([(5, "EUR"), (6, "USD")]))
+    expect(page.locator(".call.place")).to_contain_text("currency: USD")
+    expect(page.locator("[data-node=in_euros] .chip")).to_have_text("yes, no")
+    expect(page.locator(".unreached li")).to_contain_text("deletions · confirmed")
+    page.click("[data-key=steps]")
+    expect(page.locator(".unit.passed .step.passed b")).to_have_text(["small", "in_euros"])
+    expect(page.locator(".unit.failed .step.failed b")).to_have_text(["in_euros"])
+
+
+def test_the_agent_examples_failure_marks_the_call(page, visit):
+    rules = Path(__file__).parents[3] / "examples/agent/rules.dag"
+    case = {"tools_called": ["refund", "find_order"]}
+    visit(dagjudge.evaluate(dagjudge.load(rules)["careful_refunds"], [case]))
+    expect(page.locator(".call.place")).to_contain_text("refund")

@@ -155,7 +155,7 @@ def _step_facts(step: Step) -> list[str]:
     sent = [call for call in step.calls if not call.cached]
     tokens = sum((call.input_tokens or 0) + (call.output_tokens or 0) for call in step.calls)
     return [
-        *([f"label {brief(step.label)}"] if step.label and step.label != step.answer else []),
+        *([f"label {brief(step.label)}"] if step.label not in (None, step.answer) else []),
         *dict.fromkeys(answer.judge for answer in (step, *step.units) if answer.judge),
         *([_METHODS[step.method]] if step.method else []),
         *([counted(len(sent), "request")] if sent else ["from the cache"] if step.calls else []),
@@ -196,9 +196,11 @@ def _evidence(answer: Answer, values: Values) -> Any:
 
 
 def _tone(answer: Answer) -> str:
-    """Only a unit's yes is good in itself. A node's may as well mean that something leaked."""
+    """A unit's or a requirement's yes is good. Another node's may mean that something leaked."""
     if answer.status != "answered":
         return answer.status
+    if isinstance(answer, Step) and answer.kind == "require":
+        return "passed" if answer.answer else "failed"
     if isinstance(answer, Step) or not isinstance(answer.answer, int | float):
         return "plain"
     # A penalty is bad when it applies.

@@ -62,6 +62,7 @@ def html_report(
         gates=gates.gates if gates is not None else (),
         erred=sum(not case.is_complete for case in run.cases),
         kinds={title: breakdown.kinds(outcome) for outcome, title in TITLES.items()},
+        unreached=breakdown.unreached(run),
         numbers={kind: number for number, kind in enumerate(members)},
         cards=cards_of(findings),
         sources=sources_of(run),

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from dagjudge.analysis import fields
-from dagjudge.analysis.agreement import answers_and_labels
+from dagjudge.analysis.agreement import answers_and_labels, steps_by_node
 from dagjudge.engine.graph import Behaviour, Node
 from dagjudge.engine.scope import Scope
 from dagjudge.engine.walker import Walk
 from dagjudge.judges.protocol import Instruction, JudgeError, JudgeUnavailable
 from dagjudge.language import syntax
-from dagjudge.model.result import Step, Unit
+from dagjudge.model.result import PER_UNIT_KINDS, Step, Unit, own_steps
 from dagjudge.model.values import as_text, brief, counted, printable
 from dagjudge.running.scorer import Scorer
 from dagjudge.tools.editing.edits import At, add_example, example_values, literal, set_head
@@ -67,7 +67,7 @@ async def find_blame(context: TuningContext, candidate: Candidate) -> list[Blame
     """The likeliest first. The blame for a mistake is shared by all nodes that could mend it."""
     nodes = candidate.rule.definition.nodes
     seen = defaultdict(list)
-    for step in (step for result in candidate.results for step in result.steps):
+    for step in (step for result in candidate.results for step in own_steps(result.steps)):
         if step.status == "answered" and _decides(nodes[step.node]):
             seen[step.node].append(step.answer)
     options = {name: _other_answers(nodes[name], answers) for name, answers in seen.items()}
@@ -76,14 +76,13 @@ async def find_blame(context: TuningContext, candidate: Candidate) -> list[Blame
     for position, (one, result) in enumerate(zip(context.cases, candidate.results, strict=True)):
         if one.is_met_by(result):
             continue
-        steps = [
-            step for step in result.steps if step.node in options and step.status == "answered"
-        ]
+        steps = [s for s in own_steps(result.steps) if s.node in options and s.status == "answered"]
         mending = {
-            s.node: await _mending(context, candidate, one, s, options[s.node]) for s in steps
+            name: await _mending(context, candidate, position, name, options[name])
+            for name in dict.fromkeys(step.node for step in steps)
         }
         # A node's own label settles whether it was wrong.
-        verdicts = {step.node: _is_wrong(step, one) for step in steps}
+        verdicts = {name: _is_wrong(steps_by_node(result.steps)[name], one) for name in mending}
         suspects = [name for name, is_wrong in verdicts.items() if is_wrong] or [
             name for name, answers in mending.items() if answers and verdicts[name] is None
         ]
@@ -100,7 +99,9 @@ async def find_blame(context: TuningContext, candidate: Candidate) -> list[Blame
 
 def _decides(node: Node) -> bool:
     """A node that only combines others could mend anything, and explains nothing."""
-    return node.kind.keyword not in ("verdict", "task") and (node.judged or not node.reads)
+    return node.kind.keyword not in ("verdict", "task", *PER_UNIT_KINDS) and (
+        node.judged or not node.reads
+    )
 
 
 def _other_answers(node: Node, seen: list[Any]) -> list[Any]:
@@ -114,13 +115,15 @@ def _other_answers(node: Node, seen: list[Any]) -> list[Any]:
 
 
 async def _mending(
-    context: TuningContext, candidate: Candidate, one: LabelledCase, step: Step, options: list[Any]
+    context: TuningContext, candidate: Candidate, position: int, node: str, options: list[Any]
 ) -> list[Any]:
     """An answer that leads to a node which was never asked may mend the case, and so counts."""
-    rule, found = candidate.rule, []
-    for answer in (answer for answer in options if answer != step.answer):
+    rule, one, found = candidate.rule, context.cases[position], []
+    steps = own_steps(candidate.results[position].steps)
+    given = {as_text(step.answer) for step in steps if step.node == node}
+    for answer in (answer for answer in options if given != {as_text(answer)}):
         walk = _Overruled(rule.definition, rule.arguments, one.case, context.recording)
-        walk.overruled, walk.given = rule.definition.nodes[step.node].kind, answer
+        walk.overruled, walk.given = rule.definition.nodes[node].kind, answer
         result = await walk.measure(rule.threshold)
         if one.is_met_by(result) or is_unknown(result):
             found.append(answer)
@@ -150,9 +153,11 @@ def _mistakes(context: TuningContext, candidate: Candidate, blame: Blame) -> lis
     found = []
     for position, wanted in blame.wanted.items():
         one, result = context.cases[position], candidate.results[position]
-        step = next((step for step in result.steps if step.node == blame.node), None)
-        if step and step.status == "answered" and not one.is_met_by(result):
-            found.append(_Mistake(position, one, step, *_right_answer(step, one, wanted)))
+        own = [step for step in own_steps(result.steps) if step.node == blame.node]
+        # Under `on`, the label says which call was judged wrongly only if one alone could be.
+        own = [step for step in own if len(own) == 1 or step.answer not in wanted]
+        if len(own) == 1 and own[0].status == "answered" and not one.is_met_by(result):
+            found.append(_Mistake(position, one, own[0], *_right_answer(own[0], one, wanted)))
     return sorted(found, key=lambda m: (not m.labelled.note, -(m.step.confidence or 0)))
 
 
@@ -239,7 +244,7 @@ async def reworded(
     successes = [
         _shown(step)
         for one, result in zip(context.cases, base.results, strict=True)
-        for step in result.steps
+        for step in own_steps(result.steps)
         if one.is_met_by(result) and step.node == blame.node and step.status == "answered"
     ]
     evidence = {
