@@ -281,9 +281,7 @@ class Evaluation:
         if isinstance(case, Failure):
             errors = dict.fromkeys(chosen, Result.of_failure(case))
             return self._kept(CaseResult(index, row.id or "", row, errors), row)
-        for name, rule in chosen.items() if self.task else ():
-            if isinstance(rule, BoundMetric) and (lack := self.task.unanswered(row, case, rule)):
-                chosen = chosen | {name: Result.of_failure(lack)}
+        chosen = self.task.runnable(chosen, row, case) if self.task else chosen
         try:
             result = await self.scorer.judge(case, chosen, index, self._attempt(index), spent)
         except asyncio.CancelledError:

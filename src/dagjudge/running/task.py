@@ -21,12 +21,13 @@ from dagjudge.engine.types import FIELDS
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.case import CaseError, Turn
 from dagjudge.model.redaction import add_environment, redacted_error
-from dagjudge.model.result import Failure
+from dagjudge.model.result import Failure, Result
 from dagjudge.model.spans import Span
-from dagjudge.model.values import Illegible, as_text, copied, plain
+from dagjudge.model.values import copied, strict_text
 from dagjudge.readers.case import Case
 from dagjudge.readers.traces.exports import from_sdk
 from dagjudge.running.scheduling import Meter, Pacer
+from dagjudge.running.selection import Chosen
 
 _FIRST_WAIT = 0.2
 
@@ -95,17 +96,23 @@ class Task:
                 case = Failure("task", cause)
             return case, perf_counter() - started
 
-    def unanswered(self, row: Case, case: Case, rule: BoundMetric) -> Failure | None:
-        """Why the metric cannot run: it could skip the case, or take the wrong field instead."""
-        is_lost = row.retrieval_context is not None and case.retrieval_context is None
-        if not (is_lost and "retrieval_context" in rule.definition.reads):
-            return None
-        return Failure(
-            "task",
+    def runnable(self, chosen: Chosen, row: Case, case: Case) -> Chosen:
+        """The metrics, with an error for each that reads a retrieval which the task did not give.
+
+        Such a metric might otherwise skip the case, or read another field instead.
+        """
+        if row.retrieval_context is None or case.retrieval_context is not None:
+            return chosen
+        cause = (
             f"`{self.name}` gave no `retrieval_context`, and the dataset's is from another run. "
             "Return `dagjudge.Case(output=…, retrieval_context=…)`, or, if the texts are fixed, "
-            "give them as `context`.",
+            "give them as `context`."
         )
+        return chosen | {
+            name: Result.of_failure(Failure("task", cause))
+            for name, rule in chosen.items()
+            if isinstance(rule, BoundMetric) and "retrieval_context" in rule.definition.reads
+        }
 
     async def _with_retries(self, row: Case, meter: Meter) -> Case | Failure:
         for attempt in range(self.retries + 1):
@@ -121,7 +128,8 @@ class Task:
                     raise
                 add_environment()
                 cause = f"`{self.name}` raised {type(error).__name__}: {error}"
-                failure = Failure("task", *map(redacted_error, (cause, traceback.format_exc())))
+                trace = redacted_error(traceback.format_exc())
+                failure = Failure("task", redacted_error(cause), trace)
                 if limit.expired():
                     failure = Failure("task", f"`{self.name}` took more than {self.timeout:g} s.")
         return failure
@@ -190,8 +198,8 @@ def _with_reply(row: Case, case: Case) -> list[Turn] | None:
     if case.output is None and not case.tools_called:
         return None
     try:
-        text = "" if case.output is None else as_text(plain(case.output, strict=True))
-    except Illegible:
+        text = "" if case.output is None else strict_text(case.output)
+    except ValueError:
         return None
     turns = list(row.turns or ())
     asked = [position for position, turn in enumerate(turns) if turn.role == "user"]
@@ -202,8 +210,13 @@ def _with_reply(row: Case, case: Case) -> list[Turn] | None:
         turns.append(Turn(role="user", content=row.input))  # The turns are all history.
     else:
         turns = turns[: asked[-1] + 1] if asked else [t for t in turns if t.role == "system"]
-    own = {"tools_called": case.tools_called or None, "retrieval_context": case.retrieval_context}
-    return [*turns, Turn.model_construct(role="assistant", content=text, **own)]
+    reply = Turn.model_construct(
+        role="assistant",
+        content=text,
+        tools_called=case.tools_called or None,
+        retrieval_context=case.retrieval_context,
+    )
+    return [*turns, reply]
 
 
 class DaemonThreads(ThreadPoolExecutor):

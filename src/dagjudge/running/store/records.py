@@ -90,7 +90,9 @@ def read_case(record: Mapping[str, Any]) -> CaseResult:
         record["id"],
         case,
         results,
-        *map(record.get, ("problem", "attempt", "seconds")),
+        record.get("problem"),
+        record.get("attempt"),
+        record.get("seconds"),
         datetime.fromisoformat(record["time"]).astimezone(UTC) if "time" in record else None,
     )
 
@@ -110,7 +112,7 @@ def read_output(record: Mapping[str, Any], row: Case) -> Case:
     """The case of an `output_record`. What the task left alone is taken from the `row` itself."""
     stored, of_row = record["case"], row.stored()
     case = Case.restore(stored)
-    fields = {
+    fields: dict[str, Any] = {
         name: getattr(row, name)
         for name in ("input", "expected_output", "metadata", "contestants")
         if name in of_row and plain(of_row[name]) == plain(stored.get(name))
@@ -157,7 +159,8 @@ def _adapter(typed: Mapping[str, Any]) -> TypeAdapter[Any]:
         raise ValueError(f"the class of an output cannot be imported: {error}") from None
     if not isinstance(kind, type):
         raise TypeError(f"`{typed['class']}` is no class")
-    return TypeAdapter(GenericAlias(list, kind) if typed["is_list"] else kind)
+    shape: Any = GenericAlias(list, kind) if typed["is_list"] else kind
+    return TypeAdapter(shape)
 
 
 def _restore_failures(result: Result) -> None:
