@@ -232,6 +232,8 @@ def evaluate(rules: Metrics, cases: Any, **options: Unpack[Options]) -> Run:
         cases: A file, a DataFrame, or any iterable of dicts or Cases.
         task: The application, a function from a case's input to its output or to a Case.
         retries, task_timeout: How often to call the task again, and the seconds that it may take.
+        simulate, user: A judge plays the user that each `input` describes, for at most so many
+            messages, and the task gets the messages so far. `user` is another judge for that role.
         repeat: How many times to try each case.
         limit, sample, where, failed_in: Choose cases: the first so many, a share by a hash of
             the id, those for which an expression holds, or those that failed in another run.

@@ -143,6 +143,11 @@ def chosen_cache(file: Path | None, no_cache: bool) -> Path | bool:
     return not no_cache and (file or True)
 
 
+def keep_existing(out: Path, overwrite: bool) -> None:
+    if out.exists() and not overwrite:
+        raise DagjudgeError(f"{out} exists. Choose another name, or add `--overwrite`.")
+
+
 def field_mapping(given: Sequence[str] | None) -> dict[str, str]:
     return pairs("--map", given, "FIELD=COLUMN", "output=reply")
 

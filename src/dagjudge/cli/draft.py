@@ -46,7 +46,7 @@ def command(
 
     if out.suffix.lower() != ".dag":
         raise DagjudgeError(f"{out} should end in .dag.")
-    _keep_existing(out, overwrite)
+    shared.keep_existing(out, overwrite)
     try:
         with showing_warnings():
             drafted = draft(
@@ -70,7 +70,7 @@ def command(
     except (JudgeError, NoDraft) as error:
         show_error(error)
         raise Exit(3) from None
-    _keep_existing(out, overwrite)
+    shared.keep_existing(out, overwrite)
     write_bytes(out, drafted.text.encode())
     _show(drafted, out)
     _draw(out)
@@ -90,11 +90,6 @@ def command(
             encoding=encoding,
         )
     raise Exit(1 if drafted.problems else 0)
-
-
-def _keep_existing(out: Path, overwrite: bool) -> None:
-    if out.exists() and not overwrite:
-        raise DagjudgeError(f"{out} exists. Choose another name, or add `--overwrite`.")
 
 
 def _show_round(number: int, problems: Sequence[str]) -> None:

@@ -72,6 +72,12 @@ def command(
     task_timeout: Annotated[
         float | None, _option("The application", "For one call.", "SECONDS")
     ] = None,
+    simulate: Annotated[
+        int | None, _option("The application", "Play each input as a user of N messages.", "N")
+    ] = None,
+    user: Annotated[
+        str | None, _option("The application", "Another judge to play the user.", "JUDGE")
+    ] = None,
     repeat: Annotated[
         int | None, _option("The application", "Try each case this many times.", "N")
     ] = None,
@@ -121,6 +127,8 @@ def command(
         "task": reporting.imported(task, "--task") if task else None,
         "retries": retries,
         "task_timeout": task_timeout,
+        "simulate": simulate,
+        "user": user,
         "repeat": repeat,
         "deadline": deadline,
         "sample": sample,
@@ -206,10 +214,13 @@ def _watch(evaluation: "Evaluation", *, as_table: bool, keep: bool) -> bool:
     Cases stay in memory only with `keep`.
     """
     from dagjudge.render.run_table import Shortlist, judge_notes, progress, show_run, show_totals
+    from dagjudge.running.simulation import Simulation
     from dagjudge.running.store.records import case_record, line_of
 
     for line in judge_notes(evaluation.scorer.registry):
         note(line)
+    if isinstance(evaluation.task, Simulation):
+        note(evaluation.task.forecast(evaluation.total))
     evaluation.scorer.registry.load()
     shortlist, output, is_interrupted = Shortlist(), sys.stdout.buffer, False
 

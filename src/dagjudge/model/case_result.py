@@ -1,14 +1,14 @@
 """One case with the results of all its metrics."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import blake2b
 from typing import Literal
 
 from dagjudge.model.case import CaseData
-from dagjudge.model.result import Result
+from dagjudge.model.result import JudgeCall, Result
 from dagjudge.model.values import plain
 
 
@@ -30,6 +30,8 @@ class CaseResult:
     """How long the scoring took."""
     time: datetime | None = field(default=None, compare=False, repr=False)
     """When a live call was made, in UTC. None for a case of a dataset."""
+    calls: Sequence[JudgeCall] = field(default=(), compare=False, repr=False)
+    """The requests that a simulated user made."""
 
     def __bool__(self) -> bool:
         return self.outcome == "passed"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from dagjudge.model.case_result import CaseResult
-from dagjudge.model.result import Result, Step, named_steps
+from dagjudge.model.result import JudgeCall, Result, Step, named_steps
 from dagjudge.model.values import DECIMALS
 
 
@@ -111,6 +111,8 @@ class Summary:
         self.failed += outcome == "failed"
         self.errors += outcome == "error"
         self.unreadable += case.problem is not None
+        if case.calls:
+            self._add_calls(case.calls)
         for name, result in case.all_results():
             if name not in self.metrics:
                 self.metrics[name] = MetricSummary(reported=name not in case.results)
@@ -121,8 +123,8 @@ class Summary:
                         if inner.question is not None:
                             self._add_judged(inner)
 
-    def _add_judged(self, step: Step) -> None:
-        for call in step.calls:
+    def _add_calls(self, calls: Iterable[JudgeCall]) -> None:
+        for call in calls:
             judge = self._judge(call.judge)
             judge.cached += call.cached
             judge.requests += not call.cached
@@ -132,6 +134,9 @@ class Summary:
                 judge.cost = (judge.cost or 0) + call.cost
             if call.note and (call.note in judge.notes or len(judge.notes) < _MOST_NOTES):
                 judge.notes[call.note] += 1
+
+    def _add_judged(self, step: Step) -> None:
+        self._add_calls(step.calls)
         for answer in (step.units or (step,)) if step.status != "error" else ():
             if answer.judge:
                 judge = self._judge(answer.judge)

@@ -65,7 +65,7 @@ class TaskOutputs:
         if index not in self._known:
             case: Case | Failure | None = self._journal.output(index, row)
             if case is None:
-                case, _ = await self._task.run(row, is_timed=is_timed)
+                case = (await self._task.run(row, is_timed=is_timed)).case
                 if isinstance(case, Case):
                     self._journal.add_output(index, row, case)
             self._known[index] = case

@@ -36,10 +36,11 @@ from dagjudge.running.provenance import git_commit, journal_of, new_run
 from dagjudge.running.scheduling import LiveRows, Window
 from dagjudge.running.scorer import Scorer, waits
 from dagjudge.running.selection import Chosen
+from dagjudge.running.simulation import Simulation
 from dagjudge.running.store.journal import Journal
 from dagjudge.running.store.records import row_digest
 from dagjudge.running.store.run_file import UNFINISHED
-from dagjudge.running.task import Task
+from dagjudge.running.task import Answered, Task
 
 if TYPE_CHECKING:
     from dagjudge.running.batched import TaskOutputs
@@ -79,7 +80,8 @@ class Evaluation:
         scorer.registry.follow(dataset.judges_named())
         scorer.selection.set_dataset_calls(dataset.metrics)
         scorer.prepare(scorer.selection.common)
-        self.task, self.has_begun = None, False
+        self.task: Task | None = None
+        self.has_begun = False
         self.is_kept = True
         """Off where only the totals are wanted, which need no diagram of any metric."""
         self._outputs: TaskOutputs | None = None
@@ -92,6 +94,8 @@ class Evaluation:
                 deadline=options.get("deadline"),
                 concurrency=options.get("concurrency") or DEFAULT_CONCURRENCY,
             )
+            if options.get("simulate"):
+                self.task = Simulation(self.task, scorer, options)
         self.run = new_run(
             judges=scorer.judge_names(),
             dataset=dataset.name,
@@ -262,31 +266,33 @@ class Evaluation:
             if index % _YIELD_EVERY == 0:
                 await asyncio.sleep(0)
 
-    async def _answered(
-        self, index: int, row: Case, chosen: Chosen
-    ) -> tuple[Case | Failure, float]:
-        """The row with the task's output, and the seconds of the deadline that the task used."""
+    async def _answered(self, index: int, row: Case, chosen: Chosen) -> Answered:
         if not self.task:
-            return row, 0
+            return Answered(row)
         if self.journal and (kept := self.journal.output(index, row)):
-            return kept, 0
+            return Answered(kept)
         rules = (rule for rule in chosen.values() if isinstance(rule, BoundMetric))
         is_timed = any("duration" in rule.definition.reads for rule in rules)
         if self._outputs:
-            return await self._outputs.run(index, row, is_timed=is_timed), 0
+            return Answered(await self._outputs.run(index, row, is_timed=is_timed))
         return await self.task.run(row, is_timed=is_timed)
 
     async def _judge(self, index: int, row: Case, chosen: Chosen) -> CaseResult | None:
-        case, spent = await self._answered(index, row, chosen)
+        case, spent, calls, so_far = await self._answered(index, row, chosen)
         if isinstance(case, Failure):
+            if so_far and (stop := self.scorer.registry.budget.stopped):
+                self._leave_unjudged(stop)
+                return None
             errors = dict.fromkeys(chosen, Result.of_failure(case))
-            return self._kept(CaseResult(index, row.id or "", row, errors), row)
+            failed = CaseResult(index, row.id or "", so_far or row, errors, calls=calls)
+            return self._kept(failed, row)
         chosen = self.task.runnable(chosen, row, case) if self.task else chosen
         try:
             result = await self.scorer.judge(case, chosen, index, self._attempt(index), spent)
         except asyncio.CancelledError:
             self._keep_output(index, row, case)
             raise
+        result = replace(result, calls=calls) if calls else result
         if result.is_complete:
             return self._kept(result, row)
         is_final = not self._keep_output(index, row, case)
@@ -294,14 +300,17 @@ class Evaluation:
         if (stop := self.scorer.registry.budget.stopped) and not (
             is_final and result.outcome == "failed"
         ):
-            # The case is not in error. It was not judged, and a resumed run will judge it.
-            self._is_whole = False
-            if self._live:
-                self._live.stop()
-            if not isinstance(stop, BudgetSpent):
-                self._window.abandon()
+            self._leave_unjudged(stop)
             return None
         return self._kept(result, row, is_final=is_final)
+
+    def _leave_unjudged(self, stop: JudgeUnavailable) -> None:
+        """The case is not in error. It was not judged, and a resumed run will judge it."""
+        self._is_whole = False
+        if self._live:
+            self._live.stop()
+        if not isinstance(stop, BudgetSpent):
+            self._window.abandon()
 
     def _keep_output(self, index: int, row: Case, case: Case) -> bool:
         """Whether a resumed run could judge this very case again."""
@@ -378,7 +387,7 @@ def evaluations(
 ) -> Iterator[Evaluation]:
     """Whatever can be refused of any variant is refused before the first is given."""
     variants = _combinations(vary)
-    _check_task(options.get("task"), variants[0])
+    _check_task(options.get("task"), variants[0], {"case"} if options.get("simulate") else set())
     if isinstance(cases, str) and cases == "-":
         raise DagjudgeError("Each variant reads the cases again, so they must be in a file.")
     cases = list(cases) if isinstance(cases, Iterator) else cases
@@ -399,11 +408,14 @@ def _combinations(vary: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(vary, values, strict=True)) for values in product(*vary.values())]
 
 
-def _check_task(task: Callable[..., Any] | None, variant: Mapping[str, Any]) -> None:
+def _check_task(
+    task: Callable[..., Any] | None, variant: Mapping[str, Any], given: set[str]
+) -> None:
     if not callable(task):
         raise DagjudgeError("`vary` passes its values to a `task`, and there is none.")
     try:
-        inspect.signature(task).bind(None, **variant)
+        signature = inspect.signature(task)
+        signature.bind(None, **dict.fromkeys(signature.parameters.keys() & given) | dict(variant))
     except TypeError as error:
         raise DagjudgeError(f"The task cannot take the values of `vary`: {error}.") from None
 

@@ -36,6 +36,7 @@ _LEAST = {
     "concurrency": 1,
     "limit": 1,
     "repeat": 1,
+    "simulate": 1,
     "queue_size": 1,
     "retries": 0,
     "max_requests": 0,
@@ -83,6 +84,9 @@ class Options(ScorerOptions, total=False):
     retries: int | None
     """How often to call the task again after it raised or timed out."""
     task_timeout: float | None
+    simulate: int | None
+    """The most messages of a simulated user."""
+    user: Judge | str | None
     repeat: int | None
     limit: int | None
     sample: float | None
@@ -104,6 +108,12 @@ def scorer_options(options: Options) -> ScorerOptions:
         raise DagjudgeError("`resume` needs the run's file in `out`.")
     if options.get("resume") and options.get("overwrite"):
         raise DagjudgeError("Choose `resume` or `overwrite`, not both.")
+    if options.get("user") and not options.get("simulate"):
+        raise DagjudgeError("`user` plays the user of a simulation. Add `simulate`.")
+    if options.get("simulate") and not options.get("task"):
+        raise DagjudgeError("`simulate` needs your agent as the `task`.")
+    if options.get("simulate") and (options.get("batch") or options.get("batch_dir")):
+        raise DagjudgeError("A conversation cannot wait for batches, so `simulate` takes none.")
     for name, kind, form in (
         ("tags", Mapping, "a dict"),
         ("mapping", Mapping, "a dict"),

@@ -7,7 +7,9 @@ from functools import partial
 
 from dagjudge.engine.graph import BoundMetric
 from dagjudge.engine.stops import Failed
+from dagjudge.judges.base import Judge
 from dagjudge.judges.limits import estimate_tokens
+from dagjudge.model.values import counted
 from dagjudge.readers.case import Case
 from dagjudge.readers.dataset import BadRow
 from dagjudge.running.dry_run import Ask, DryRun, DryRunState, Routes, known_steps
@@ -34,6 +36,16 @@ class Spending:
                 self.cost = None
             else:
                 self.cost += (read * judge.input_price + written * judge.output_price) / 1e6
+
+
+def price_note(judge: Judge, requests: int, read: int, written: int) -> str:
+    """The end of a sentence that says what so many requests and tokens will cost."""
+    note = f"at most {counted(requests, 'request')} to {judge.name}"
+    note += f", of about {read + written:,} tokens"
+    if judge.input_price is None or judge.output_price is None:
+        return f"{note}. For a cost, give the judge its prices in dagjudge.toml."
+    cost = (read * judge.input_price + written * judge.output_price) / 1e6
+    return f"{note}, which cost about {cost:.4f}."
 
 
 @dataclass

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import threading
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from importlib.util import find_spec
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from dagjudge.blocking import is_fault
 from dagjudge.engine.calls import is_async
@@ -21,7 +21,7 @@ from dagjudge.engine.types import FIELDS
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.case import CaseError, Turn
 from dagjudge.model.redaction import add_environment, redacted_error
-from dagjudge.model.result import Failure, Result
+from dagjudge.model.result import Failure, JudgeCall, Result
 from dagjudge.model.spans import Span
 from dagjudge.model.values import copied, strict_text
 from dagjudge.readers.case import Case
@@ -52,6 +52,17 @@ def add_usage(name: str, amount: float) -> None:
     usage[name] = usage.get(name, 0) + amount
 
 
+class Answered(NamedTuple):
+    """A case with what the task gave, and the seconds of the deadline that it used."""
+
+    case: Case | Failure
+    seconds: float = 0
+    calls: Sequence[JudgeCall] = ()
+    """The requests of a simulated user."""
+    so_far: Case | None = None
+    """A simulated conversation up to its failure."""
+
+
 class Task:
     """Calls a function with each case's input. It returns the output, or a Case with more.
 
@@ -79,13 +90,10 @@ class Task:
         self._slots = asyncio.Semaphore(concurrency)
         self._pacer = Pacer()
 
-    async def run(self, row: Case, *, is_timed: bool = False) -> tuple[Case | Failure, float]:
-        """The case with what the task gave, and the seconds of the deadline that it used.
-
-        `is_timed` says that a metric reads `duration`, so that calls must not slow one another.
-        """
+    async def run(self, row: Case, *, is_timed: bool = False) -> Answered:
+        """`is_timed` says that a metric reads `duration`, so calls must not slow one another."""
         if row.input is None:
-            return Failure("task", "The case has no `input`."), 0
+            return Answered(Failure("task", "The case has no `input`."))
         async with self._slots, self._pacer.turn(waits=is_timed) as meter:
             started = perf_counter()
             try:
@@ -94,7 +102,7 @@ class Task:
             except TimeoutError:
                 cause = f"The deadline of {self.deadline:g} s passed before `{self.name}` returned."
                 case = Failure("task", cause)
-            return case, perf_counter() - started
+            return Answered(case, perf_counter() - started)
 
     def runnable(self, chosen: Chosen, row: Case, case: Case) -> Chosen:
         """The metrics, with an error for each that reads a retrieval which the task did not give.

@@ -6,6 +6,7 @@ import os
 import pytest
 from support.rules import metric
 
+import dagjudge
 from dagjudge.judges import JudgeError, OpenAIJudge, Option, Question
 from dagjudge.judges.chat.judge import filled
 from dagjudge.judges.protocol import YES_NO, Merged
@@ -96,3 +97,13 @@ def test_an_overlong_prompt_is_an_error_that_says_so():
     rule = metric('binary b: "Is it polite?" { sees output }')
     result = rule.measure(output="word " * 20_000, judge=OpenAIJudge("any", base_url=URL))
     assert "too long" in result.error.cause
+
+
+def test_it_plays_a_user():
+    user = OpenAIJudge("any", base_url=URL, timeout=600)
+    scenario = {"input": "You are Ana. You want to know where your parcel is."}
+    options = {"task": lambda _: "What is your order's number?", "simulate": 2, "user": user}
+    run = dagjudge.evaluate(metric("check c: count(turns) >= 2"), [scenario], **options)
+    assert run.passed, run.cases[0].results
+    assert run.cases[0].case.turns[0].content
+    assert all(call.input_tokens for call in run.cases[0].calls if not call.note)

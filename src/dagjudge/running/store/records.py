@@ -19,7 +19,7 @@ from dagjudge.model.case import CaseData
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.media import Media
 from dagjudge.model.redaction import holds_secret, redacted_data
-from dagjudge.model.result import Failure, Result, named_steps
+from dagjudge.model.result import Failure, JudgeCall, Result, named_steps
 from dagjudge.model.run import MetricRecord
 from dagjudge.model.values import plain
 from dagjudge.readers.case import Case, with_folder
@@ -66,6 +66,7 @@ def case_record(case: CaseResult) -> dict[str, Any]:
     record = {"id": case.id, "passed": case.passed, "results": case.results}
     optional: dict[str, Any] = {"problem": case.problem, "attempt": case.attempt}
     optional["time"] = case.time and case.time.isoformat()
+    optional["calls"] = case.calls
     return record | {name: value for name, value in optional.items() if value}
 
 
@@ -94,6 +95,7 @@ def read_case(record: Mapping[str, Any]) -> CaseResult:
         record.get("attempt"),
         record.get("seconds"),
         datetime.fromisoformat(record["time"]).astimezone(UTC) if "time" in record else None,
+        [JudgeCall(**call) for call in record.get("calls", ())],
     )
 
 

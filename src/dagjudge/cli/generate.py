@@ -1,0 +1,125 @@
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from dagjudge.api import lineup_of, std
+from dagjudge.blocking import block
+from dagjudge.cli import _arguments as shared
+from dagjudge.engine.graph import BoundMetric
+from dagjudge.errors import DagjudgeError, listed
+from dagjudge.files import read_text, write_bytes
+from dagjudge.model.values import counted
+from dagjudge.render.console import note, say, show_error, warn
+
+if TYPE_CHECKING:
+    from dagjudge.running.scorer import Scorer
+    from dagjudge.tools.generation.scenarios import Scenarios
+    from dagjudge.tools.generation.writing import Generated
+
+
+def command(
+    out: Annotated[Path, Option("--out", "-o", metavar="CASES.jsonl", help="The file to write.")],
+    rules: Annotated[
+        str | None, Argument(metavar="[RULES]", help="Write scenarios that aim at these rules.")
+    ] = None,
+    count: Annotated[int, Option(metavar="N", min=1, max=2000, help="How many cases.")] = 20,
+    metrics: shared.MetricCalls = None,
+    context: Annotated[
+        Path | None, Option(metavar="FILE", help="Facts for the scenarios, such as accounts.")
+    ] = None,
+    from_run: Annotated[
+        Path | None, Option(metavar="RUN", help="Aim only at what this run never reached.")
+    ] = None,
+    documents: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Write questions about these text files.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the file.")] = False,
+    judge: shared.JudgeSpec = None,
+    base_url: shared.BaseUrl = None,
+    cache: shared.CacheFile = None,
+    no_cache: shared.NoCache = False,
+    max_requests: shared.MaxRequests = None,
+    max_cost: shared.MaxCost = None,
+) -> None:
+    """Have a judge write cases: users for `run --simulate`, or questions about documents.
+
+    Exit status: 0 all were written; 1 fewer were written; 2 bad input or usage; 3 none was.
+    """
+    from dagjudge.judges.protocol import JudgeError
+    from dagjudge.running.scorer import Scorer
+    from dagjudge.tools.generation.questions import Questions, read_passages
+
+    if (rules is None) == (documents is None):
+        raise DagjudgeError("Give either RULES, for scenarios, or `--documents`, for questions.")
+    if documents and (metrics or context or from_run):
+        raise DagjudgeError("`-m`, `--context` and `--from-run` go with RULES.")
+    if out.suffix.lower() != ".jsonl":
+        raise DagjudgeError(f"{out} should end in .jsonl.")
+    if any(path and path.resolve() == out.resolve() for path in (context, from_run)):
+        raise DagjudgeError(f"{out} is an input of this command. Choose another name.")
+    shared.keep_existing(out, overwrite)
+    if rules is None:
+        lineup = lineup_of(std["groundedness"], judge)
+    else:
+        compiled = shared.read_rules(rules)
+        lineup = lineup_of(compiled, judge, shared.chosen_metrics(compiled, metrics))
+    scorer = Scorer(
+        replace(lineup, chosen=lineup.chosen if documents else []),
+        judge=judge,
+        base_url=base_url,
+        cache=shared.chosen_cache(cache, no_cache),
+        max_requests=max_requests,
+        max_cost=max_cost,
+    )
+    with closing(scorer):
+        job = (
+            Questions(scorer, read_passages(documents), count)
+            if documents
+            else _scenarios(scorer, lineup.chosen, count, context, from_run)
+        )
+        note(job.forecast())
+        try:
+            made = block(job.write())
+        except JudgeError as error:
+            show_error(error)
+            raise Exit(3) from None
+    shared.keep_existing(out, overwrite)
+    _save(made, out)
+    raise Exit(0 if len(made.rows) == count else 1)
+
+
+def _scenarios(
+    scorer: "Scorer",
+    metrics: Sequence[BoundMetric],
+    count: int,
+    context: Path | None,
+    from_run: Path | None,
+) -> "Scenarios":
+    from dagjudge.running.store.run_file import load_run
+    from dagjudge.tools.generation.scenarios import Scenarios, aims_of
+
+    if not aims_of(metrics):
+        raise DagjudgeError("No metric here can fail. Choose one with `-m`.")
+    if not (aims := aims_of(metrics, load_run(from_run) if from_run else None)):
+        say(f"{from_run} reached every part of the rules, so nothing was written.")
+        raise Exit(0)
+    job = Scenarios(scorer, aims, count, read_text(context) if context else "")
+    if job.left_out:
+        warn(f"No scenario presses on {listed(a.name for a in job.left_out)}. Raise `--count`.")
+    return job
+
+
+def _save(made: "Generated", out: Path) -> None:
+    from dagjudge.running.store.records import line_of
+
+    for cause, count in made.dropped.most_common():
+        say(f"Dropped {count:,}: {cause}")
+    if not made.rows:
+        show_error("No case was written.")
+        raise Exit(3)
+    write_bytes(out, b"".join(map(line_of, made.rows)))
+    say(f"Wrote {counted(len(made.rows), 'case')} by {made.writer} to {out}.")
