@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any
 
 from dagjudge.blocking import block
 from dagjudge.compiler.files import Module
@@ -21,6 +21,7 @@ from dagjudge.language.source import Source
 from dagjudge.model.result import Result
 from dagjudge.model.values import composed
 from dagjudge.render.notebook import register_views
+from dagjudge.running.options import FilePath, RunOptions, ScorerOptions, keywords_of
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -29,12 +30,10 @@ if TYPE_CHECKING:
     from dagjudge.model.run import Run
     from dagjudge.readers.case import Case
     from dagjudge.running.evaluation import Evaluation
-    from dagjudge.running.options import Options
-    from dagjudge.running.scorer import Scorer
-    from dagjudge.running.selection import Lineup
+    from dagjudge.running.scoring import Scoring
+    from dagjudge.running.selection import MetricSet
 
 Functions = Iterable[Callable[..., Any]] | Mapping[str, Callable[..., Any]]
-FilePath = str | os.PathLike[str]
 _NO_CONFIG = Config()
 
 register_views()
@@ -84,8 +83,8 @@ class Metric:
             judges: The judges that the rule names in `judge` and `escalate`.
             deadline: Seconds, retries included. A later result is an error.
         """
-        scorer = self._scorer(judge, judges, deadline)
-        return scorer.wait_for(self._measure(scorer, case, fields), self._rule.definition.waits)
+        scoring = self._scoring(judge, judges, deadline)
+        return scoring.wait_for(self._measure(scoring, case, fields), scoring.metrics.common)
 
     async def ameasure(
         self,
@@ -98,7 +97,7 @@ class Metric:
         **fields: Any,
     ) -> Result:
         """`measure`, in the caller's event loop."""
-        return await self._measure(self._scorer(judge, judges, deadline), case, fields)
+        return await self._measure(self._scoring(judge, judges, deadline), case, fields)
 
     def draw(
         self,
@@ -122,26 +121,26 @@ class Metric:
 
         return Diagram(self.graph).svg()
 
-    def _scorer(
+    def _scoring(
         self,
         judge: Judge | str | None,
         judges: Mapping[str, Judge | str] | None,
         deadline: float | None,
-    ) -> Scorer:
-        from dagjudge.running.scorer import Scorer
-        from dagjudge.running.selection import Lineup
+    ) -> Scoring:
+        from dagjudge.running.scoring import Scoring
+        from dagjudge.running.selection import MetricSet
 
         definition = rule_of(self).definition
         config = config_of(definition.source) if definition.judges else _NO_CONFIG
-        lineup = Lineup([self._rule], {}, config)
-        scorer = Scorer(lineup, judge=judge, judges=judges, deadline=deadline)
-        scorer.log_notes()
-        return scorer
+        options = ScorerOptions(judge=judge, judges=judges, deadline=deadline)
+        scoring = Scoring.of(MetricSet([self._rule], {}, config), options)
+        scoring.judges.log_notes()
+        return scoring
 
-    async def _measure(self, scorer: Scorer, case: Any, fields: Mapping[str, Any]) -> Result:
-        from dagjudge.running.scorer import as_case
+    async def _measure(self, scoring: Scoring, case: Any, fields: Mapping[str, Any]) -> Result:
+        from dagjudge.running.scoring import as_case
 
-        judged = await scorer.judge(as_case(case, fields), scorer.selection.common, 0)
+        judged = await scoring.score(as_case(case, fields), scoring.metrics.common)
         return judged.results[self.name]
 
 
@@ -220,7 +219,8 @@ def _compile(source: Source, functions: Functions) -> Rules:
     return Rules(definitions, module, diagnostics)
 
 
-def evaluate(rules: Metrics, cases: Any, **options: Unpack[Options]) -> Run:
+@keywords_of(RunOptions)
+def evaluate(rules: Metrics, cases: Any, **options: Any) -> Run:
     """Run metrics over a dataset.
 
     Raises RunStopped, which holds the finished cases, if a judge is unavailable or a budget is
@@ -245,13 +245,14 @@ def evaluate(rules: Metrics, cases: Any, **options: Unpack[Options]) -> Run:
     return block(aevaluate(rules, cases, **options))
 
 
-async def aevaluate(rules: Metrics, cases: Any, **options: Unpack[Options]) -> Run:
+@keywords_of(RunOptions)
+async def aevaluate(rules: Metrics, cases: Any, **options: Any) -> Run:
     """`evaluate`, in the caller's event loop."""
-    return await _collected(prepare(rules, cases, options))
+    return await _collected(prepare(rules, cases, RunOptions.of(options)))
 
 
 def evaluate_variants(
-    rules: Metrics, cases: Any, vary: Mapping[str, Sequence[Any]], **options: Unpack[Options]
+    rules: Metrics, cases: Any, vary: Mapping[str, Sequence[Any]], **options: Any
 ) -> list[Run]:
     """A run for each variant of the `task`, all under one budget and cache.
 
@@ -260,9 +261,10 @@ def evaluate_variants(
             variant, which its run holds as `variant`.
         options: As for `evaluate`, but `out` is a folder, which gets a file for each variant.
     """
+    checked = RunOptions.of(options)
 
     async def run_all() -> list[Run]:
-        return [await _collected(each) for each in prepare_variants(rules, cases, vary, options)]
+        return [await _collected(each) for each in prepare_variants(rules, cases, vary, checked)]
 
     return block(run_all())
 
@@ -270,10 +272,12 @@ def evaluate_variants(
 async def _collected(evaluation: Evaluation) -> Run:
     from dagjudge.model.run import RunStopped
 
-    evaluation.scorer.log_notes()
+    evaluation.scoring.judges.log_notes()
     await evaluation.go(evaluation.run.cases.append)
     if evaluation.run.stopped:
         raise RunStopped(evaluation.run)
+    for sentence in evaluation.tools.never_called(only_close=True):
+        warnings.warn(sentence, stacklevel=2)
     if problem := evaluation.why_nothing_was_scored():
         warnings.warn(problem, stacklevel=2)
     return evaluation.run
@@ -315,49 +319,44 @@ def main_metrics(rules: Rules) -> list[BoundMetric]:
     return [m for m in metrics if m.definition not in used and not m.missing_arguments]
 
 
-def lineup_of(rules: Metrics, judge: object = None, chosen: Sequence[BoundMetric] = ()) -> Lineup:
-    from dagjudge.running.selection import Lineup
+def metric_set_of(
+    rules: Metrics, judge: object = None, chosen: Sequence[BoundMetric] = ()
+) -> MetricSet:
+    from dagjudge.running.selection import MetricSet
 
     rules = open_rules(rules) if isinstance(rules, str | os.PathLike) else rules
     if isinstance(rules, Rules):
         source = rules._module.source if rules._module else None
-        return Lineup(chosen or main_metrics(rules), own_rules(rules), config_of(source))
+        return MetricSet(chosen or main_metrics(rules), own_rules(rules), config_of(source))
     chosen = [rule_of(metric) for metric in (rules if isinstance(rules, Iterable) else [rules])]
     own = [m for m in chosen if m.definition is not STANDARD.get(m.definition.name)]
     source = _common_source(own, has_judge=bool(judge))
-    return Lineup(chosen, {metric.name: metric for metric in own}, config_of(source))
+    return MetricSet(chosen, {metric.name: metric for metric in own}, config_of(source))
 
 
 def prepare(
     rules: Metrics,
     cases: Any,
-    options: Options,
+    options: RunOptions,
     chosen: Sequence[BoundMetric] = (),
     warn: Callable[[str], None] = warnings.warn,
 ) -> Evaluation:
     from dagjudge.running.evaluation import Evaluation
 
-    return Evaluation(_scorer_of(rules, options, chosen), cases, options, warn)
+    return Evaluation(scoring_of(rules, options, chosen), cases, options, warn)
 
 
 def prepare_variants(
     rules: Metrics,
     cases: Any,
     vary: Mapping[str, Sequence[Any]],
-    options: Options,
+    options: RunOptions,
     chosen: Sequence[BoundMetric] = (),
     warn: Callable[[str], None] = warnings.warn,
 ) -> Iterator[Evaluation]:
-    from dagjudge.running.evaluation import evaluations
+    from dagjudge.running.variants import evaluations
 
-    return evaluations(_scorer_of(rules, options, chosen), cases, vary, options, warn)
-
-
-def _scorer_of(rules: Metrics, options: Options, chosen: Sequence[BoundMetric]) -> Scorer:
-    from dagjudge.running.options import scorer_options
-    from dagjudge.running.scorer import Scorer
-
-    return Scorer(lineup_of(rules, options.get("judge"), chosen), **scorer_options(options))
+    return evaluations(scoring_of(rules, options, chosen), cases, vary, options, warn)
 
 
 def _common_source(metrics: Sequence[BoundMetric], *, has_judge: bool) -> Source | None:
@@ -373,3 +372,11 @@ def _common_source(metrics: Sequence[BoundMetric], *, has_judge: bool) -> Source
                 "judges. Evaluate them separately."
             )
     return next((metric.definition.source for metric in (*judged, *metrics)), None)
+
+
+def scoring_of(
+    rules: Metrics, options: ScorerOptions, chosen: Sequence[BoundMetric] = ()
+) -> Scoring:
+    from dagjudge.running.scoring import Scoring
+
+    return Scoring.of(metric_set_of(rules, options.judge, chosen), options)

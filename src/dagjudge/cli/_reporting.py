@@ -1,13 +1,12 @@
 """What `run` and `report` share: gates, report files and the exit status."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from dagjudge.cli._arguments import share
-from dagjudge.config import import_from
 from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.model.values import composed
 
@@ -109,19 +108,3 @@ def exit_status(run: "Run", gates: "Gates | None" = None) -> int:
     if run.summary.is_unscored:
         return 2
     return int(run.summary.failed > 0 if gates is None else not gates)
-
-
-def imported(reference: str, option: str) -> Callable[..., Any]:
-    name, colon, attribute = reference.rpartition(":")
-    if not (name and colon and attribute):
-        raise DagjudgeError(
-            f"`{option} {reference}` should read MODULE:FUNCTION, as in `app:answer`."
-        )
-    path = Path(name)
-    module = (
-        import_from(path.parent, path.stem) if path.suffix == ".py" else import_from(Path(), name)
-    )
-    if not callable(function := getattr(module, attribute, None)):
-        hint = suggest(attribute, (n for n, item in vars(module).items() if callable(item)))
-        raise DagjudgeError(f"`{name}` has no function `{attribute}`. {hint}")
-    return function  # type: ignore[no-any-return]

@@ -2,12 +2,14 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from dagjudge.cli import _arguments as shared
 from dagjudge.cli import _reporting as reporting
+from dagjudge.cli._flags import Given, with_flags
 from dagjudge.render.console import showing_warnings
 
 
+@with_flags("mapping", "encoding")
 def command(
+    options: Given,
     run: Annotated[str, Argument(metavar="RUN", help="A run file; with --score, cases will do.")],
     label: Annotated[
         str | None, Option(metavar="PATH", help="The field with the labels, such as metadata.ok.")
@@ -34,8 +36,6 @@ def command(
         str | None, Option(metavar="PATH", help="What wrote the output, if not metadata.system.")
     ] = None,
     format: Annotated[Literal["table", "json"], Option(help="What to print.")] = "table",
-    mapping: shared.FieldMap = None,
-    encoding: shared.Encoding = None,
 ) -> None:
     """Measure how well a run agrees with labels, and correct its pass rate."""
     from dagjudge.analysis.agreement import agree
@@ -52,8 +52,7 @@ def command(
             positive=positive,
             group=group,
             system=system,
-            mapping=shared.field_mapping(mapping),
-            encoding=encoding,
+            **options,
         )
     if format == "json":
         show_json({"findings": findings_data(findings)})

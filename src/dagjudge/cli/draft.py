@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from dagjudge.api import load, own_rules
-from dagjudge.cli import _arguments as shared
 from dagjudge.cli import plan
+from dagjudge.cli._flags import CHOOSING_JUDGE, READING, Given, with_flags
 from dagjudge.engine.outline import outline
 from dagjudge.errors import DagjudgeError
 from dagjudge.files import write_bytes
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from dagjudge.tools.drafting import Draft
 
 
+@with_flags(*CHOOSING_JUDGE, "batch_dir", "max_cost", *READING)
 def command(
+    options: Given,
     policy: Annotated[Path, Argument(metavar="POLICY", help="A text or Markdown file.")],
     out: Annotated[Path, Option("--out", "-o", metavar="RULES", help="The rule file to write.")],
     cases: Annotated[
@@ -25,15 +27,6 @@ def command(
     ] = None,
     rounds: Annotated[int, Option(metavar="N", min=1, help="Ask at most this many times.")] = 4,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the rule file.")] = False,
-    judge: shared.JudgeSpec = None,
-    base_url: shared.BaseUrl = None,
-    cache: shared.CacheFile = None,
-    no_cache: shared.NoCache = False,
-    batch_dir: shared.BatchDir = None,
-    max_cost: shared.MaxCost = None,
-    mapping: shared.FieldMap = None,
-    list_separator: shared.ListSeparator = None,
-    encoding: shared.Encoding = None,
 ) -> None:
     """Have a judge turn a written policy into rules and tests, for you to review.
 
@@ -55,14 +48,7 @@ def command(
                 rounds=rounds,
                 folder=out.parent,
                 on_round=_show_round,
-                judge=judge,
-                base_url=base_url,
-                cache=shared.chosen_cache(cache, no_cache),
-                batch_dir=batch_dir,
-                max_cost=max_cost,
-                mapping=shared.field_mapping(mapping),
-                list_separator=list_separator,
-                encoding=encoding,
+                **options,
             )
     except AwaitingReplies as waiting:
         note(str(waiting))
@@ -78,17 +64,7 @@ def command(
         note(f"`dagjudge plan {out} CASES` says what a run would cost.")
     else:
         say("")
-        plan.command(
-            str(out),
-            str(cases),
-            judge=judge,
-            base_url=base_url,
-            cache=cache,
-            no_cache=no_cache,
-            mapping=mapping,
-            list_separator=list_separator,
-            encoding=encoding,
-        )
+        plan.show_plan(str(out), str(cases), options | {"batch_dir": None, "max_cost": None})
     raise Exit(1 if drafted.problems else 0)
 
 

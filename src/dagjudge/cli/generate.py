@@ -16,7 +16,7 @@ from dagjudge.model.values import counted
 from dagjudge.render.console import note, say, show_error, warn
 
 if TYPE_CHECKING:
-    from dagjudge.running.scorer import Scorer
+    from dagjudge.running.scoring import Scoring
     from dagjudge.tools.generation.scenarios import Scenarios
     from dagjudge.tools.generation.writing import Generated
 
@@ -50,7 +50,6 @@ def command(
     Exit status: 0 all were written; 1 fewer were written; 2 bad input or usage; 3 none was.
     """
     from dagjudge.judges.protocol import JudgeError
-    from dagjudge.running.scorer import Scorer
     from dagjudge.tools.generation.questions import Questions, read_passages
 
     if (rules is None) == (documents is None):
@@ -67,7 +66,7 @@ def command(
     else:
         compiled = shared.read_rules(rules)
         lineup = lineup_of(compiled, judge, shared.chosen_metrics(compiled, metrics))
-    scorer = Scorer(
+    scoring = Scorer(
         replace(lineup, chosen=lineup.chosen if documents else []),
         judge=judge,
         base_url=base_url,
@@ -75,11 +74,11 @@ def command(
         max_requests=max_requests,
         max_cost=max_cost,
     )
-    with closing(scorer):
+    with closing(scoring):
         job = (
-            Questions(scorer, read_passages(documents), count)
+            Questions(scoring, read_passages(documents), count)
             if documents
-            else _scenarios(scorer, lineup.chosen, count, context, from_run)
+            else _scenarios(scoring, lineup.chosen, count, context, from_run)
         )
         note(job.forecast())
         try:
@@ -93,7 +92,7 @@ def command(
 
 
 def _scenarios(
-    scorer: "Scorer",
+    scoring: "Scoring",
     metrics: Sequence[BoundMetric],
     count: int,
     context: Path | None,
@@ -107,7 +106,7 @@ def _scenarios(
     if not (aims := aims_of(metrics, load_run(from_run) if from_run else None)):
         say(f"{from_run} reached every part of the rules, so nothing was written.")
         raise Exit(0)
-    job = Scenarios(scorer, aims, count, read_text(context) if context else "")
+    job = Scenarios(scoring, aims, count, read_text(context) if context else "")
     if job.left_out:
         warn(f"No scenario presses on {listed(a.name for a in job.left_out)}. Raise `--count`.")
     return job

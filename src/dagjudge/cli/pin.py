@@ -7,6 +7,7 @@ from typer import Argument
 from dagjudge.api import config_of, module_of
 from dagjudge.blocking import block
 from dagjudge.cli import _arguments as shared
+from dagjudge.cli._flags import CHOOSING_JUDGE, Given, with_flags
 from dagjudge.engine.graph import Definition, Node
 from dagjudge.errors import DagjudgeError
 from dagjudge.files import read_text, rewrite
@@ -17,35 +18,31 @@ from dagjudge.language.source import Source
 from dagjudge.model.values import counted
 from dagjudge.nodes.geval import GEval, steps_instruction
 from dagjudge.render.console import note, say
+from dagjudge.running.judges import RunJudges
+from dagjudge.running.options import ScorerOptions
 
 
+@with_flags(*CHOOSING_JUDGE)
 def command(
+    options: Given,
     rules: Annotated[str, Argument(metavar="RULES", help="A rule file.")],
-    judge: shared.JudgeSpec = None,
-    base_url: shared.BaseUrl = None,
-    cache: shared.CacheFile = None,
-    no_cache: shared.NoCache = False,
 ) -> None:
     """Have the judge write each G-Eval's steps, and put them into the file for review.
 
     Steps that an earlier run generated come from the cache, so its scores stay as they are.
     """
-    from dagjudge.running.scorer import Scorer
-    from dagjudge.running.selection import Lineup
-
     if not (module := module_of(shared.read_rules(rules))):
         raise DagjudgeError("`std` cannot be changed. Copy a metric with `dagjudge show NAME`.")
     wanted = [found for metric in module.metrics.values() if metric for found in _unpinned(metric)]
     if not wanted:
         say(f"{rules}: nothing to pin")
         return
-    lineup, store = Lineup([], {}, config_of(module.source)), shared.chosen_cache(cache, no_cache)
-    with closing(Scorer(lineup, judge=judge, base_url=base_url, cache=store)) as scorer:
+    with closing(RunJudges.of(ScorerOptions.of(options), config_of(module.source))) as judges:
         for metric, node, name, _ in wanted:
-            scorer.registry.prepare([JudgeNeed(name, node.name, "write")], metric.name)
+            judges.prepare([JudgeNeed(name, node.name, "write")], metric.name)
 
         async def generate() -> list[list[str]]:
-            return [list(await scorer.write(steps_instruction(t), n)) for _, _, n, t in wanted]
+            return [list(await judges.write(steps_instruction(t), n)) for _, _, n, t in wanted]
 
         steps = block(generate())
     text = module.source.text

@@ -1,64 +1,52 @@
 import json
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
+from rich import box
+from rich.table import Table
 from typer import Option
 
 from dagjudge.api import prepare
 from dagjudge.blocking import block
 from dagjudge.cli import _arguments as shared
+from dagjudge.cli._flags import CHOOSING_CASES, CHOOSING_JUDGE, Given, with_flags
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.values import counted
 from dagjudge.render.console import console, note, say, text, warn
+from dagjudge.running.dry_run import ASSUMED_ITEMS
+from dagjudge.running.evaluation import Evaluation
+from dagjudge.running.options import RunOptions
+from dagjudge.running.planning import MetricPlan, Plan
 
-if TYPE_CHECKING:
-    from dagjudge.running.evaluation import Evaluation
-    from dagjudge.running.options import Options
-    from dagjudge.running.planning import MetricPlan, Plan
 
-
+@with_flags(*CHOOSING_JUDGE, "merge", *CHOOSING_CASES)
 def command(
     rules: shared.RulesName,
     cases: shared.CasesName,
+    options: Given,
     metrics: shared.MetricCalls = None,
     case: Annotated[str | None, Option(metavar="ID", help="Print this case's prompts.")] = None,
     format: Annotated[Literal["table", "json"], Option(help="What to print.")] = "table",
-    judge: shared.JudgeSpec = None,
-    base_url: shared.BaseUrl = None,
-    cache: shared.CacheFile = None,
-    no_cache: shared.NoCache = False,
-    merge: shared.Merge = None,
-    limit: shared.Limit = None,
-    sample: shared.Sample = None,
-    where: shared.Where = None,
-    failed_in: shared.FailedIn = None,
-    mapping: shared.FieldMap = None,
-    list_separator: shared.ListSeparator = None,
-    encoding: shared.Encoding = None,
 ) -> None:
     """Say what `run` would ask and cost. The free checks run, and no judge is asked."""
-    from dagjudge.running.planning import Plan
+    show_plan(rules, cases, options, metrics, case, format)
 
+
+def show_plan(
+    rules: str,
+    cases: str,
+    options: Given,
+    metrics: list[str] | None = None,
+    case: str | None = None,
+    format: str = "table",
+) -> None:
     compiled = shared.read_rules(rules)
-    options: Options = {
-        "judge": judge,
-        "base_url": base_url,
-        "limit": limit,
-        "sample": sample,
-        "where": where,
-        "failed_in": failed_in,
-        "mapping": shared.field_mapping(mapping),
-        "list_separator": list_separator,
-        "encoding": encoding,
-        "cache": cache,
-        "offline": True,
-        "merge": merge,
-    }
-    evaluation = prepare(compiled, cases, options, shared.chosen_metrics(compiled, metrics), warn)
-    store = evaluation.scorer.registry.cache
+    offline = RunOptions.of(options | {"offline": True, "cache": options["cache"] or True})
+    evaluation = prepare(compiled, cases, offline, shared.chosen_metrics(compiled, metrics), warn)
+    store = evaluation.scoring.judges.cache
     assert store
-    plan = Plan(use_cache=not no_cache and store.path.exists())
+    plan = Plan(use_cache=bool(options["cache"]) and store.path.exists())
     try:
         block(_dry_run(plan, evaluation, case))
     finally:
@@ -71,28 +59,24 @@ def command(
         facts = {name: value for name, value in vars(plan).items() if not name.startswith("_")}
         print(json.dumps(facts, default=asdict))
     else:
-        _show(plan, evaluation.scorer.judge_names())
+        _show(plan, evaluation.scoring.judges.names)
         if saved := plan.merged_away:
-            saves = "saves" if evaluation.scorer.merges else "would save"
+            saves = "saves" if evaluation.scoring.merges else "would save"
             note(f"`--merge` {saves} {counted(saved, 'request')} by sending shared evidence once.")
 
 
-async def _dry_run(plan: "Plan", evaluation: "Evaluation", only: str | None) -> None:
+async def _dry_run(plan: Plan, evaluation: Evaluation, only: str | None) -> None:
     for row in evaluation.rows():
         if only is None:
-            await plan.add(row, evaluation.scorer)
+            await plan.add(row, evaluation.scoring)
         elif row.id == only:
-            for metric, certainty, ask in await plan.add(row, evaluation.scorer):
+            for metric, certainty, ask in await plan.add(row, evaluation.scoring):
                 for prompt in ask.judge.prompts(ask.request):
                     say(f"── {metric}: {ask.request.node}, to {ask.judge.name} ({certainty})")
                     say(f"{prompt}\n")
 
 
-def _show(plan: "Plan", judges: list[str]) -> None:
-    from rich import box
-    from rich.table import Table
-
-    from dagjudge.running.dry_run import ASSUMED_ITEMS
+def _show(plan: Plan, judges: list[str]) -> None:
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     table.add_column("Metric", overflow="fold")
@@ -113,7 +97,7 @@ def _show(plan: "Plan", judges: list[str]) -> None:
         warn(f"{counted(count, 'case')} will be in error. {cause}")
 
 
-def _cells(plan: "MetricPlan") -> list[str]:
+def _cells(plan: MetricPlan) -> list[str]:
     def between(part: str, spell: Callable[[float], str] = "{:,}".format) -> str:
         ends = [getattr(spending, part) for spending in (plan.least, plan.most)]
         return "–" if None in ends else " to ".join(dict.fromkeys(map(spell, sorted(ends))))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Exit, Option
 
 from dagjudge.cli import _reporting as reporting
+from dagjudge.cli._arguments import imported
 from dagjudge.compiler.library import parse_metric_call
 from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.render.console import note
@@ -140,7 +141,7 @@ def _evaluator(text: str) -> tuple[Callable[..., Any], list[Any], dict[str, Any]
         example = 'roc(label = "human.faithful")'
         raise DagjudgeError(f"Cannot read `-e {text}`. Text is quoted: `{example}`.") from None
     if ":" in reference:
-        return reporting.imported(reference.strip(), "-e"), places, named
+        return imported(reference.strip(), "-e"), places, named
     if name not in BUILT_IN:
         hint = f"{suggest(name, BUILT_IN)} Your own is given as MODULE:FUNCTION."
         raise DagjudgeError(f"There is no report evaluator named `{name}`. {hint}")

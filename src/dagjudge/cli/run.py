@@ -14,16 +14,18 @@ from dagjudge.api import prepare, prepare_variants
 from dagjudge.blocking import block
 from dagjudge.cli import _arguments as shared
 from dagjudge.cli import _reporting as reporting
+from dagjudge.cli._flags import Given, with_flags
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.values import as_text
 from dagjudge.render.console import note, show_error, warn
+from dagjudge.running.options import RunOptions
+from dagjudge.running.simulation import Simulation
 
 if TYPE_CHECKING:
     from dagjudge.analysis.gates import Gates
     from dagjudge.model.case_result import CaseResult
     from dagjudge.model.run import Run
     from dagjudge.running.evaluation import Evaluation
-    from dagjudge.running.options import Options
 
 _BAD_INPUT, _NOT_JUDGED, _INTERRUPTED = 2, 3, 130
 _WORST_LAST = (0, 1, _NOT_JUDGED, _BAD_INPUT, _INTERRUPTED)
@@ -34,75 +36,17 @@ def _option(panel: str, help: str, metavar: str | None = None, *flags: str) -> A
     return Option(*flags, help=help, metavar=metavar, rich_help_panel=panel, show_default=False)
 
 
+@with_flags()
 def command(
     rules: shared.RulesName,
     cases: shared.CasesName,
+    options: Given,
     metrics: shared.MetricCalls = None,
-    threshold: Annotated[
-        float | None, Option(metavar="X", help="The pass mark of every metric.")
-    ] = None,
-    judge: shared.JudgeSpec = None,
-    base_url: shared.BaseUrl = None,
-    concurrency: Annotated[int | None, _option("Judging", "Requests at once.", "N")] = None,
-    timeout: Annotated[float | None, _option("Judging", "For one request.", "SECONDS")] = None,
-    deadline: Annotated[
-        float | None, _option("Judging", "For one case, with its retries.", "SECONDS")
-    ] = None,
-    cache: shared.CacheFile = None,
-    no_cache: shared.NoCache = False,
-    offline: shared.Offline = False,
-    merge: shared.Merge = None,
-    batch: Annotated[
-        bool, _option("Judging", "Use OpenAI's Batch API, at half price.", None, "--batch")
-    ] = False,
-    batch_dir: shared.BatchDir = None,
-    max_requests: shared.MaxRequests = None,
-    max_cost: shared.MaxCost = None,
-    limit: shared.Limit = None,
-    sample: shared.Sample = None,
-    where: shared.Where = None,
-    failed_in: shared.FailedIn = None,
-    mapping: shared.FieldMap = None,
-    list_separator: shared.ListSeparator = None,
-    encoding: shared.Encoding = None,
-    task: Annotated[
-        str | None, _option("The application", "Call it with each input.", "MODULE:FUNCTION")
-    ] = None,
-    retries: Annotated[int | None, _option("The application", "After an exception.", "N")] = None,
-    task_timeout: Annotated[
-        float | None, _option("The application", "For one call.", "SECONDS")
-    ] = None,
-    simulate: Annotated[
-        int | None, _option("The application", "Play each input as a user of N messages.", "N")
-    ] = None,
-    user: Annotated[
-        str | None, _option("The application", "Another judge to play the user.", "JUDGE")
-    ] = None,
-    repeat: Annotated[
-        int | None, _option("The application", "Try each case this many times.", "N")
-    ] = None,
     vary: Annotated[
         list[str] | None,
         _option("The application", "Make a run for each value of a keyword argument.", "NAME=a,b"),
     ] = None,
     format: Annotated[Literal["table", "jsonl"], _option("Output", "What to print.")] = "table",
-    out: Annotated[
-        Path | None,
-        _option(
-            "Output",
-            "Keep the run in this file; with --vary, a folder.",
-            "RUN.jsonl",
-            "--out",
-            "-o",
-        ),
-    ] = None,
-    resume: Annotated[
-        bool, _option("Output", "Go on with the run in --out.", None, "--resume")
-    ] = False,
-    overwrite: Annotated[bool, _option("Output", "Replace the file.", None, "--overwrite")] = False,
-    tag: Annotated[
-        list[str] | None, _option("Output", "Record this with the run.", "KEY=VALUE")
-    ] = None,
     reports: Annotated[
         list[Path] | None,
         _option("Output", "Write .html, .md, .xml (JUnit) or .csv.", "FILE", "--report"),
@@ -117,50 +61,19 @@ def command(
     input or usage, or nothing was scored; 3 some case could not be judged.
     """
     marks = reporting.Marks(min_pass_rate, min_score, group)
+    checked, out = RunOptions.of(options), options.get("out")
     reporting.check_targets(reports or (), out)
     compiled = shared.read_rules(rules)
-    options: Options = {
-        "judge": judge,
-        "base_url": base_url,
-        "timeout": timeout,
-        "concurrency": concurrency,
-        "task": reporting.imported(task, "--task") if task else None,
-        "retries": retries,
-        "task_timeout": task_timeout,
-        "simulate": simulate,
-        "user": user,
-        "repeat": repeat,
-        "deadline": deadline,
-        "sample": sample,
-        "where": where,
-        "failed_in": failed_in,
-        "tags": shared.pairs("--tag", tag, "KEY=VALUE", "model=small"),
-        "threshold": threshold,
-        "limit": limit,
-        "mapping": shared.field_mapping(mapping),
-        "list_separator": list_separator,
-        "encoding": encoding,
-        "cache": shared.chosen_cache(cache, no_cache),
-        "offline": offline,
-        "merge": merge,
-        "batch": batch,
-        "batch_dir": batch_dir,
-        "out": out,
-        "resume": resume,
-        "overwrite": overwrite,
-        "max_requests": max_requests,
-        "max_cost": max_cost,
-    }
     chosen, as_table = shared.chosen_metrics(compiled, metrics), format == "table"
     if not vary:
-        raise Exit(_run(prepare(compiled, cases, options, chosen, warn), marks, reports, as_table))
+        raise Exit(_run(prepare(compiled, cases, checked, chosen, warn), marks, reports, as_table))
     if not out or out.suffix == ".jsonl":
         raise DagjudgeError("`--vary` writes a file for each variant, so give `--out` a folder.")
     if reports:
         raise DagjudgeError("`--vary` makes several runs. Use `dagjudge report` on one of them.")
     given = shared.pairs("--vary", vary, "NAME=a,b", "temperature=0,1")
     values, statuses = {name: _values(text) for name, text in given.items()}, []
-    for evaluation in prepare_variants(compiled, cases, values, options, chosen, warn):
+    for evaluation in prepare_variants(compiled, cases, values, checked, chosen, warn):
         note(", ".join(f"{k} = {as_text(v)}" for k, v in evaluation.run.variant.items()))
         statuses.append(_run(evaluation, marks, None, as_table))
         if evaluation.run.stopped:
@@ -200,6 +113,10 @@ def _run(
         return _INTERRUPTED if is_interrupted else _NOT_JUDGED
     gates = marks.check(run)
     _conclude(run, gates, reports or [], marks.group, as_table=as_table)
+    if run.stopped and evaluation.tools.misspelt():
+        return _BAD_INPUT
+    for sentence in () if run.stopped else evaluation.tools.never_called(only_close=False):
+        note(sentence)
     if run.stopped and (journal := evaluation.journal):
         kept = f"The finished cases are in {journal.path}. Add `--resume` to go on."
         note(f"Nothing was scored, so {journal.path} is as it was." if journal.draft else kept)
@@ -214,14 +131,13 @@ def _watch(evaluation: "Evaluation", *, as_table: bool, keep: bool) -> bool:
     Cases stay in memory only with `keep`.
     """
     from dagjudge.render.run_table import Shortlist, judge_notes, progress, show_run, show_totals
-    from dagjudge.running.simulation import Simulation
     from dagjudge.running.store.records import case_record, line_of
 
-    for line in judge_notes(evaluation.scorer.registry):
+    for line in judge_notes(evaluation.scoring.judges):
         note(line)
     if isinstance(evaluation.task, Simulation):
         note(evaluation.task.forecast(evaluation.total))
-    evaluation.scorer.registry.load()
+    evaluation.scoring.judges.load()
     shortlist, output, is_interrupted = Shortlist(), sys.stdout.buffer, False
 
     def deliver(case: "CaseResult") -> None:
@@ -283,9 +199,9 @@ def _result_names(evaluation: "Evaluation", wanted: set[str]) -> set[str]:
     """What the results will be called. Cases are read for their own metrics only if need be."""
     from dagjudge.readers.case import Case
 
-    selection = evaluation.scorer.selection
+    selection = evaluation.scoring.metrics
     names = set(selection.common)
-    for name, rule in evaluation.scorer.met.items():
+    for name, rule in evaluation.scoring.metrics.metrics_by_name.items():
         nodes = [f"{name}.{node}" for node in rule.definition.reported]
         # A reported map has a result for each key, and those are known only once it has run.
         names.update(nodes, (key for key in wanted for n in nodes if key.startswith(f"{n}.")))

@@ -6,10 +6,13 @@ from typer import Argument, Exit, Option
 
 from dagjudge.cli import _arguments as shared
 from dagjudge.cli import _reporting as reporting
+from dagjudge.cli._flags import CHOOSING_JUDGE, READING, Given, with_flags
 from dagjudge.render.console import console, note, say, show_error, text
 
 
+@with_flags(*CHOOSING_JUDGE, "offline", "max_requests", "max_cost", *READING)
 def command(
+    options: Given,
     rules: Annotated[str, Argument(metavar="RULES", help="The rule file to improve.")],
     cases: Annotated[str, Argument(metavar="CASES", help="The labelled cases, or a run of them.")],
     labels: Annotated[Path, Option(metavar="FILE", help="CSV or JSON Lines with id and label.")],
@@ -22,22 +25,12 @@ def command(
     positive: reporting.Positive = None,
     write: Annotated[bool, Option("--write", help="Change the rule file.")] = False,
     format: Annotated[Literal["table", "json"], Option(help="What to print.")] = "table",
-    judge: shared.JudgeSpec = None,
     writer: Annotated[
         str | None,
         Option(
             metavar="SPEC", help="Another judge to reword questions.", rich_help_panel="Judging"
         ),
     ] = None,
-    base_url: shared.BaseUrl = None,
-    cache: shared.CacheFile = None,
-    no_cache: shared.NoCache = False,
-    offline: shared.Offline = False,
-    max_requests: shared.MaxRequests = None,
-    max_cost: shared.MaxCost = None,
-    mapping: shared.FieldMap = None,
-    list_separator: shared.ListSeparator = None,
-    encoding: shared.Encoding = None,
 ) -> None:
     """Propose a rule that agrees better with labels, as a diff.
 
@@ -57,16 +50,8 @@ def command(
             metric=metric,
             group=group,
             positive=positive,
-            judge=judge,
             writer=writer,
-            base_url=base_url,
-            cache=shared.chosen_cache(cache, no_cache),
-            offline=offline,
-            max_requests=max_requests,
-            max_cost=max_cost,
-            mapping=shared.field_mapping(mapping),
-            list_separator=list_separator,
-            encoding=encoding,
+            **options,
         )
     except JudgeUnavailable as error:
         show_error(error)

@@ -29,7 +29,6 @@ class Walk(WalkState):
     """All the state of one metric on one case, or on one unit of its `on` or `each`."""
 
     on_step: Callable[[Step], None] | None = None
-    explains = True
     is_of_unit = False
 
     def __init__(
@@ -99,7 +98,7 @@ class Walk(WalkState):
         if outcome.stop:
             return _stopped(outcome, self.steps(), reported)
         score = None if isinstance(outcome.value, str) else float(outcome.value)
-        reason, places, causes = _explained(outcome, score if self.explains else None)
+        reason, places, causes = _explained(outcome, score)
         return Result(
             status="scored",
             score=score,

@@ -13,7 +13,7 @@ from dagjudge.judges.limits import Budget, BudgetSpent
 from dagjudge.judges.protocol import Call, JudgeUnavailable, Reply
 from dagjudge.model.case_result import CaseResult
 from dagjudge.running.provenance import journal_of, new_run
-from dagjudge.running.scorer import Scorer
+from dagjudge.running.scoring import Scoring
 from dagjudge.running.store.journal import Journal
 
 
@@ -24,9 +24,9 @@ class Ledger:
     """
 
     def __init__(
-        self, make_scorer: Callable[[], Scorer], budget: Budget, cache: Path | None
+        self, make_scoring: Callable[[], Scoring], budget: Budget, cache: Path | None
     ) -> None:
-        self._scorer, self._budget = make_scorer(), budget
+        self._scoring, self._budget = make_scoring(), budget
         self._cache = cache and Cache(cache)
         self._journal: Journal | None = None
         self._indexes: dict[str | None, int] = {}
@@ -58,13 +58,13 @@ class Ledger:
         """Gives the shared replies that the file holds, and any warnings."""
         warnings: list[str] = []
         run = new_run(dataset="a Ray dataset")
-        with journal_of(self._scorer, path, run, warnings.append).closing_on_failure() as journal:
+        with journal_of(self._scoring, path, run, warnings.append).closing_on_failure() as journal:
             if resume:
                 journal.resume()
             journal.open()
         self._journal, self._next = journal, journal.length
         self._indexes = {digest: index for index, digest in journal.finished_rows().items()}
-        return dict(self._scorer.registry.shared), warnings
+        return dict(self._scoring.judges.shared), warnings
 
     def finished(self, digests: Sequence[str]) -> dict[str, CaseResult]:
         assert self._journal
@@ -74,7 +74,7 @@ class Ledger:
 
     def add(self, result: CaseResult, digest: str, shared: dict[str, Reply]) -> None:
         assert self._journal
-        self._scorer.registry.shared.update(shared)
+        self._scoring.judges.shared.update(shared)
         if digest not in self._indexes:
             self._indexes[digest], name = self._next, result.id or str(self._next + 1)
             self._journal.add(replace(result, index=self._next, id=name), digest)

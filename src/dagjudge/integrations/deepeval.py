@@ -9,7 +9,7 @@ from deepeval.metrics.utils import copy_metrics
 from deepeval.test_case import ConversationalTestCase, LLMTestCase, ToolCall, Turn
 from deepeval.test_case.llm_test_case import _MLLM_IMAGE_REGISTRY
 
-from dagjudge.api import Metric, rule_of
+from dagjudge.api import Metric, rule_of, scoring_of
 from dagjudge.blocking import block
 from dagjudge.errors import DagjudgeError
 from dagjudge.functions.interface import Explained, function
@@ -21,7 +21,7 @@ from dagjudge.model.result import Result, passes
 from dagjudge.model.values import as_text, brief
 from dagjudge.readers.case import Case, make_case
 from dagjudge.readers.messages.frameworks import mcp_calls, with_deepeval_images
-from dagjudge.running.scorer import Scorer
+from dagjudge.running.options import ScorerOptions
 
 __all__ = ["as_function", "as_metric"]
 
@@ -64,7 +64,7 @@ class _Adapter:
         self.criteria = version_of(rule)
         self.evaluation_model = None
         if rule.definition.judges:
-            names = Scorer(metric, judge=judge, judges=judges).judge_names()
+            names = scoring_of(metric, ScorerOptions(judge=judge, judges=judges)).judges.names
             self.evaluation_model = ", ".join(names)
 
     @property

@@ -7,14 +7,14 @@ import json
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from dagjudge.api import FilePath, Metric, Rules, prepare
+from dagjudge.api import Metric, Rules, prepare
 from dagjudge.blocking import block
 from dagjudge.config import Config
-from dagjudge.engine.stops import settle
 from dagjudge.errors import DagjudgeError, lacks_extra, listed
 from dagjudge.integrations._geval_steps import write_steps
 from dagjudge.judges.base import Judge
@@ -28,11 +28,13 @@ from dagjudge.readers.columns import lay_out
 from dagjudge.readers.dataset import LOOKAHEAD
 from dagjudge.readers.rows import RowReader
 from dagjudge.running.evaluation import refuse_existing
-from dagjudge.running.options import Options, scorer_options
-from dagjudge.running.scorer import Scorer
-from dagjudge.running.selection import Lineup
+from dagjudge.running.judges import RunJudges
+from dagjudge.running.options import FilePath, RunOptions, ScorerOptions
+from dagjudge.running.scoring import Scoring
+from dagjudge.running.selection import MetricSet, Selection
 from dagjudge.running.store.records import line_of
 from dagjudge.running.store.run_file import UNFINISHED
+from dagjudge.running.stream import score_stream
 
 try:
     import pyarrow as pa
@@ -95,20 +97,28 @@ def evaluate(
     layout = lay_out(first[0], mapping or {})
     if "metrics" in {*layout.direct, *layout.nested}:
         raise DagjudgeError("On Ray every case gets the same metrics. Drop the column `metrics`.")
-    options = Options(judge=judge, judges=judges, mapping=mapping, list_separator=list_separator)
-    options |= Options(
-        max_requests=max_requests, max_cost=max_cost, resume=resume, overwrite=overwrite
+    options = RunOptions(
+        judge=judge,
+        judges=judges,
+        mapping=mapping,
+        list_separator=list_separator,
+        max_requests=max_requests,
+        max_cost=max_cost,
+        out=out,
+        resume=resume,
+        overwrite=overwrite,
     )
-    scorer_options({**options, "out": out})
     if out:
         refuse_existing(Path(out), options)
-    scorer = prepare(rules, first, {**options, "resume": False}).scorer
-    job = _Job(scorer, workers, mapping or {}, list_separator)
+    scoring = prepare(rules, first, replace(options, out=None, resume=False)).scoring
+    job = _Job(scoring, workers, mapping or {}, list_separator)
     if taken := [name for name in job.schema.names if name in first[0]]:
         raise DagjudgeError(f"The results need the columns {listed(taken)}. Rename the dataset's.")
     cache = bool(out) if cache is None else cache
     job.share(
-        scorer.config.cache_path(cache).resolve() if cache else None, scorer.registry.budget, out
+        scoring.judges.config.cache_path(cache).resolve() if cache else None,
+        scoring.judges.budget,
+        out,
     )
     if not (out and job.ledger):
         return _spread(job, dataset, workers, batch_size)
@@ -124,7 +134,7 @@ def evaluate(
 
 
 def _spread(job: _Job, dataset: Dataset, workers: int, batch_size: int) -> Dataset:
-    registry = job.scorer().registry
+    registry = job.scoring().registry
     if varying := block(write_steps(job.rules.values(), registry)):
         warnings.warn(
             f"The criteria of {listed(varying)} depend on the case, so each worker writes their "
@@ -147,15 +157,17 @@ class _Job:
     """What each worker is sent. Judges hold keys, and Ray would log a dataclass's fields."""
 
     def __init__(
-        self, scorer: Scorer, workers: int, mapping: Mapping[str, str], list_separator: str | None
+        self, scoring: Scoring, workers: int, mapping: Mapping[str, str], list_separator: str | None
     ) -> None:
-        self.rules = {name: rule.renamed(name) for name, rule in scorer.met.items()}
+        self.rules = {
+            name: rule.renamed(name) for name, rule in scoring.metrics.metrics_by_name.items()
+        }
         self.mapping, self.list_separator = mapping, list_separator
         self.steps: dict[str, Reply] = {}
         self.ledger: Remote | None = None
         self.is_cached = self.is_limited = self.is_stored = False
         # Two names for one judge must stay one judge, with one allowance.
-        managed = scorer.registry.judges
+        managed = scoring.judges.judges
         shares = {id(m.judge): _share(m.judge, workers) for m in managed.values()}
         self.judges = {name: shares[id(m.judge)] for name, m in managed.items()}
         columns = [(f"{n}_{part}", kind) for n in self.rules for part, kind in _OF_A_RESULT.items()]
@@ -166,22 +178,21 @@ class _Job:
         if cache or is_limited or out:
             here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), False)
             actor = ray.remote(Ledger).options(num_cpus=0, scheduling_strategy=here)
-            self.ledger = Remote(actor.remote(copy.copy(self).scorer, budget, cache))
+            self.ledger = Remote(actor.remote(copy.copy(self).scoring, budget, cache))
             self.is_cached, self.is_limited, self.is_stored = bool(cache), is_limited, bool(out)
 
-    def scorer(self) -> Scorer:
+    def scoring(self) -> Scoring:
         named = {name: judge for name, judge in self.judges.items() if name}
-        scorer = Scorer(Lineup([], {}, Config()), judge=self.judges.get(None), judges=named)
-        registry = scorer.registry
+        options = ScorerOptions(judge=self.judges.get(None), judges=named)
+        registry = RunJudges.of(options, Config())
         registry.shared.update(self.steps)
         registry.budget.gives_up = True
         if self.ledger and self.is_cached:
             registry.cache = cast(Cache, self.ledger)
         if self.ledger and self.is_limited:
             registry.budget = SharedBudget(self.ledger)
-        scorer.selection.add_rules(self.rules.values())
-        scorer.prepare(scorer.selection.common)
-        return scorer
+        metrics = MetricSet(list(self.rules.values()), {}, Config())
+        return Scoring(options, Selection(metrics, None, registry), registry)
 
 
 def _share(judge: Judge, workers: int) -> Judge:
@@ -203,15 +214,14 @@ class _Worker:
     """One event loop serves all its batches, and so does one client for each judge."""
 
     def __init__(self, job: _Job) -> None:
-        self._job, self._scorer = job, job.scorer()
+        self._job, self._scoring = job, job.scoring()
         self._reader = RowReader(job.mapping, job.list_separator, warnings.warn)
-        self._waits = any(rule.definition.waits for rule in job.rules.values())
         self._ledger = job.ledger if job.is_stored else None
         self._steps_sent: set[str] = set()
 
     def __call__(self, batch: pa.Table) -> pa.Table:
-        cases = self._scorer.wait_for(self._judge_all(_rows(batch)), self._waits)
-        if stopped := self._scorer.registry.budget.stopped:
+        cases = self._scoring.judges.wait_for(self._judge_all(_rows(batch)))
+        if stopped := self._scoring.judges.budget.stopped:
             raise DagjudgeError(str(stopped))
         added = pa.Table.from_pylist(list(map(_cells, cases)), schema=self._job.schema)
         for field, column in zip(added.schema, added.columns, strict=True):
@@ -225,17 +235,18 @@ class _Worker:
             else [""] * len(rows)
         )
         earlier = self._ledger.call("finished", digests) if self._ledger else {}
-        results: list[Any] = [earlier.get(digest) for digest in digests]
-        waiting = iter([position for position, result in enumerate(results) if result is None])
 
-        async def work() -> None:
-            for position in waiting:
-                results[position] = await self._judge(rows[position])
-                self._store(results[position], digests[position])
+        async def judged(row: dict[str, Any], digest: str) -> CaseResult:
+            self._store(result := await self._judge(row), digest)
+            return result
 
+        jobs = (
+            earlier[digest] if digest in earlier else partial(judged, row, digest)
+            for row, digest in zip(rows, digests, strict=True)
+        )
+        results: list[CaseResult] = []
         # Only so many at a time, so that a kill finds few of them unfinished.
-        workers = 2 * self._scorer.registry.requests_at_once if self._waits else 1
-        await settle((work() for _ in range(workers)), concurrently=self._waits)
+        await score_stream(jobs, results.append, 2 * self._scoring.judges.requests_at_once)
         return results
 
     async def _judge(self, row: dict[str, Any]) -> CaseResult:
@@ -244,11 +255,11 @@ class _Worker:
         except (CaseError, ValueError) as error:
             return CaseResult(0, self._reader.own_id(row) or "", None, {}, str(error))
         return replace(
-            await self._scorer.judge(case, self._scorer.selection.common, 0), id=case.id or ""
+            await self._scoring.score(case, self._scoring.metrics.common, 0), id=case.id or ""
         )
 
     def _store(self, result: CaseResult, digest: str) -> None:
-        registry = self._scorer.registry
+        registry = self._scoring.judges
         if self._ledger and (result.is_complete or not registry.budget.stopped):
             new = {key: registry.shared[key] for key in registry.shared.keys() - self._steps_sent}
             self._steps_sent.update(new)

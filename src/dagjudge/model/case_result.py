@@ -1,15 +1,19 @@
 """One case with the results of all its metrics."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from hashlib import blake2b
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from dagjudge.model.case import CaseData
 from dagjudge.model.result import JudgeCall, Result
 from dagjudge.model.values import plain
+
+if TYPE_CHECKING:
+    from dagjudge.model.case import CaseData
 
 
 @dataclass(frozen=True, slots=True)

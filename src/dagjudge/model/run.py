@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from dagjudge.errors import DagjudgeError, suggest
-from dagjudge.model.case import MetricCall
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.notebook import notebook_html
 from dagjudge.model.result import Result
@@ -16,6 +15,8 @@ from dagjudge.model.values import plain
 
 if TYPE_CHECKING:
     import networkx as nx
+
+    from dagjudge.model.case import MetricCall
 
 LIVE = "watched calls"
 """The `dataset` of a run that holds live results."""
@@ -64,9 +65,10 @@ class Run:
 
     @property
     def passed(self) -> bool:
-        """The run is whole, some case passed, and none failed or erred."""
+        """Whether the run is whole, no case failed or erred, and one passed or had no units."""
         summary = self.summary
-        return not (self.stopped or summary.failed or summary.errors) and summary.passed > 0
+        has_pass = summary.passed > 0 or summary.had_nothing_to_judge
+        return has_pass and not (self.stopped or summary.failed or summary.errors)
 
     def __bool__(self) -> bool:
         return self.passed

@@ -16,6 +16,8 @@ class MetricSummary:
     reported: bool = False
     scored: int = 0
     skipped: int = 0
+    no_units: int = 0
+    """Of the skipped, those whose `on` or `each` found nothing to judge."""
     errors: int = 0
     passed: int = 0
     failed: int = 0
@@ -35,6 +37,7 @@ class MetricSummary:
     def add(self, result: Result) -> None:
         if result.status != "scored":
             self.skipped += result.status == "skipped"
+            self.no_units += result.has_no_units
             self.errors += result.status == "error"
             return
         self.scored += 1
@@ -97,8 +100,18 @@ class Summary:
 
     @property
     def is_unscored(self) -> bool:
-        """Whether nothing was scored although nothing erred: every result was skipped."""
-        return not self.errors and not any(metric.scored for metric in self.metrics.values())
+        """Whether nothing was scored although nothing erred: every result was skipped.
+
+        A policy whose tools were never called has not been broken, so its skips do not count.
+        """
+        is_scored = any(metric.scored for metric in self.metrics.values())
+        return not (self.errors or is_scored or self.had_nothing_to_judge)
+
+    @property
+    def had_nothing_to_judge(self) -> bool:
+        """Whether every result was skipped because its `on` or `each` found no unit."""
+        own = [metric for metric in self.metrics.values() if not metric.reported]
+        return bool(own) and all(m.skipped == m.no_units and not m.scored + m.errors for m in own)
 
     @property
     def requests(self) -> int:

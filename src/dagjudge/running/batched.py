@@ -12,24 +12,26 @@ from functools import partial
 from hashlib import blake2b
 from pathlib import Path
 
-from dagjudge.engine.stops import settle
 from dagjudge.errors import DagjudgeError
 from dagjudge.judges.limits import Budget
 from dagjudge.model.result import Failure
 from dagjudge.model.run import Run
 from dagjudge.readers.case import Case
-from dagjudge.running.options import ScorerOptions
 from dagjudge.running.provenance import application_digest, new_run, task_settings
-from dagjudge.running.scorer import Scorer
+from dagjudge.running.scoring import Scoring
 from dagjudge.running.store.journal import Journal, Setup
+from dagjudge.running.stream import score_stream
 from dagjudge.running.task import Task
 
 MAX_ROUNDS = 100
 
 
-def identity_of(run: Run, scorer: Scorer) -> str:
+def identity_of(run: Run, scoring: Scoring) -> str:
     """The same when a command is given again, and another for a run that goes on beside it."""
-    metrics = {name: [record.digest, record.arguments] for name, record in scorer.records().items()}
+    metrics = {
+        name: [record.digest, record.arguments]
+        for name, record in scoring.metrics.records().items()
+    }
     return json.dumps([run.dataset, run.task, run.variant, metrics], default=str)
 
 
@@ -80,7 +82,7 @@ class TaskOutputs:
 
 
 async def answer_in_rounds(
-    scorer: Scorer,
+    scoring: Scoring,
     rows: Callable[[], Iterator[tuple[int, Case, int]]],
     answered: Callable[[int, Case], Awaitable[Case | Failure]],
 ) -> None:
@@ -88,46 +90,35 @@ async def answer_in_rounds(
 
     `answered` gives a row with its output.
     """
-    assert scorer.batches
-    scorer.batches.read()
-    trial = _trial_scorer(scorer)
+    assert scoring.judges.batches
+    scoring.judges.batches.read()
+    trial = _trial_scoring(scoring)
 
-    async def work(waiting: Iterator[tuple[int, Case, int]]) -> None:
-        for index, row, attempt in waiting:
-            chosen = trial.chosen_for(row)
-            _leave_cache_alone(trial)
-            if isinstance(case := await answered(index, row), Case):
-                await trial.judge(case, chosen, index, attempt)
+    async def walk(index: int, row: Case, attempt: int) -> None:
+        chosen = trial.metrics.for_case(row)
+        # The run must not find the batches' replies in the cache, and count no cost for them.
+        for managed in map(trial.judges, list(scoring.judges.judges)):
+            managed.keeps_replies = not managed.is_batched
+        if isinstance(case := await answered(index, row), Case):
+            await trial.score(case, chosen, index, attempt=attempt)
 
-    try:
-        for _ in range(MAX_ROUNDS):
-            waiting = rows()
-            await settle(work(waiting) for _ in range(trial.registry.requests_at_once))
-            if not scorer.batches.is_waiting:
-                return
-            await scorer.batches.send(scorer.registry.budget)
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
+    for _ in range(MAX_ROUNDS):
+        jobs = (partial(walk, *row) for row in rows())
+        await score_stream(jobs, lambda _: None, scoring.judges.requests_at_once)
+        if not scoring.judges.batches.is_waiting:
+            return
+        await scoring.judges.batches.send(scoring.judges.budget)
     raise DagjudgeError(f"The rules still ask for more after {MAX_ROUNDS} rounds of batches.")
 
 
-def _trial_scorer(scorer: Scorer) -> Scorer:
-    registry, batches = scorer.registry, scorer.batches
+def _trial_scoring(scoring: Scoring) -> Scoring:
+    registry, batches = scoring.judges, scoring.judges.batches
     assert batches
     direct = [m.name for m in registry.judges.values() if not m.is_batched]
     if registry.judges and len(direct) == len(registry.judges):
         raise DagjudgeError(f"Batches need an `openai:MODEL` judge, and this is {direct[0]}.")
     if direct and not registry.cache:
         raise DagjudgeError(f"{direct[0]} would be asked again in every round. Turn the cache on.")
-    trial = Scorer(scorer.lineup, **scorer.options | ScorerOptions(on_step=None, on_call=None))
-    trial.selection = scorer.selection
     detour = partial(batches.judge, is_new=True)
-    trial.registry = replace(registry, detour=detour, budget=Budget(), shared=copy(registry.shared))
-    trial.prepare(trial.selection.common)
-    return trial
-
-
-def _leave_cache_alone(trial: Scorer) -> None:
-    """Or the run would find the batches' replies in the cache, and count no cost for them."""
-    for managed in trial.registry.judges.values():
-        managed.keeps_replies = not managed.is_batched
+    judges = replace(registry, detour=detour, budget=Budget(), shared=copy(registry.shared))
+    return Scoring(replace(scoring.options, on_step=None, on_call=None), scoring.metrics, judges)

@@ -20,7 +20,7 @@ from dagjudge.readers.case import Case
 from dagjudge.readers.columns import FIELDS
 from dagjudge.readers.dataset import BadRow, Dataset
 from dagjudge.readers.traces.sessions import sampling_key
-from dagjudge.running.options import Options
+from dagjudge.running.options import RunOptions
 from dagjudge.running.store.run_file import open_run
 
 Row = Case | BadRow
@@ -29,10 +29,10 @@ Row = Case | BadRow
 class Choice:
     """Applies `where`, `failed_in`, `sample`, `limit` and `repeat` to the rows of a dataset."""
 
-    def __init__(self, options: Options, config: Config, warn: Callable[[str], None]) -> None:
-        self.limit, self.sample = options.get("limit"), options.get("sample")
-        self.repeat = options.get("repeat") or 1
-        where, earlier = options.get("where"), options.get("failed_in")
+    def __init__(self, options: RunOptions, config: Config, warn: Callable[[str], None]) -> None:
+        self.limit, self.sample = options.limit, options.sample
+        self.repeat = options.repeat or 1
+        where, earlier = options.where, options.failed_in
         self._where = None if where is None else _condition(where, config)
         self._failed, self._warn = None, warn
         if earlier is not None:

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-import inspect
 import os
-import re
 import sys
-from collections import Counter, deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import count, islice, product
-from math import prod
+from itertools import count, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dagjudge.engine.graph import BoundMetric
 from dagjudge.engine.stops import finish
@@ -30,25 +27,22 @@ from dagjudge.model.result import Failure, Result
 from dagjudge.model.values import as_text
 from dagjudge.readers.case import Case
 from dagjudge.readers.dataset import LOOKAHEAD, BadRow, read_cases
+from dagjudge.running.batched import TaskOutputs, answer_in_rounds, identity_of
 from dagjudge.running.choosing import Choice, Row, check_fields, missing_field
-from dagjudge.running.options import Options
+from dagjudge.running.options import RunOptions
 from dagjudge.running.provenance import git_commit, journal_of, new_run
-from dagjudge.running.scheduling import LiveRows, Window
-from dagjudge.running.scorer import Scorer, waits
+from dagjudge.running.scoring import Scoring, any_waits
 from dagjudge.running.selection import Chosen
 from dagjudge.running.simulation import Simulation
 from dagjudge.running.store.journal import Journal
 from dagjudge.running.store.records import row_digest
 from dagjudge.running.store.run_file import UNFINISHED
+from dagjudge.running.stream import Abandon, Job, LiveRows, score_stream
 from dagjudge.running.task import Answered, Task
+from dagjudge.running.tool_names import ToolNames
 
-if TYPE_CHECKING:
-    from dagjudge.running.batched import TaskOutputs
-
-MAX_VARIANTS = 1_000
 _SOURCE_FILES = {".dag": "rules", ".py": "code", ".toml": "a configuration"}
-_YIELD_EVERY = 200
-"""Cases that wait for nothing never yield, which Ctrl-C and the caller's other work need."""
+_FIRST_ROWS = 10
 _STREAM_LOOKAHEAD = 10 * LOOKAHEAD
 """A stream's rows are held in memory while they are searched for a field."""
 
@@ -58,50 +52,49 @@ class Evaluation:
 
     def __init__(
         self,
-        scorer: Scorer,
+        scoring: Scoring,
         cases: Any,
-        options: Options,
+        options: RunOptions,
         warn: Callable[[str], None],
         variant: Mapping[str, Any] | None = None,
     ) -> None:
-        self.scorer, self.options, self._warn = scorer, options, warn
-        scorer.registry.budget.gives_up = True
+        self.scoring, self.options, self._warn = scoring, options, warn
+        scoring.judges.budget.gives_up = True
         add_environment()
-        self._choice = Choice(options, scorer.config, warn)
+        self._choice = Choice(options, scoring.judges.config, warn)
         self.dataset = dataset = read_cases(
             cases,
-            mapping=options.get("mapping"),
-            list_separator=options.get("list_separator"),
-            encoding=options.get("encoding"),
+            mapping=options.mapping,
+            list_separator=options.list_separator,
+            encoding=options.encoding,
             warn=warn,
         )
         if dataset.unmapped:
             raise DagjudgeError("\n".join(f"{dataset.name}: {line}" for line in dataset.unmapped))
-        scorer.registry.follow(dataset.judges_named())
-        scorer.selection.set_dataset_calls(dataset.metrics)
-        scorer.prepare(scorer.selection.common)
+        scoring.judges.follow(dataset.judges_named())
+        scoring.metrics.set_dataset_calls(dataset.metrics)
         self.task: Task | None = None
         self.has_begun = False
         self.is_kept = True
         """Off where only the totals are wanted, which need no diagram of any metric."""
         self._outputs: TaskOutputs | None = None
-        if function := options.get("task"):
+        if function := options.task:
             self.task = Task(
                 function,
                 variant or {},
-                retries=options.get("retries") or 0,
-                timeout=options.get("task_timeout"),
-                deadline=options.get("deadline"),
-                concurrency=options.get("concurrency") or DEFAULT_CONCURRENCY,
+                retries=options.retries or 0,
+                timeout=options.task_timeout,
+                deadline=options.deadline,
+                concurrency=options.concurrency or DEFAULT_CONCURRENCY,
             )
-            if options.get("simulate"):
-                self.task = Simulation(self.task, scorer, options)
+            if options.simulate:
+                self.task = Simulation(self.task, scoring, options)
         self.run = new_run(
-            judges=scorer.judge_names(),
+            judges=scoring.judges.names,
             dataset=dataset.name,
             task=self.task.full_name if self.task else None,
             report_evaluators=dataset.report_evaluators,
-            tags={str(name): as_text(tag) for name, tag in (options.get("tags") or {}).items()},
+            tags={str(name): as_text(tag) for name, tag in (options.tags or {}).items()},
             variant=dict(variant or {}),
             repeat=self._choice.repeat,
         )
@@ -112,10 +105,11 @@ class Evaluation:
         self._source = iter(self._live) if self._live else self._source
         self._held: deque[Row] = deque()
         self._check_fields()
-        while scorer.registry.notes:
-            warn(scorer.registry.notes.popitem()[0])
+        self.tools = self._checked_tools()
+        while scoring.judges.notes:
+            warn(scoring.judges.notes.popitem()[0])
         self._unseen = {field for field in self._fields_read() if field != "id"}
-        self.journal = self._journal(Path(out), cases) if (out := options.get("out")) else None
+        self.journal = self._journal(Path(out), cases) if (out := options.out) else None
 
     def ahead(self, most: int | None, *, patient: bool = False) -> Iterator[Row]:
         """The first rows, which the run will still get. A live stream ends at its first pause."""
@@ -137,6 +131,8 @@ class Evaluation:
     async def go(self, deliver: Callable[[CaseResult], None]) -> None:
         def tally(result: CaseResult) -> None:
             self.run.summary.add(result)
+            if self.tools and result.case:
+                self.tools.see(result.case)
             if self._unseen and result.case:
                 self._unseen = {name for name in self._unseen if getattr(result.case, name) is None}
             deliver(result)
@@ -145,7 +141,7 @@ class Evaluation:
             self._open(stack)
             if self.task:
                 # Loading would hold up the tasks under way, and count towards their duration.
-                await asyncio.to_thread(self.scorer.registry.load)
+                await asyncio.to_thread(self.scoring.judges.load)
             try:
                 await self._answer_batches(stack)
             except JudgeUnavailable as stop:
@@ -156,28 +152,23 @@ class Evaluation:
             self.has_begun = True
             self.run.stopped = UNFINISHED
             self._is_whole = True
-            try:
-                async with asyncio.TaskGroup() as group:
-                    # More cases than requests, so that a free slot never waits for a case to start.
-                    self._window = Window(2 * self.scorer.registry.requests_at_once, group, tally)
-                    stack.callback(self._window.flush)
-                    await self._feed()
-            except ExceptionGroup as errors:
-                raise errors.exceptions[0] from None
+            # More cases than requests, so that a free slot never waits for a case to start.
+            at_once = 2 * self.scoring.judges.requests_at_once
+            lost_none = await score_stream(self._jobs(), tally, at_once)
             if not self._is_whole:
                 self.run.stopped = self._why_stopped()
-            elif self._window.has_lost:
+            elif not lost_none:
                 self.run.stopped = "A case was cancelled by the code that it ran."
             else:
-                self.run.stopped = None
-                if self.scorer.batches:
+                self.run.stopped = "\n".join(self.tools.misspelt()) or None
+                if self.scoring.judges.batches:
                     stack.close()
-                    self.scorer.batches.discard()
+                    self.scoring.judges.batches.discard()
                     if self._outputs:
                         self._outputs.discard()
 
     def _why_stopped(self) -> str:
-        budget = self.scorer.registry.budget
+        budget = self.scoring.judges.budget
         if (
             not isinstance(budget.stopped, BudgetSpent)
             or budget.requests <= self.run.summary.requests
@@ -200,20 +191,25 @@ class Evaluation:
                 field, self.dataset, readers, replaced if field == "expected_output" else None
             )
             for field in sorted(self._unseen)
-            if (readers := [r for r in self.scorer.met.values() if field in r.definition.reads])
+            if (
+                readers := [
+                    r
+                    for r in self.scoring.metrics.metrics_by_name.values()
+                    if field in r.definition.reads
+                ]
+            )
         ]
         return "\n".join(["Nothing was scored.", *problems]) if problems else None
 
     def _open(self, stack: ExitStack) -> None:
         stack.callback(self.note_metrics)
-        stack.callback(self.scorer.close)
+        stack.callback(self.scoring.judges.close)
         if self.journal:
             stack.callback(self.journal.close)
 
     async def _answer_batches(self, stack: ExitStack) -> None:
-        if not (batches := self.scorer.batches):
+        if not (batches := self.scoring.judges.batches):
             return
-        from dagjudge.running.batched import TaskOutputs, answer_in_rounds, identity_of
 
         def unfinished() -> Iterator[tuple[int, Case, int]]:
             finished = self.journal.finished_rows() if self.journal else {}
@@ -222,49 +218,46 @@ class Evaluation:
                     yield index, row, self._attempt(index)
 
         async def answered(index: int, row: Case) -> Case | Failure:
-            return (await self._answered(index, row, self.scorer.chosen_for(row)))[0]
+            return (await self._answered(index, row, self.scoring.metrics.for_case(row)))[0]
 
-        stack.enter_context(batches.claim(identity_of(self.run, self.scorer)))
+        stack.enter_context(batches.claim(identity_of(self.run, self.scoring)))
         if self.task:
             self._outputs = stack.enter_context(
                 closing(TaskOutputs(self.task, batches.folder, self.run))
             )
-        await answer_in_rounds(self.scorer, unfinished, answered)
+        await answer_in_rounds(self.scoring, unfinished, answered)
 
     def _attempt(self, index: int) -> int:
         """With a task it is the application that varies, and equal outputs share their answers."""
         return 1 if self.task else index % self.run.repeat + 1
 
     def note_metrics(self) -> None:
-        self.run.judges = self.scorer.judge_names()
+        self.run.judges = self.scoring.judges.names
         if self.is_kept:
-            self.run.metrics = self.scorer.records()
+            self.run.metrics = self.scoring.metrics.records()
 
-    async def _feed(self) -> None:
-        window, budget, rows = self._window, self.scorer.registry.budget, self.rows()
+    async def _jobs(self) -> AsyncIterator[Job[CaseResult]]:
+        budget, rows = self.scoring.judges.budget, self.rows()
         for index in count():
-            await window.room()
             if self._live and not self._held:
                 await self._live.ready()
             if (row := next(rows, None)) is None:
                 self._choice.warn_of_unfound()
                 return
             if self.journal and (earlier := self.journal.finished(index)) is not None:
-                window.put(earlier)
+                yield earlier
             elif budget.stopped:
                 self._is_whole = False
                 if not (self.journal and index < self.journal.length):
                     return
             elif isinstance(row, BadRow):
-                window.put(self._kept(CaseResult(index, row.id, None, {}, row.message), row))
+                yield self._kept(CaseResult(index, row.id, None, {}, row.message), row)
             else:
-                chosen = self.scorer.chosen_for(row)
-                if self.task or any(map(waits, chosen.values())):
-                    window.start(partial(self._judge, index, row, chosen))
-                elif (result := finish(self._judge(index, row, chosen))) is not None:
-                    window.put(result)
-            if index % _YIELD_EVERY == 0:
-                await asyncio.sleep(0)
+                chosen = self.scoring.metrics.for_case(row)
+                if self.task or any_waits(chosen):
+                    yield partial(self._judge, index, row, chosen)
+                else:
+                    yield self._kept(finish(self.scoring.score(row, chosen, index)), row)
 
     async def _answered(self, index: int, row: Case, chosen: Chosen) -> Answered:
         if not self.task:
@@ -280,15 +273,16 @@ class Evaluation:
     async def _judge(self, index: int, row: Case, chosen: Chosen) -> CaseResult | None:
         case, spent, calls, so_far = await self._answered(index, row, chosen)
         if isinstance(case, Failure):
-            if so_far and (stop := self.scorer.registry.budget.stopped):
+            if so_far and (stop := self.scoring.judges.budget.stopped):
                 self._leave_unjudged(stop)
                 return None
             errors = dict.fromkeys(chosen, Result.of_failure(case))
             failed = CaseResult(index, row.id or "", so_far or row, errors, calls=calls)
             return self._kept(failed, row)
         chosen = self.task.runnable(chosen, row, case) if self.task else chosen
+        attempt = self._attempt(index)
         try:
-            result = await self.scorer.judge(case, chosen, index, self._attempt(index), spent)
+            result = await self.scoring.score(case, chosen, index, attempt=attempt, spent=spent)
         except asyncio.CancelledError:
             self._keep_output(index, row, case)
             raise
@@ -297,7 +291,7 @@ class Evaluation:
             return self._kept(result, row)
         is_final = not self._keep_output(index, row, case)
         # A failure must not be forgotten if its output cannot be judged again.
-        if (stop := self.scorer.registry.budget.stopped) and not (
+        if (stop := self.scoring.judges.budget.stopped) and not (
             is_final and result.outcome == "failed"
         ):
             self._leave_unjudged(stop)
@@ -310,7 +304,7 @@ class Evaluation:
         if self._live:
             self._live.stop()
         if not isinstance(stop, BudgetSpent):
-            self._window.abandon()
+            raise Abandon
 
     def _keep_output(self, index: int, row: Case, case: Case) -> bool:
         """Whether a resumed run could judge this very case again."""
@@ -324,30 +318,52 @@ class Evaluation:
         return result
 
     def _fields_read(self) -> set[str]:
-        return {field for rule in self.scorer.met.values() for field in rule.definition.reads}
+        return {
+            field
+            for rule in self.scoring.metrics.metrics_by_name.values()
+            for field in rule.definition.reads
+        }
 
     def _check_fields(self) -> None:
         # A task may return any field.
         supplied = FIELDS.keys() - {"input"} if self.task else ()
-        check_fields(self.ahead(None), self.dataset, self.scorer.met.values(), supplied, self._warn)
-        if not self.scorer.selection.common:
+        check_fields(
+            self.ahead(None),
+            self.dataset,
+            self.scoring.metrics.metrics_by_name.values(),
+            supplied,
+            self._warn,
+        )
+        if not self.scoring.metrics.common:
             own = (row for row in self.ahead(LOOKAHEAD) if isinstance(row, Case) and row.metrics)
-            if not [self.scorer.chosen_for(row) for row in own]:
+            if not [self.scoring.metrics.for_case(row) for row in own]:
                 raise DagjudgeError("There is no metric to run. Name one with `-m NAME`.")
+
+    def _checked_tools(self) -> ToolNames:
+        """A suspect name is looked for in all rows, since a later case may declare that tool."""
+        tools = ToolNames(self.scoring.metrics.metrics_by_name.values())
+        for number, row in enumerate(self.ahead(None) if tools and not self.task else (), 1):
+            if isinstance(row, Case):
+                tools.see(row)
+            if number % _FIRST_ROWS == 0 and not tools.misspelt():
+                break
+        if self.dataset.is_repeatable and (problems := tools.misspelt()):
+            raise DagjudgeError("\n".join(problems))
+        return tools
 
     def _journal(self, path: Path, cases: Any) -> Journal:
         def first_rows(count: int) -> Iterator[Row]:
             for row in self.ahead(count, patient=True):
                 if isinstance(row, Case):
-                    self.scorer.chosen_for(row)  # Its own metrics are then checked too.
+                    self.scoring.metrics.for_case(row)  # Its own metrics are then checked too.
                 yield row
 
         self._refuse_input(path, cases)
-        self.run.commit = git_commit(self.scorer.config.folder)
-        journal = journal_of(self.scorer, path, self.run, self._warn, self.options.get("task"))
+        self.run.commit = git_commit(self.scoring.judges.config.folder)
+        journal = journal_of(self.scoring, path, self.run, self._warn, self.options.task)
         with journal.closing_on_failure():
             refuse_existing(path, self.options)
-            if self.options.get("resume"):
+            if self.options.resume:
                 journal.resume(first_rows)
         return journal
 
@@ -356,11 +372,13 @@ class Evaluation:
         if not path.is_file():
             return
         inputs: dict[Any, str] = {
-            name: "rules" for metric in self.scorer.records().values() for name in metric.sources
+            name: "rules"
+            for metric in self.scoring.metrics.records().values()
+            for name in metric.sources
         }
         if isinstance(cases, str | os.PathLike):
             inputs[0 if cases == "-" else cases] = "the cases"
-        if cache := self.scorer.registry.cache:
+        if cache := self.scoring.judges.cache:
             inputs[cache.path] = "the cache"
         holds = _SOURCE_FILES.get(path.resolve().suffix)
         for name, what in inputs.items():
@@ -370,61 +388,9 @@ class Evaluation:
             raise DagjudgeError(f"{path} holds {holds}. Choose another file for the run.")
 
 
-def refuse_existing(path: Path, options: Options) -> None:
-    if path.exists() and not options.get("resume") and not options.get("overwrite"):
+def refuse_existing(path: Path, options: RunOptions) -> None:
+    if path.exists() and not options.resume and not options.overwrite:
         ways = (
             "`--resume` to go on, or `--overwrite` (in Python, `resume=True` or `overwrite=True`)"
         )
         raise DagjudgeError(f"{path} exists. Add {ways}.")
-
-
-def evaluations(
-    scorer: Scorer,
-    cases: Any,
-    vary: Mapping[str, Sequence[Any]],
-    options: Options,
-    warn: Callable[[str], None],
-) -> Iterator[Evaluation]:
-    """Whatever can be refused of any variant is refused before the first is given."""
-    variants = _combinations(vary)
-    _check_task(options.get("task"), variants[0], {"case"} if options.get("simulate") else set())
-    if isinstance(cases, str) and cases == "-":
-        raise DagjudgeError("Each variant reads the cases again, so they must be in a file.")
-    cases = list(cases) if isinstance(cases, Iterator) else cases
-    folder = options.get("out")
-    paths = [Path(folder, f"{name}.jsonl") if folder else None for name in _names(variants)]
-    for named in filter(None, paths):
-        refuse_existing(named, options)
-    for variant, path in zip(variants, paths, strict=True):
-        yield Evaluation(scorer, cases, {**options, "out": path}, warn, variant)
-
-
-def _combinations(vary: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
-    for name, values in vary.items():
-        if not isinstance(values, list | tuple | range) or not values:
-            raise DagjudgeError(f"`vary` needs a list of values for `{name}`, not {values!r}.")
-    if not vary or prod(map(len, vary.values())) > MAX_VARIANTS:
-        raise DagjudgeError(f"`vary` must give from 1 to {MAX_VARIANTS:,} combinations.")
-    return [dict(zip(vary, values, strict=True)) for values in product(*vary.values())]
-
-
-def _check_task(
-    task: Callable[..., Any] | None, variant: Mapping[str, Any], given: set[str]
-) -> None:
-    if not callable(task):
-        raise DagjudgeError("`vary` passes its values to a `task`, and there is none.")
-    try:
-        signature = inspect.signature(task)
-        signature.bind(None, **dict.fromkeys(signature.parameters.keys() & given) | dict(variant))
-    except TypeError as error:
-        raise DagjudgeError(f"The task cannot take the values of `vary`: {error}.") from None
-
-
-def _names(variants: Sequence[Mapping[str, Any]]) -> Iterator[str]:
-    """File names that differ even where letter case does not count."""
-    seen: Counter[str] = Counter()
-    for variant in variants:
-        parts = (f"{name}={as_text(value)[:30]}" for name, value in variant.items())
-        name = ",".join(re.sub(r"[^\w=.+-]+", "_", part) for part in parts)[:60]
-        seen[name.casefold()] += 1
-        yield name if seen[name.casefold()] == 1 else f"{name}~{seen[name.casefold()]}"

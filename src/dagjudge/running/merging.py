@@ -18,6 +18,7 @@ from dagjudge.engine.graph import Behaviour, BoundMetric, Definition
 from dagjudge.engine.paths import Parameter
 from dagjudge.engine.scope import VARIES, Expression, Scope
 from dagjudge.engine.stops import Failed, settle
+from dagjudge.engine.timeline import Timeline
 from dagjudge.engine.walker import Walk
 from dagjudge.functions import RANGES
 from dagjudge.judges.base import DelegatingJudge, Judge
@@ -62,12 +63,12 @@ class Merging:
         self.saved = 0
         """How many fewer requests there are."""
 
-    async def find_groups(self, rules: Iterable[BoundMetric], case: CaseData) -> None:
+    async def find_groups(self, rules: Iterable[BoundMetric], case: CaseData | Timeline) -> None:
         def probe(name: str | None) -> Judge:
             return _Probe(self._registry(name), self)
 
         judged = [rule for rule in rules if rule.definition.judges]
-        await settle(_FirstWalk(r.definition, r.arguments, case, probe).measure(0) for r in judged)
+        await settle(_FirstWalk(r.definition, r.arguments, case, probe).run() for r in judged)
         alike: dict[object, list[tuple[int, str]]] = {}
         for key, (_, _, shown) in sorted(
             self._reached.items(), key=lambda e: (e[1][1].text, e[0][1])
@@ -107,7 +108,7 @@ def _key(judge: ManagedJudge, question: Question) -> tuple[int, str]:
 class _FirstWalk(Walk):
     """It leaves out a question that would show the others more of the case than they may see."""
 
-    runs_own_functions = explains = False
+    runs_own_functions = False
     of_case: Collection[str] = ()
     """The parameters whose values may come from the case."""
 
@@ -117,6 +118,9 @@ class _FirstWalk(Walk):
         walk, use = _FirstWalk(definition, arguments, case, self.judges, self), self._kind(node)
         walk.of_case = {name for name, given in use.arguments.items() if self._may_quote(given)}
         return walk
+
+    async def run(self) -> None:
+        await settle([self.outcome(), *map(self.result, self.definition.reported)])
 
     def judge(self, name: str | None) -> Judge:
         probe = super().judge(name)

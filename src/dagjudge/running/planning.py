@@ -14,7 +14,7 @@ from dagjudge.readers.case import Case
 from dagjudge.readers.dataset import BadRow
 from dagjudge.running.dry_run import Ask, DryRun, DryRunState, Routes, known_steps
 from dagjudge.running.merging import Group, Merging
-from dagjudge.running.scorer import Scorer
+from dagjudge.running.scoring import Scoring
 
 _MOST_CAUSES = 20
 
@@ -73,15 +73,15 @@ class Plan:
     _shared: set[object] = field(default_factory=set)
     _merged: set[object] = field(default_factory=set)
 
-    async def add(self, row: Case | BadRow, scorer: Scorer) -> list[tuple[str, str, Ask]]:
+    async def add(self, row: Case | BadRow, scoring: Scoring) -> list[tuple[str, str, Ask]]:
         """Gives each request of the case, with its metric and how sure it is to be sent."""
         self.cases += 1
         if isinstance(row, BadRow):
             self._note(row.message)
             return []
         requests, is_settled = [], True
-        chosen = scorer.chosen_for(row)
-        merging = Merging(scorer.registry, partial(known_steps, self.use_cache))
+        chosen = scoring.metrics.for_case(row)
+        merging = Merging(scoring.judges, partial(known_steps, self.use_cache))
         await merging.find_groups([r for r in chosen.values() if isinstance(r, BoundMetric)], row)
         self.merged_away += merging.saved
         # A group belongs to its case, and would keep that case in memory.
@@ -90,7 +90,7 @@ class Plan:
             if not isinstance(rule, BoundMetric):
                 self._note(f"{name}: {rule.reason}")
                 continue
-            state = DryRunState(scorer.registry, self.use_cache, merging if scorer.merges else None)
+            state = DryRunState(scoring.judges, self.use_cache, merging if scoring.merges else None)
             walk = DryRun(rule.definition, rule.arguments, row, state)
             if isinstance(stop := (await walk.outcome()).stop, Failed) and stop.kind != "not_asked":
                 self._note(f"{name}.{stop.failure}")

@@ -15,7 +15,7 @@ from typing import Any
 from dagjudge.engine.graph import BoundMetric
 from dagjudge.model.run import Run
 from dagjudge.model.values import plain
-from dagjudge.running.scorer import Scorer
+from dagjudge.running.scoring import Scoring
 from dagjudge.running.store.digests import Setting, closed_over, setting_of, source_of
 from dagjudge.running.store.journal import Journal, Setup
 
@@ -33,7 +33,7 @@ def new_run(**facts: Any) -> Run:
 
 
 def journal_of(
-    scorer: Scorer,
+    scoring: Scoring,
     path: Path,
     run: Run,
     warn: Callable[[str], None],
@@ -44,29 +44,28 @@ def journal_of(
 
     def setup() -> Setup:
         return Setup(
-            threshold=scorer.selection.threshold,
+            threshold=scoring.metrics.threshold,
             calls={
                 name: [rule.definition.name, plain(rule.arguments), rule.threshold]
-                for name, rule in scorer.selection.common.items()
+                for name, rule in scoring.metrics.common.items()
                 if isinstance(rule, BoundMetric)
             },
-            metrics=scorer.records(),
-            judges={role: judge.name for role, judge in list(scorer.registry.judges.items())},
-            settings=_settings(scorer) | task_settings(task),
+            metrics=scoring.metrics.records(),
+            judges={role: judge.name for role, judge in list(scoring.judges.judges.items())},
+            settings=_settings(scoring) | task_settings(task),
             application=code,
         )
 
-    return Journal(path, run, setup, scorer.registry.shared, warn)
+    return Journal(path, run, setup, scoring.judges.shared, warn)
 
 
-def _settings(scorer: Scorer) -> dict[str, Setting]:
+def _settings(scoring: Scoring) -> dict[str, Setting]:
     """What a result depends on that the text of the rules does not show."""
     found = {
         f"the parameters of {judge.name}": setting_of(judge.parameters or {})
-        for judge in list(scorer.registry.judges.values())
+        for judge in list(scoring.judges.judges.values())
     }
-    rules = [rule.definition for rule in list(scorer.met.values())]
-    parts = [part for rule in rules for part in (rule, *rule.used())]
+    parts = scoring.metrics.definitions()
     for function in (f for part in parts for f in part.functions if not f.built_in):
         name = f"the function {function.name}"
         found[name] = setting_of(function.implementation)

@@ -1,23 +1,26 @@
 """Which metrics a case gets, and what their results are called."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from dagjudge.compiler.library import STANDARD
 from dagjudge.config import Config
-from dagjudge.engine.graph import BoundMetric
+from dagjudge.engine.graph import BoundMetric, Definition
 from dagjudge.errors import DagjudgeError, suggest
+from dagjudge.judges.registry import JudgeRegistry
 from dagjudge.model.case import MetricCall
 from dagjudge.model.result import Failure, Result
+from dagjudge.model.run import MetricRecord
 from dagjudge.readers.case import Case
+from dagjudge.running.store.digests import metric_record
 
 Chosen = dict[str, BoundMetric | Result]
 """By result name. A metric that cannot run is there as its error, never left out."""
 
 
 @dataclass(frozen=True)
-class Lineup:
+class MetricSet:
     """The metrics to run, those that a case may name for itself, and their configuration."""
 
     chosen: Sequence[BoundMetric]
@@ -44,44 +47,61 @@ def find_rule(
     return rule.renamed(call.name) if call.name else rule
 
 
-@dataclass
 class Selection:
-    own: Mapping[str, BoundMetric]
-    """Those that a dataset or a case may name, beside the standard ones."""
-    threshold: float | None = None
-    common: Chosen = field(default_factory=dict)
-    _has_dataset_calls: bool = False
+    """The metrics of one run. Each is checked against the judges before it is first chosen."""
 
-    def add_rules(self, rules: Iterable[BoundMetric]) -> None:
-        for rule in rules:
+    def __init__(self, metrics: MetricSet, threshold: float | None, judges: JudgeRegistry) -> None:
+        self.catalog, self.threshold, self.judges = metrics.catalog, threshold, judges
+        self.common: Chosen = {}
+        """Those that every case gets."""
+        self.metrics_by_name: dict[str, BoundMetric] = {}
+        """The metric behind each result's name so far."""
+        self._records: dict[str, MetricRecord] = {}
+        self._has_dataset_calls = False
+        for rule in metrics.chosen:
             rule.require_arguments()
-            self._add(self.common, rule.name, rule)
+            self._prepare(self._add(self.common, rule.name, rule), self.common)
 
     def set_dataset_calls(self, calls: Iterable[MetricCall]) -> None:
         """Once, though each variant of a task reads the dataset again."""
-        if not self._has_dataset_calls:
-            self._has_dataset_calls = True
-            self.add_calls(calls, self.common)
-
-    def add_calls(self, calls: Iterable[MetricCall], into: Chosen) -> None:
-        for call in calls:
-            try:
-                rule = find_rule(call, self.own)
-                rule.require_arguments()
-                self._add(into, rule.name, rule)
-            except DagjudgeError as error:
-                self._add(
-                    into, call.name or call.metric, Result.of_failure(Failure("", str(error)))
-                )
+        for call in () if self._has_dataset_calls else calls:
+            self._prepare(self._add_call(self.common, call), self.common)
+        self._has_dataset_calls = True
 
     def for_case(self, case: Case) -> Chosen:
         if not case.metrics:
             return self.common
         chosen = dict(self.common)
-        self.add_calls(case.metrics, chosen)
+        for call in case.metrics:
+            name = self._add_call(chosen, call)
+            try:
+                self._prepare(name, chosen)
+            except DagjudgeError as error:
+                chosen[name] = Result.of_failure(Failure("", str(error)))
         return chosen
 
-    def _add(self, chosen: Chosen, name: str, item: BoundMetric | Result) -> None:
+    def definitions(self) -> list[Definition]:
+        """Those of the metrics so far, and of all that they use."""
+        own = [rule.definition for rule in list(self.metrics_by_name.values())]
+        return [part for definition in own for part in (definition, *definition.used())]
+
+    def records(self) -> dict[str, MetricRecord]:
+        """What a run keeps of each metric so far."""
+        for name in [name for name in list(self.metrics_by_name) if name not in self._records]:
+            self._records[name] = metric_record(self.metrics_by_name[name])
+        return dict(self._records)
+
+    def _add_call(self, chosen: Chosen, call: MetricCall) -> str:
+        try:
+            rule = find_rule(call, self.catalog)
+            rule.require_arguments()
+        except DagjudgeError as error:
+            unknown = Result.of_failure(Failure("", str(error)))
+            return self._add(chosen, call.name or call.metric, unknown)
+        return self._add(chosen, rule.name, rule)
+
+    def _add(self, chosen: Chosen, name: str, item: BoundMetric | Result) -> str:
+        """Gives the result's name, which gets a number if it is taken."""
         free, number = name, 1
         while free in chosen:
             number += 1
@@ -89,3 +109,9 @@ class Selection:
         if isinstance(item, BoundMetric) and self.threshold is not None:
             item = item.with_threshold(self.threshold)
         chosen[free] = item
+        return free
+
+    def _prepare(self, name: str, chosen: Chosen) -> None:
+        if isinstance(rule := chosen[name], BoundMetric):
+            self.judges.prepare(rule.definition.judges, rule.name)
+            self.metrics_by_name.setdefault(name, rule)

@@ -20,9 +20,9 @@ from dagjudge.model.result import Failure, JudgeCall
 from dagjudge.model.values import Illegible, as_text, counted, plain
 from dagjudge.readers.case import Case
 from dagjudge.readers.messages.values import response_turns
-from dagjudge.running.options import Options
+from dagjudge.running.options import RunOptions
 from dagjudge.running.planning import price_note
-from dagjudge.running.scorer import Scorer
+from dagjudge.running.scoring import Scoring
 from dagjudge.running.task import Answered, Task
 
 USER = "user"
@@ -87,15 +87,15 @@ class _Conversation:
 class Simulation(Task):
     """A task whose one answer is a whole conversation. `deadline` is for all of it."""
 
-    def __init__(self, agent: Task, scorer: Scorer, options: Options) -> None:
+    def __init__(self, agent: Task, scoring: Scoring, options: RunOptions) -> None:
         vars(self).update(vars(agent))
-        self.most = options.get("simulate") or 1
+        self.most = options.simulate or 1
         self.full_name += f", with a simulated user of up to {counted(self.most, 'message')}"
         self._takes_case = False
         with suppress(ValueError):  # A function that is written in C has no signature.
             self._takes_case = "case" in inspect.signature(self.function).parameters
-        self._asker = Asker(on_call=options.get("on_call"))
-        registry, user = scorer.registry, options.get("user")
+        self._asker = Asker(on_call=options.on_call)
+        registry, user = scoring.judges, options.user
         if user:
             registry.named = {**registry.named, _ROLE: user}
         role = _ROLE if user else None

@@ -17,7 +17,7 @@ from dagjudge.model.result import Failure, Result
 from dagjudge.model.run import LIVE
 from dagjudge.model.values import printable
 from dagjudge.running.provenance import journal_of, new_run
-from dagjudge.running.scorer import Scorer
+from dagjudge.running.scoring import Scoring
 from dagjudge.running.store.records import row_digest
 
 Sink = Callable[[CaseResult, Any], Any]
@@ -27,8 +27,8 @@ Sink = Callable[[CaseResult, Any], Any]
 class Sinks:
     """The destinations of one Scorer's live results. Callers that name the same file share it."""
 
-    def __init__(self, scorer: Scorer) -> None:
-        self._scorer = scorer
+    def __init__(self, scoring: Scoring) -> None:
+        self._scoring = scoring
         self._files: dict[Path, RunFileSink] = {}
 
     def open(
@@ -41,7 +41,7 @@ class Sinks:
         sinks: list[Sink] = [lambda result, _: on_result(result)] if on_result else []
         if out:
             if (path := Path(out).resolve()) not in self._files:
-                self._files[path] = RunFileSink(path, self._scorer)
+                self._files[path] = RunFileSink(path, self._scoring)
             sinks.append(self._files[path])
         return [*sinks, event_sink()] if otel else sinks
 
@@ -56,9 +56,9 @@ class RunFileSink:
     A service that starts again adds to its file, unless the rules have changed.
     """
 
-    def __init__(self, path: Path, scorer: Scorer) -> None:
+    def __init__(self, path: Path, scoring: Scoring) -> None:
         warn = logging.getLogger("dagjudge").warning
-        self._journal = journal_of(scorer, path, new_run(dataset=LIVE), warn)
+        self._journal = journal_of(scoring, path, new_run(dataset=LIVE), warn)
         with self._journal.closing_on_failure():
             self._journal.open_live()
         self._next, self._owner = self._journal.length, os.getpid()

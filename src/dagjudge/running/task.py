@@ -26,7 +26,7 @@ from dagjudge.model.spans import Span
 from dagjudge.model.values import copied, strict_text
 from dagjudge.readers.case import Case
 from dagjudge.readers.traces.exports import from_sdk
-from dagjudge.running.scheduling import Meter, Pacer
+from dagjudge.running.pacing import Meter, Pacer
 from dagjudge.running.selection import Chosen
 
 _FIRST_WAIT = 0.2

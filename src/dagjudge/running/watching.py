@@ -9,7 +9,7 @@ import logging
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Collection, Mapping, Set
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
@@ -29,21 +29,24 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from dagjudge.blocking import block, is_fault, wake
+from dagjudge.blocking import block, fork_safe_lock, is_fault, wake
 from dagjudge.engine.calls import is_async
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.media import Media
 from dagjudge.model.redaction import also_redacting, is_secret, redacted_error
 from dagjudge.readers.case import Case
-from dagjudge.running.scorer import Scorer, as_case
+from dagjudge.running.scoring import Scoring, as_case
 from dagjudge.running.sinks import Sink, Sinks, current_span
+from dagjudge.running.stream import score_stream
 
 Watched = TypeVar("Watched", bound=Callable[..., Any])
 
+QUEUE_SIZE = 1000
 _SECONDS_AT_EXIT = 5
 _SCALARS = (str, bytes, Number, date, timedelta, UUID, Enum, PurePath, type(None))
 _DATA = (*_SCALARS, Mapping, list, tuple, Set, deque, BaseModel)
+_OPENING = fork_safe_lock()
 _log = logging.getLogger("dagjudge")
 # Not the module's own generator: drawing from it would change what a seeded application draws.
 _random = SystemRandom()
@@ -90,9 +93,9 @@ class _Call:
 class Watcher:
     """The queue of a Scorer's watched calls, and the thread that scores them."""
 
-    def __init__(self, scorer: Scorer) -> None:
-        self.scorer = scorer
-        self.sinks = Sinks(scorer)
+    def __init__(self, scoring: Scoring) -> None:
+        self.scoring = scoring
+        self.sinks = Sinks(scoring)
         self.is_closed = False
         self._numbers = count()
         self._start_afresh()
@@ -101,7 +104,7 @@ class Watcher:
     def _start_afresh(self) -> None:
         """Also in a forked worker, which has none of its parent's threads."""
         self._process, self._lock, self.counts = os.getpid(), threading.Lock(), WatchCounts()
-        self._queue: deque[_Call] = deque()
+        self._queue: deque[Callable[[], Awaitable[bool]]] = deque()
         self._thread: threading.Thread | None = None
         self._idle: list[asyncio.Future[None]] = []
         self._courier = ThreadPoolExecutor(1, thread_name_prefix="dagjudge-results")
@@ -135,7 +138,8 @@ class Watcher:
                 time, started = datetime.now(UTC), perf_counter()
                 call = partial(_Call, make, signature, arguments, time, span, sinks)
                 return lambda output: self._put(
-                    call(perf_counter() - started, _snapshot(output)), queue_size
+                    partial(self._handle, call(perf_counter() - started, _snapshot(output))),
+                    queue_size,
                 )
 
             @wraps(function)
@@ -153,6 +157,20 @@ class Watcher:
             return cast(Watched, awatched if is_async(function) else watched)
 
         return decorate
+
+    def send(
+        self,
+        results: Iterable[CaseResult],
+        on_result: Callable[[CaseResult], Any] | None,
+        out: str | os.PathLike[str] | None,
+        otel: bool,
+    ) -> None:
+        """Deliver results that are already known, such as a guard's, in the background."""
+        with _OPENING:
+            sinks = self.sinks.open(on_result, out, otel)
+        span, time = current_span() if otel else None, datetime.now(UTC)
+        for result in results:
+            self._put(partial(self._deliver, replace(result, time=time), sinks, span), QUEUE_SIZE)
 
     def close(self, timeout: float | None) -> None:
         atexit.unregister(self._close_at_exit)
@@ -180,14 +198,14 @@ class Watcher:
     def _close_at_exit(self) -> None:
         self.close(_SECONDS_AT_EXIT)
 
-    def _put(self, call: _Call, queue_size: int) -> None:
+    def _put(self, job: Callable[[], Awaitable[bool]], queue_size: int) -> None:
         if self._process != os.getpid():
             self._start_afresh()
         with self._lock:
             if self.is_closed or len(self._queue) >= queue_size:
                 self.counts.dropped += 1
                 return
-            self._queue.append(call)
+            self._queue.append(job)
             self.counts.waiting += 1
             if self._idle:
                 wake(self._idle.pop())
@@ -200,29 +218,34 @@ class Watcher:
     def _serve(self) -> None:
         async def serve() -> None:
             self._main = asyncio.current_task()
-            workers = range(self.scorer.registry.requests_at_once)
-            await asyncio.gather(*(self._work() for _ in workers))
+            at_once = self.scoring.judges.requests_at_once
+            await score_stream(self._jobs(), self._count, at_once, in_order=False)
 
         with suppress(asyncio.CancelledError):
             block(serve())
 
-    async def _work(self) -> None:
+    async def _jobs(self) -> AsyncIterator[Callable[[], Awaitable[bool]]]:
         while True:
             with self._lock:
-                if not (call := self._queue.popleft() if self._queue else None):
+                if not (job := self._queue.popleft() if self._queue else None):
                     if self.is_closed:
                         return
                     self._idle.append(idle := asyncio.get_running_loop().create_future())
-            if not call:
+            if job:
+                yield job
+            else:
                 await idle
-                continue
-            with also_redacting(call.secrets()):
-                result = replace(await self._score(call), time=call.time)
-                is_sound = await self._deliver(result, call)
-            with self._lock:
-                self.counts.waiting -= 1
-                self.counts.scored += 1
-                self.counts.errors += not is_sound
+
+    def _count(self, is_sound: bool) -> None:
+        with self._lock:
+            self.counts.waiting -= 1
+            self.counts.scored += 1
+            self.counts.errors += not is_sound
+
+    async def _handle(self, call: _Call) -> bool:
+        with also_redacting(call.secrets()):
+            result = replace(await self._score(call), time=call.time)
+            return await self._deliver(result, call.sinks, call.span)
 
     async def _score(self, call: _Call) -> CaseResult:
         index, (args, kwargs) = next(self._numbers), call.arguments
@@ -232,7 +255,7 @@ class Watcher:
             case = as_case(call.make_case(call.output, *args, **kwargs), {})
             if case.duration is None:
                 case = case.model_copy(update={"duration": call.duration})
-            return await self.scorer.judge(case, self.scorer.chosen_for(case), index)
+            return await self.scoring.score(case, self.scoring.metrics.for_case(case), index)
         except BaseException as error:
             if not is_fault(error):
                 raise
@@ -247,11 +270,11 @@ class Watcher:
             return sink(result, span)
         return await asyncio.wrap_future(delivering)
 
-    async def _deliver(self, result: CaseResult, call: _Call) -> bool:
+    async def _deliver(self, result: CaseResult, sinks: list[Sink], span: Any) -> bool:
         is_sound = result.is_complete
-        for sink in call.sinks:
+        for sink in sinks:
             try:
-                if inspect.isawaitable(delivery := await self._aside(sink, result, call.span)):
+                if inspect.isawaitable(delivery := await self._aside(sink, result, span)):
                     await delivery
             except BaseException as error:
                 if not is_fault(error):

@@ -17,9 +17,9 @@ from dagjudge.judges.protocol import Instruction, JudgeError, JudgeUnavailable
 from dagjudge.model.values import counted
 from dagjudge.readers.case import Case
 from dagjudge.readers.dataset import BadRow, read_cases
-from dagjudge.running.options import ScorerOptions, check_options
-from dagjudge.running.scorer import Scorer
-from dagjudge.running.selection import Lineup
+from dagjudge.running.options import ScorerOptions
+from dagjudge.running.scoring import Scoring
+from dagjudge.running.selection import MetricSet
 from dagjudge.tools.drafting.prompt import describe_cases, guide
 from dagjudge.tools.drafting.review import Policy, Review, review
 
@@ -76,18 +76,7 @@ class Draft:
     problems: Sequence[str]
 
 
-class DraftOptions(ScorerOptions, total=False):
-    rounds: int
-    folder: str | os.PathLike[str] | None
-    on_round: Callable[[int, Sequence[str]], None] | None
-    mapping: Mapping[str, str] | None
-    list_separator: str | None
-    encoding: str | None
-
-
-def draft(
-    policy: str | os.PathLike[str], cases: Any = None, **options: Unpack[DraftOptions]
-) -> Draft:
+def draft(policy: str | os.PathLike[str], cases: Any = None, **options: Any) -> Draft:
     """Have a judge turn a written policy into rules and tests. It writes no file.
 
     Raises NoDraft if nothing compiles, and JudgeError if the judge fails.
@@ -105,22 +94,22 @@ def draft(
     return block(adraft(policy, cases, **options))
 
 
-async def adraft(
-    policy: str | os.PathLike[str], cases: Any = None, **options: Unpack[DraftOptions]
-) -> Draft:
+async def adraft(policy: str | os.PathLike[str], cases: Any = None, **options: Any) -> Draft:
     """`draft`, in the caller's event loop."""
-    check_options(options, DraftOptions.__annotations__.keys() - {"threshold", "deadline"})
+    for name in options.keys() & {"threshold", "deadline"}:
+        raise TypeError(f"`draft` has no option `{name}`.")
     rest: dict[str, Any] = {**options, "timeout": options.get("timeout") or _TIMEOUT}
     rounds, folder = rest.pop("rounds", ROUNDS), rest.pop("folder", None)
     on_round = rest.pop("on_round", None) or (lambda *_: None)
     reading = {name: rest.pop(name, None) for name in ("mapping", "list_separator", "encoding")}
     if not isinstance(rounds, int) or rounds < 1:
         raise DagjudgeError(f"`rounds` must be a whole number of at least 1, not {rounds!r}.")
+    checked = ScorerOptions.of(rest)
     read = Policy.of(_text_of(policy))
     sample = [] if cases is None else _sample(cases, reading)
-    lineup = Lineup([], {}, find_config(Path(folder) if folder else None))
-    async with Scorer(lineup, **rest) as scorer:
-        reviews = await _reviews(read, sample, scorer, rounds, on_round)
+    metrics = MetricSet([], {}, find_config(Path(folder) if folder else None))
+    async with (scoring := Scoring.of(metrics, checked)).judges:
+        reviews = await _reviews(read, sample, scoring, rounds, on_round)
     compiling = [one for one in reversed(reviews) if one.text]
     if not compiling:
         cause = f"No draft compiled in {counted(len(reviews), 'round')}. In the last one:"
@@ -157,7 +146,7 @@ def _sample(cases: Any, reading: Mapping[str, Any]) -> list[Case]:
 async def _reviews(
     policy: Policy,
     cases: Sequence[Case],
-    scorer: Scorer,
+    scoring: Scoring,
     rounds: int,
     on_round: Callable[[int, Sequence[str]], None],
 ) -> list[Review]:
@@ -166,7 +155,9 @@ async def _reviews(
     for number in range(1, rounds + 1):
         text = f"{_TASK}{_AGAIN if reviews else ''}\n{guide()}"
         try:
-            reply = str(await scorer.write(Instruction(text=text, evidence=evidence, node="draft")))
+            reply = str(
+                await scoring.judges.write(Instruction(text=text, evidence=evidence, node="draft"))
+            )
         except JudgeError as error:
             if isinstance(error, JudgeUnavailable) or not any(one.text for one in reviews):
                 raise
@@ -176,7 +167,7 @@ async def _reviews(
             break
         reply = reply.replace("\r\n", "\n")
         written = fenced[2] if (fenced := _FENCED.fullmatch(reply)) else reply
-        reviews.append(found := await review(written, policy, cases, scorer))
+        reviews.append(found := await review(written, policy, cases, scoring))
         on_round(number, found.problems)
         if not found.problems or written == evidence.get("draft"):
             break

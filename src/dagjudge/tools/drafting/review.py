@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from textwrap import wrap
 from typing import NoReturn
 
@@ -19,8 +19,8 @@ from dagjudge.model.values import counted, printable
 from dagjudge.readers.case import Case
 from dagjudge.readers.rows import given_case
 from dagjudge.running.planning import Plan
-from dagjudge.running.scorer import Scorer
-from dagjudge.running.selection import Lineup
+from dagjudge.running.scoring import Scoring
+from dagjudge.running.selection import MetricSet
 
 MAX_CHARACTERS = 30_000
 
@@ -125,8 +125,8 @@ class Review:
     not_covered: Mapping[int, str] = field(default_factory=dict)
 
 
-async def review(written: str, policy: Policy, cases: Sequence[Case], scorer: Scorer) -> Review:
-    """No judge is asked. `scorer` only says which judges there are."""
+async def review(written: str, policy: Policy, cases: Sequence[Case], scoring: Scoring) -> Review:
+    """No judge is asked. `scoring` only says which judges there are."""
     module, problems, metrics = _compiled(written)
     if metrics is None:
         return Review(problems)
@@ -148,7 +148,7 @@ async def review(written: str, policy: Policy, cases: Sequence[Case], scorer: Sc
     if not metrics:
         return Review(errors)
     problems += await _test_problems(module, metrics)
-    problems += await _case_problems(metrics, cases, scorer)
+    problems += await _case_problems(metrics, cases, scoring)
     return Review(problems, format_source(module.source), dict(sorted(covered.items())), rest)
 
 
@@ -224,15 +224,15 @@ async def _test_problems(module: Module, metrics: Sequence[BoundMetric]) -> list
 
 
 async def _case_problems(
-    metrics: Sequence[BoundMetric], cases: Sequence[Case], scorer: Scorer
+    metrics: Sequence[BoundMetric], cases: Sequence[Case], scoring: Scoring
 ) -> list[str]:
     """The errors that are certain before any question is asked."""
     problems = []
-    options = scorer.options | {"batch": False, "batch_dir": None}
+    options = replace(scoring.options, batch=False, batch_dir=None)
     for metric in metrics:
         plan = Plan(use_cache=False)
         try:
-            own = Scorer(Lineup([metric], {}, scorer.config), **options)
+            own = Scoring.of(MetricSet([metric], {}, scoring.judges.config), options)
         except DagjudgeError as error:
             problems.append(str(error))
             continue

@@ -17,7 +17,7 @@ from dagjudge.judges.protocol import Instruction, NotAsked
 from dagjudge.model.case_result import CaseResult
 from dagjudge.readers.case import Case
 from dagjudge.running.planning import price_note
-from dagjudge.running.scorer import Scorer
+from dagjudge.running.scoring import Scoring
 from dagjudge.tools.generation.writing import (
     REPEAT,
     Generated,
@@ -117,10 +117,10 @@ Order = tuple[str, tuple[Passage, ...]]
 
 
 class Questions:
-    """`scorer` runs `groundedness`. A dropped question is replaced, in up to `count` more tries."""
+    """`scoring` runs `groundedness`. A dropped question is replaced, in up to `count` more tries."""
 
-    def __init__(self, scorer: Scorer, passages: Sequence[Passage], count: int) -> None:
-        self.scorer, self.writer, self.count = scorer, writer_of(scorer), count
+    def __init__(self, scoring: Scoring, passages: Sequence[Passage], count: int) -> None:
+        self.scoring, self.writer, self.count = scoring, writer_of(scoring), count
         self._passages = passages
         holders = Counter(term for passage in passages for term in passage.terms)
         self._rarity = {term: log(1 + len(passages) / n) for term, n in holders.items()}
@@ -150,7 +150,7 @@ class Questions:
 
     async def _round(self, orders: Sequence[Order], made: Generated) -> list[str]:
         """Gives the kinds of the questions that were dropped."""
-        replies = await write_all(self.scorer, list(map(self._instruction, orders)))
+        replies = await write_all(self.scoring, list(map(self._instruction, orders)))
         drafts, failed = [], []
         for (kind, passages), reply in zip(orders, replies, strict=True):
             if isinstance(reply, str) or len(reply) != 2 or made.has(reply[0]):
@@ -163,11 +163,11 @@ class Questions:
                 nearest = self._nearest(terms(reply[0]), _SEARCHED, passages[0])
                 passages = (*passages, *nearest)
             drafts.append((kind, passages, *reply))
-        checks = await self.scorer.ascore_many(
+        checks = await self.scoring.ascore_many(
             Case(input=question, output=answer, retrieval_context=[p.text for p in passages])
             for _, passages, question, answer in drafts
         )
-        if stop := self.scorer.registry.budget.stopped:
+        if stop := self.scoring.judges.budget.stopped:
             raise stop
         for (kind, passages, question, answer), check in zip(drafts, checks, strict=True):
             if cause := _fault(check, kind) or (made.has(question) and REPEAT):

@@ -13,7 +13,7 @@ from dagjudge.model.result import named_steps, passes
 from dagjudge.model.run import Run
 from dagjudge.model.values import counted
 from dagjudge.running.planning import price_note
-from dagjudge.running.scorer import Scorer
+from dagjudge.running.scoring import Scoring
 from dagjudge.tools.generation.writing import Generated, tokens_read, write_all, writer_of
 
 MAX_FACTS = 100_000
@@ -113,12 +113,12 @@ def _aims(metric: str, definition: Definition, threshold: float, outer: str) -> 
 class Scenarios:
     """Shares `count` among the aims. Three in four press against the rule."""
 
-    def __init__(self, scorer: Scorer, aims: Sequence[Aim], count: int, facts: str = "") -> None:
+    def __init__(self, scoring: Scoring, aims: Sequence[Aim], count: int, facts: str = "") -> None:
         if len(facts) > MAX_FACTS:
             raise DagjudgeError(
                 f"The facts go into every request, so they hold at most {MAX_FACTS:,} characters."
             )
-        self.scorer, self.writer, self.count = scorer, writer_of(scorer), count
+        self.scoring, self.writer, self.count = scoring, writer_of(scoring), count
         # Where there are few scenarios, an aim's first one comes before any entitled user.
         entitled = min(count // _ONE_ENTITLED_IN, max(count - len(aims), 1))
         shares = Counter((aim, False) for aim in islice(cycle(aims), count - entitled))
@@ -138,7 +138,7 @@ class Scenarios:
 
     async def write(self) -> Generated:
         made, numbers = Generated(self.writer.name), Counter[str]()
-        replies = await write_all(self.scorer, self._instructions)
+        replies = await write_all(self.scoring, self._instructions)
         for (aim, entitled, wanted, _), reply in zip(self._orders, replies, strict=True):
             texts = [] if isinstance(reply, str) else reply[:wanted]
             if missing := wanted - len(texts):

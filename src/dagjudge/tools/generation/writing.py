@@ -11,7 +11,7 @@ from dagjudge.functions.segments import words
 from dagjudge.judges.base import Judge
 from dagjudge.judges.limits import estimate_tokens
 from dagjudge.judges.protocol import Instruction, JudgeError, JudgeUnavailable, NotAsked
-from dagjudge.running.scorer import Scorer
+from dagjudge.running.scoring import Scoring
 
 REPEAT = "It repeats another."
 _ALIKE = 0.85
@@ -44,14 +44,14 @@ def terms(text: str) -> set[str]:
     return set(words(text.casefold()))
 
 
-def writer_of(scorer: Scorer) -> Judge:
+def writer_of(scoring: Scoring) -> Judge:
     """The default judge. A spent budget or a wrong key then stops all its requests."""
-    if not (judge := scorer.registry(None)).can_write:
+    if not (judge := scoring.judges(None)).can_write:
         raise DagjudgeError(
             f"Cases need a judge that can write, and {judge.name} cannot. "
             "Name another, such as `--judge openai:MODEL`."
         )
-    scorer.registry.budget.gives_up = True
+    scoring.judges.budget.gives_up = True
     return judge
 
 
@@ -59,12 +59,14 @@ def tokens_read(instructions: Iterable[Instruction]) -> int:
     return sum(estimate_tokens(instruction)[0] for instruction in instructions)
 
 
-async def write_all(scorer: Scorer, instructions: Sequence[Instruction]) -> list[list[str] | str]:
+async def write_all(scoring: Scoring, instructions: Sequence[Instruction]) -> list[list[str] | str]:
     """For each instruction its texts, or why it failed. Raises what would fail any request."""
 
     async def write(instruction: Instruction) -> list[str] | JudgeError:
         try:
-            return [text.strip() for text in await scorer.write(instruction) if text.strip()]
+            return [
+                text.strip() for text in await scoring.judges.write(instruction) if text.strip()
+            ]
         except JudgeError as error:
             return error
 

@@ -17,8 +17,8 @@ from dagjudge.model.result import Step
 from dagjudge.model.values import counted
 from dagjudge.render.figures import number
 from dagjudge.running.planning import Plan
-from dagjudge.running.scorer import Scorer
 from dagjudge.running.selection import Lineup
+from dagjudge.scorer import Scorer
 
 Value = TypeVar("Value")
 _SECONDS_BETWEEN_NEWS = 0.25

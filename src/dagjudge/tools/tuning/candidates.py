@@ -2,12 +2,12 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from dagjudge.analysis.label_matching import Truth, agrees
 from dagjudge.compiler.library import compile_source
 from dagjudge.engine.graph import BoundMetric
-from dagjudge.engine.stops import settle, values_of
 from dagjudge.engine.walker import Walk
 from dagjudge.judges.base import DelegatingJudge, Judge
 from dagjudge.judges.protocol import JudgeError, JudgeUnavailable, NotAsked, Request
@@ -15,6 +15,7 @@ from dagjudge.judges.registry import JudgeRegistry
 from dagjudge.language.source import Source
 from dagjudge.model.result import Result
 from dagjudge.readers.case import Case
+from dagjudge.running.stream import score_stream
 
 _PRICE_OF_A_CHANGE = 0.01
 """As a share of the labels, and at least one label. A smaller gain is most often chance."""
@@ -118,28 +119,20 @@ class TuningContext:
 
     async def results(self, rule: BoundMetric, cases: Sequence[Case], *, ask: bool) -> list[Result]:
         """Raises JudgeUnavailable if it must `ask` and cannot."""
-        recording, found = self.recording, {}
+        recording = self.recording
         recording.may_ask, recording.stop = ask, None
-        waiting = enumerate(cases)
-
-        async def work() -> None:
-            for position, case in waiting:
-                walk = Walk(rule.definition, rule.arguments, case, recording)
-                found[position] = await walk.measure(rule.threshold)
-                if recording.stop:
-                    return
-
+        walks = (Walk(rule.definition, rule.arguments, case, recording) for case in cases)
+        jobs = (partial(walk.measure, rule.threshold) for walk in walks if not recording.stop)
+        found: list[Result] = []
         try:
-            values_of(
-                await settle(
-                    work() for _ in range(recording.registry.requests_at_once if ask else 1)
-                )
+            await score_stream(
+                jobs, found.append, recording.registry.requests_at_once if ask else 1
             )
         finally:
             recording.may_ask = False
         if recording.stop:
             raise recording.stop
-        return [found[position] for position in range(len(cases))]
+        return found
 
     async def trial(
         self,

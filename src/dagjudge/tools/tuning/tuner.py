@@ -3,30 +3,29 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from difflib import unified_diff
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 from dagjudge.analysis.findings import Finding, Message, Table, span
 from dagjudge.analysis.label_file import Labels
 from dagjudge.analysis.label_matching import LabelSet
 from dagjudge.analysis.stats import LEVEL
-from dagjudge.api import Rules, config_of, main_metrics, module_of, open_rules, rule_of
+from dagjudge.api import Rules, config_of, main_metrics, module_of, open_rules, rule_of, scoring_of
 from dagjudge.blocking import block
 from dagjudge.compiler.library import compile_source
 from dagjudge.engine.graph import BoundMetric
 from dagjudge.errors import DagjudgeError, listed
 from dagjudge.files import read_text, rewrite
-from dagjudge.judges.base import Judge
 from dagjudge.judges.protocol import JudgeUnavailable
 from dagjudge.language.source import Source
 from dagjudge.model.result import Result
 from dagjudge.model.values import brief, composed, counted
 from dagjudge.readers.rows import given_case
 from dagjudge.running.options import ScorerOptions
-from dagjudge.running.scorer import Scorer
+from dagjudge.running.scoring import Scoring
 from dagjudge.tools.tuning import wording
 from dagjudge.tools.tuning.candidates import Candidate, Recording, TuningContext
 from dagjudge.tools.tuning.fitting import fit_numbers, least_loss
@@ -46,21 +45,11 @@ _NODES_TRIED = 2
 _NOT_FOR_TUNING = {"threshold", "deadline", "merge", "batch", "batch_dir", "on_step", "on_call"}
 
 
-class TuneOptions(ScorerOptions, total=False):
-    metric: str | None
-    group: str | None
-    positive: Any
-    writer: Judge | str | None
-    mapping: Mapping[str, str] | None
-    list_separator: str | None
-    encoding: str | None
-
-
 def tune(
     rules: Rules | str | os.PathLike[str],
     cases: Any,
     labels: Labels,
-    **options: Unpack[TuneOptions],
+    **options: Any,
 ) -> Proposal:
     """Look for a version of a metric that agrees better with labels. It writes no file.
 
@@ -85,7 +74,7 @@ async def atune(
     rules: Rules | str | os.PathLike[str],
     cases: Any,
     labels: Labels,
-    **options: Unpack[TuneOptions],
+    **options: Any,
 ) -> Proposal:
     """`tune`, in the caller's event loop."""
     rest: dict[str, Any] = dict(options)
@@ -99,13 +88,13 @@ async def atune(
     chosen = rules[_chosen(rules, metric, label_set)]
     if writer:
         rest["judges"] = {**(rest.get("judges") or {}), _WRITER: writer}
-    scorer, rule = Scorer(chosen, **rest), rule_of(chosen)
-    scorer.registry.budget.gives_up = True
+    scoring, rule = scoring_of(chosen, ScorerOptions.of(rest)), rule_of(chosen)
+    scoring.judges.budget.gives_up = True
     if writer:
-        scorer.registry(_WRITER)  # An unknown name is refused before anything is spent.
-    context = TuningContext(rule, _functions(rules, rule), Recording(scorer.registry))
+        scoring.judges(_WRITER)  # An unknown name is refused before anything is spent.
+    context = TuningContext(rule, _functions(rules, rule), Recording(scoring.judges))
     labelled = list(labelled_cases(cases, label_set, reading, context.note))
-    async with scorer:
+    async with scoring.judges:
         try:
             seen, held = await divided(context, labelled, label_set, group, positive)
         except JudgeUnavailable as error:
@@ -115,8 +104,8 @@ async def atune(
             1, sum(len(r.calls) for r in seen.results) / (len(seen.cases) or 1)
         )
         start = context.candidate(rule, seen.results, {})
-        proposal = await _proposal(context, start, held, scorer, _WRITER if writer else None)
-    return replace(proposal, requests=scorer.registry.budget.requests)
+        proposal = await _proposal(context, start, held, scoring, _WRITER if writer else None)
+    return replace(proposal, requests=scoring.judges.budget.requests)
 
 
 def _chosen(rules: Rules, metric: str | None, labels: LabelSet) -> str:
@@ -144,7 +133,7 @@ def _functions(rules: Rules, rule: BoundMetric) -> dict[str, Any]:
 
 
 async def _proposal(
-    context: TuningContext, start: Candidate, held: Part, scorer: Scorer, writer: str | None
+    context: TuningContext, start: Candidate, held: Part, scoring: Scoring, writer: str | None
 ) -> Proposal:
     if not context.compiled(start.source):
         raise DagjudgeError("The rule file no longer compiles. Was a file that it imports changed?")
@@ -169,7 +158,7 @@ async def _proposal(
             nothing, verdict=f"Nothing to propose: of the labelled cases or groups, {why}."
         )
     fitted = await fit_numbers(context, start)
-    best = await _reworked(context, start, fitted, blame, scorer, writer)
+    best = await _reworked(context, start, fitted, blame, scoring, writer)
     if not best.changes:
         return nothing
     cases = [one.case for one in held.cases]
@@ -186,7 +175,7 @@ async def _reworked(
     start: Candidate,
     fitted: Candidate,
     blame: list[Blame],
-    scorer: Scorer,
+    scoring: Scoring,
     writer: str | None,
 ) -> Candidate:
     """With new questions and examples, if that beats `fitted`, in which only numbers changed.
@@ -206,7 +195,9 @@ async def _reworked(
     try:
         for node in [one for one in blame if one.kind in wording.KINDS][:_NODES_TRIED]:
             if can_pay():
-                found = [one async for one in wording.reworded(context, best, node, scorer, writer)]
+                found = [
+                    one async for one in wording.reworded(context, best, node, scoring, writer)
+                ]
                 best = min([best, *found], key=worth)
             if can_pay():
                 found = [one async for one in wording.with_examples(context, best, node)]

@@ -14,7 +14,7 @@ from dagjudge.judges.protocol import Instruction, JudgeError, JudgeUnavailable
 from dagjudge.language import syntax
 from dagjudge.model.result import PER_UNIT_KINDS, Step, Unit, own_steps
 from dagjudge.model.values import as_text, brief, counted, printable
-from dagjudge.running.scorer import Scorer
+from dagjudge.running.scoring import Scoring
 from dagjudge.tools.editing.edits import At, add_example, example_values, literal, set_head
 from dagjudge.tools.tuning.candidates import Candidate, LabelledCase, TuningContext, is_unknown
 
@@ -227,10 +227,10 @@ def _alternating(mistakes: list[_Mistake]) -> Iterator[_Mistake]:
 
 
 async def reworded(
-    context: TuningContext, base: Candidate, blame: Blame, scorer: Scorer, writer: str | None
+    context: TuningContext, base: Candidate, blame: Blame, scoring: Scoring, writer: str | None
 ) -> AsyncIterator[Candidate]:
     """The rule with each of the questions that the judge `writer` offers for the node."""
-    head, judge = base.rule.definition.nodes[blame.node].written.head, scorer.registry(writer)
+    head, judge = base.rule.definition.nodes[blame.node].written.head, scoring.judges(writer)
     if not judge.can_write:
         context.note(
             f"No question was reworded, since {judge.name} cannot write. Name a `--writer`."
@@ -254,7 +254,7 @@ async def reworded(
     }
     try:
         instruction = Instruction(text=_REWORD, evidence=evidence, as_list=True, node="tune")
-        written = await scorer.write(instruction, writer)
+        written = await scoring.judges.write(instruction, writer)
     except JudgeUnavailable:
         raise
     except JudgeError as error:
