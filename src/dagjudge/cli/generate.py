@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from dagjudge.api import lineup_of, std
+from dagjudge.api import metric_set_of, std
 from dagjudge.blocking import block
 from dagjudge.cli import _arguments as shared
+from dagjudge.cli._flags import CHOOSING_JUDGE, Given, with_flags
 from dagjudge.engine.graph import BoundMetric
 from dagjudge.errors import DagjudgeError, listed
 from dagjudge.files import read_text, write_bytes
 from dagjudge.model.values import counted
 from dagjudge.render.console import note, say, show_error, warn
+from dagjudge.running.options import ScorerOptions
 
 if TYPE_CHECKING:
     from dagjudge.running.scoring import Scoring
@@ -21,7 +23,9 @@ if TYPE_CHECKING:
     from dagjudge.tools.generation.writing import Generated
 
 
+@with_flags(*CHOOSING_JUDGE, "max_requests", "max_cost")
 def command(
+    options: Given,
     out: Annotated[Path, Option("--out", "-o", metavar="CASES.jsonl", help="The file to write.")],
     rules: Annotated[
         str | None, Argument(metavar="[RULES]", help="Write scenarios that aim at these rules.")
@@ -38,12 +42,6 @@ def command(
         Path | None, Option(metavar="FOLDER", help="Write questions about these text files.")
     ] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file.")] = False,
-    judge: shared.JudgeSpec = None,
-    base_url: shared.BaseUrl = None,
-    cache: shared.CacheFile = None,
-    no_cache: shared.NoCache = False,
-    max_requests: shared.MaxRequests = None,
-    max_cost: shared.MaxCost = None,
 ) -> None:
     """Have a judge write cases: users for `run --simulate`, or questions about documents.
 
@@ -61,24 +59,19 @@ def command(
     if any(path and path.resolve() == out.resolve() for path in (context, from_run)):
         raise DagjudgeError(f"{out} is an input of this command. Choose another name.")
     shared.keep_existing(out, overwrite)
+    judge = options.get("judge")
     if rules is None:
-        lineup = lineup_of(std["groundedness"], judge)
+        aimed = metric_set_of(std["groundedness"], judge)
     else:
         compiled = shared.read_rules(rules)
-        lineup = lineup_of(compiled, judge, shared.chosen_metrics(compiled, metrics))
-    scoring = Scorer(
-        replace(lineup, chosen=lineup.chosen if documents else []),
-        judge=judge,
-        base_url=base_url,
-        cache=shared.chosen_cache(cache, no_cache),
-        max_requests=max_requests,
-        max_cost=max_cost,
-    )
-    with closing(scoring):
+        aimed = metric_set_of(compiled, judge, shared.chosen_metrics(compiled, metrics))
+    own = replace(aimed, chosen=aimed.chosen if documents else [])
+    scoring = Scoring.of(own, ScorerOptions.of(options))
+    with closing(scoring.judges):
         job = (
             Questions(scoring, read_passages(documents), count)
             if documents
-            else _scenarios(scoring, lineup.chosen, count, context, from_run)
+            else _scenarios(scoring, aimed.chosen, count, context, from_run)
         )
         note(job.forecast())
         try:

@@ -6,30 +6,27 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from dagjudge.cli import _arguments as shared
+from dagjudge.cli._flags import READING, Given, with_flags
 from dagjudge.errors import DagjudgeError
 from dagjudge.files import read_text
 from dagjudge.render.console import say, warn
 
 
+@with_flags("judge", "base_url", *READING)
 def command(
+    options: Given,
     rules: Annotated[Path, Argument(metavar="RULES", help="A rule file, which may be new.")],
     cases: Annotated[str | None, Argument(metavar="CASES", help="Cases to run and label.")] = None,
     port: Annotated[
         int, Option(metavar="N", min=0, max=65535, help="By default, any.", show_default=False)
     ] = 0,
     no_open: Annotated[bool, Option("--no-open", help="Only print the address.")] = False,
-    judge: shared.JudgeSpec = None,
-    base_url: shared.BaseUrl = None,
     cache: Annotated[
         Path | None, Option(metavar="FILE", help="Keep replies here.", rich_help_panel="Judging")
     ] = None,
     labels: Annotated[
         Path | None, Option(metavar="FILE", help="By default, CASES.labels.jsonl.")
     ] = None,
-    mapping: shared.FieldMap = None,
-    list_separator: shared.ListSeparator = None,
-    encoding: shared.Encoding = None,
 ) -> None:
     """Edit a rule file on its diagram in the browser, run it on cases, and label them."""
     import asyncio
@@ -48,13 +45,13 @@ def command(
         read_text(rules)
     offered = Cases()
     if cases:
-        fields = shared.field_mapping(mapping)
-        dataset = read_cases(
-            cases, mapping=fields, list_separator=list_separator, encoding=encoding, warn=warn
-        )
+        reading = {name: options.get(name) for name in READING}
+        dataset = read_cases(cases, warn=warn, **reading)
         offered = Cases.of(dataset)
     beside = Path(cases) if cases and Path(cases).is_file() else rules
     kept = labels or beside.with_suffix(".labels.jsonl")
+
+    judge, base_url = options.get("judge"), options.get("base_url")
 
     async def serve() -> None:
         served = studio(

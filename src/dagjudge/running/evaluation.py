@@ -59,6 +59,7 @@ class Evaluation:
         variant: Mapping[str, Any] | None = None,
     ) -> None:
         self.scoring, self.options, self._warn = scoring, options, warn
+        self.metrics, self.judges = scoring.metrics, scoring.judges
         scoring.judges.budget.gives_up = True
         add_environment()
         self._choice = Choice(options, scoring.judges.config, warn)
@@ -141,7 +142,7 @@ class Evaluation:
             self._open(stack)
             if self.task:
                 # Loading would hold up the tasks under way, and count towards their duration.
-                await asyncio.to_thread(self.scoring.judges.load)
+                await asyncio.to_thread(self.judges.load)
             try:
                 await self._answer_batches(stack)
             except JudgeUnavailable as stop:
@@ -153,7 +154,7 @@ class Evaluation:
             self.run.stopped = UNFINISHED
             self._is_whole = True
             # More cases than requests, so that a free slot never waits for a case to start.
-            at_once = 2 * self.scoring.judges.requests_at_once
+            at_once = 2 * self.judges.requests_at_once
             lost_none = await score_stream(self._jobs(), tally, at_once)
             if not self._is_whole:
                 self.run.stopped = self._why_stopped()
@@ -161,14 +162,14 @@ class Evaluation:
                 self.run.stopped = "A case was cancelled by the code that it ran."
             else:
                 self.run.stopped = "\n".join(self.tools.misspelt()) or None
-                if self.scoring.judges.batches:
+                if self.judges.batches:
                     stack.close()
-                    self.scoring.judges.batches.discard()
+                    self.judges.batches.discard()
                     if self._outputs:
                         self._outputs.discard()
 
     def _why_stopped(self) -> str:
-        budget = self.scoring.judges.budget
+        budget = self.judges.budget
         if (
             not isinstance(budget.stopped, BudgetSpent)
             or budget.requests <= self.run.summary.requests
@@ -191,24 +192,18 @@ class Evaluation:
                 field, self.dataset, readers, replaced if field == "expected_output" else None
             )
             for field in sorted(self._unseen)
-            if (
-                readers := [
-                    r
-                    for r in self.scoring.metrics.metrics_by_name.values()
-                    if field in r.definition.reads
-                ]
-            )
+            if (readers := [r for r in self.metrics.rules if field in r.definition.reads])
         ]
         return "\n".join(["Nothing was scored.", *problems]) if problems else None
 
     def _open(self, stack: ExitStack) -> None:
         stack.callback(self.note_metrics)
-        stack.callback(self.scoring.judges.close)
+        stack.callback(self.judges.close)
         if self.journal:
             stack.callback(self.journal.close)
 
     async def _answer_batches(self, stack: ExitStack) -> None:
-        if not (batches := self.scoring.judges.batches):
+        if not (batches := self.judges.batches):
             return
 
         def unfinished() -> Iterator[tuple[int, Case, int]]:
@@ -218,7 +213,7 @@ class Evaluation:
                     yield index, row, self._attempt(index)
 
         async def answered(index: int, row: Case) -> Case | Failure:
-            return (await self._answered(index, row, self.scoring.metrics.for_case(row)))[0]
+            return (await self._answered(index, row, self.metrics.for_case(row)))[0]
 
         stack.enter_context(batches.claim(identity_of(self.run, self.scoring)))
         if self.task:
@@ -232,12 +227,12 @@ class Evaluation:
         return 1 if self.task else index % self.run.repeat + 1
 
     def note_metrics(self) -> None:
-        self.run.judges = self.scoring.judges.names
+        self.run.judges = self.judges.names
         if self.is_kept:
-            self.run.metrics = self.scoring.metrics.records()
+            self.run.metrics = self.metrics.records()
 
     async def _jobs(self) -> AsyncIterator[Job[CaseResult]]:
-        budget, rows = self.scoring.judges.budget, self.rows()
+        budget, rows = self.judges.budget, self.rows()
         for index in count():
             if self._live and not self._held:
                 await self._live.ready()
@@ -253,7 +248,7 @@ class Evaluation:
             elif isinstance(row, BadRow):
                 yield self._kept(CaseResult(index, row.id, None, {}, row.message), row)
             else:
-                chosen = self.scoring.metrics.for_case(row)
+                chosen = self.metrics.for_case(row)
                 if self.task or any_waits(chosen):
                     yield partial(self._judge, index, row, chosen)
                 else:
@@ -273,7 +268,7 @@ class Evaluation:
     async def _judge(self, index: int, row: Case, chosen: Chosen) -> CaseResult | None:
         case, spent, calls, so_far = await self._answered(index, row, chosen)
         if isinstance(case, Failure):
-            if so_far and (stop := self.scoring.judges.budget.stopped):
+            if so_far and (stop := self.judges.budget.stopped):
                 self._leave_unjudged(stop)
                 return None
             errors = dict.fromkeys(chosen, Result.of_failure(case))
@@ -291,9 +286,7 @@ class Evaluation:
             return self._kept(result, row)
         is_final = not self._keep_output(index, row, case)
         # A failure must not be forgotten if its output cannot be judged again.
-        if (stop := self.scoring.judges.budget.stopped) and not (
-            is_final and result.outcome == "failed"
-        ):
+        if (stop := self.judges.budget.stopped) and not (is_final and result.outcome == "failed"):
             self._leave_unjudged(stop)
             return None
         return self._kept(result, row, is_final=is_final)
@@ -318,11 +311,7 @@ class Evaluation:
         return result
 
     def _fields_read(self) -> set[str]:
-        return {
-            field
-            for rule in self.scoring.metrics.metrics_by_name.values()
-            for field in rule.definition.reads
-        }
+        return {field for rule in self.metrics.rules for field in rule.definition.reads}
 
     def _check_fields(self) -> None:
         # A task may return any field.
@@ -330,18 +319,18 @@ class Evaluation:
         check_fields(
             self.ahead(None),
             self.dataset,
-            self.scoring.metrics.metrics_by_name.values(),
+            self.metrics.rules,
             supplied,
             self._warn,
         )
-        if not self.scoring.metrics.common:
+        if not self.metrics.common:
             own = (row for row in self.ahead(LOOKAHEAD) if isinstance(row, Case) and row.metrics)
-            if not [self.scoring.metrics.for_case(row) for row in own]:
+            if not [self.metrics.for_case(row) for row in own]:
                 raise DagjudgeError("There is no metric to run. Name one with `-m NAME`.")
 
     def _checked_tools(self) -> ToolNames:
         """A suspect name is looked for in all rows, since a later case may declare that tool."""
-        tools = ToolNames(self.scoring.metrics.metrics_by_name.values())
+        tools = ToolNames(self.metrics.rules)
         for number, row in enumerate(self.ahead(None) if tools and not self.task else (), 1):
             if isinstance(row, Case):
                 tools.see(row)
@@ -355,11 +344,11 @@ class Evaluation:
         def first_rows(count: int) -> Iterator[Row]:
             for row in self.ahead(count, patient=True):
                 if isinstance(row, Case):
-                    self.scoring.metrics.for_case(row)  # Its own metrics are then checked too.
+                    self.metrics.for_case(row)  # Its own metrics are then checked too.
                 yield row
 
         self._refuse_input(path, cases)
-        self.run.commit = git_commit(self.scoring.judges.config.folder)
+        self.run.commit = git_commit(self.judges.config.folder)
         journal = journal_of(self.scoring, path, self.run, self._warn, self.options.task)
         with journal.closing_on_failure():
             refuse_existing(path, self.options)
@@ -372,13 +361,11 @@ class Evaluation:
         if not path.is_file():
             return
         inputs: dict[Any, str] = {
-            name: "rules"
-            for metric in self.scoring.metrics.records().values()
-            for name in metric.sources
+            name: "rules" for metric in self.metrics.records().values() for name in metric.sources
         }
         if isinstance(cases, str | os.PathLike):
             inputs[0 if cases == "-" else cases] = "the cases"
-        if cache := self.scoring.judges.cache:
+        if cache := self.judges.cache:
             inputs[cache.path] = "the cache"
         holds = _SOURCE_FILES.get(path.resolve().suffix)
         for name, what in inputs.items():

@@ -185,12 +185,13 @@ def _later_reads(metric: Definition, call_names: set[str]) -> Iterator[Expressio
 def _later_reads_in(
     part: object, parameters: set[str], variables: set[str], seen: set[object]
 ) -> Iterator[Expression]:
+    subject = None
     if isinstance(part, forms.Neighbours) and part.are_later:
-        if _is_the_call(part.item, parameters, variables):
-            yield part
+        subject = part.item
     elif isinstance(part, paths.Item) and part.keys[0].constant() in _AFTER_THE_CALL:
-        if _is_the_call(part.owner, parameters, variables):
-            yield part
+        subject = part.owner
+    if subject and isinstance(part, Expression) and _is_the_call(subject, parameters, variables):
+        yield part
     inner: Sequence[object] = ()
     if isinstance(part, paths.LetRead):
         inner, own = part.arguments, _call_variables(part, parameters, variables)

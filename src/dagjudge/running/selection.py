@@ -80,9 +80,14 @@ class Selection:
                 chosen[name] = Result.of_failure(Failure("", str(error)))
         return chosen
 
+    @property
+    def rules(self) -> list[BoundMetric]:
+        """The metrics that have been chosen so far."""
+        return list(self.metrics_by_name.values())
+
     def definitions(self) -> list[Definition]:
         """Those of the metrics so far, and of all that they use."""
-        own = [rule.definition for rule in list(self.metrics_by_name.values())]
+        own = [rule.definition for rule in self.rules]
         return [part for definition in own for part in (definition, *definition.used())]
 
     def records(self) -> dict[str, MetricRecord]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from heapq import nlargest
 from itertools import cycle, islice
 from math import log, sqrt
@@ -18,6 +19,7 @@ from dagjudge.model.case_result import CaseResult
 from dagjudge.readers.case import Case
 from dagjudge.running.planning import price_note
 from dagjudge.running.scoring import Scoring
+from dagjudge.running.stream import score_stream
 from dagjudge.tools.generation.writing import (
     REPEAT,
     Generated,
@@ -163,10 +165,13 @@ class Questions:
                 nearest = self._nearest(terms(reply[0]), _SEARCHED, passages[0])
                 passages = (*passages, *nearest)
             drafts.append((kind, passages, *reply))
-        checks = await self.scoring.ascore_many(
+        cases = [
             Case(input=question, output=answer, retrieval_context=[p.text for p in passages])
             for _, passages, question, answer in drafts
-        )
+        ]
+        checks: list[CaseResult] = []
+        jobs = (partial(self.scoring.score, case, self.scoring.metrics.common) for case in cases)
+        await score_stream(jobs, checks.append, self.scoring.judges.requests_at_once)
         if stop := self.scoring.judges.budget.stopped:
             raise stop
         for (kind, passages, question, answer), check in zip(drafts, checks, strict=True):

@@ -33,7 +33,7 @@ async def studio(
         judging = Judging(workspace.source(""), cache or Path(scratch, "cache"), judge, base_url)
         if judge:
             async with judging.scorer(None, asks=False) as scorer:
-                scorer.registry(None)
+                scorer.judges(None)
         parts = (
             TextRequests(workspace),
             CaseRequests(workspace, cases, judging, sheets),

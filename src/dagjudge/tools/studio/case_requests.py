@@ -100,7 +100,7 @@ class CaseRequests:
         rule = await asyncio.to_thread(self._workspace.rule, chosen)
         case = self._cases.edited(index, changes)
         async with self._judging.scorer(rule, asks=False) as scorer:
-            result = result_of(await scorer.ascore(case))
+            result = result_of(await scorer.score(case, scorer.metrics.common))
         if is_pending(result):
             raise DagjudgeError("Try the case first, so that the test can assume the answers.")
         call = f"{chosen.metric}({chosen.arguments})" if chosen.arguments.strip() else chosen.metric

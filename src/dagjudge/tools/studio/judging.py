@@ -16,9 +16,10 @@ from dagjudge.model.case_result import CaseResult
 from dagjudge.model.result import Step
 from dagjudge.model.values import counted
 from dagjudge.render.figures import number
+from dagjudge.running.options import ScorerOptions
 from dagjudge.running.planning import Plan
-from dagjudge.running.selection import Lineup
-from dagjudge.scorer import Scorer
+from dagjudge.running.scoring import Scoring
+from dagjudge.running.selection import MetricSet
 
 Value = TypeVar("Value")
 _SECONDS_BETWEEN_NEWS = 0.25
@@ -62,15 +63,16 @@ class Judging:
     @asynccontextmanager
     async def scorer(
         self, rule: BoundMetric | None, *, asks: bool, progress: Progress | None = None
-    ) -> AsyncIterator[Scorer]:
+    ) -> AsyncIterator[Scoring]:
         """Unless it `asks`, it answers from the cache alone."""
         lineup, progress = (
-            Lineup([rule] if rule else [], {}, config_of(self.source)),
+            MetricSet([rule] if rule else [], {}, config_of(self.source)),
             progress or Progress(),
         )
         options = self.options()
         options.update(offline=not asks, on_step=progress.on_step, on_call=progress.on_call)
-        async with await asyncio.to_thread(Scorer, lineup, **options) as scorer:
+        scorer = await asyncio.to_thread(Scoring.of, lineup, ScorerOptions.of(options))
+        async with scorer.judges:
             yield scorer
 
     async def score(
@@ -85,10 +87,12 @@ class Judging:
         """Each result is kept as it comes, so a cancelled run loses none."""
         waiting = iter(rows)
 
-        async def work(scorer: Scorer) -> None:
+        async def work(scorer: Scoring) -> None:
             for row in waiting:
                 if row.case:
-                    into[row.index] = replace(row, results=(await scorer.ascore(row.case)).results)
+                    into[row.index] = replace(
+                        row, results=(await scorer.score(row.case, scorer.metrics.common)).results
+                    )
                 progress.done += 1
                 # A metric of free checks never waits, and would hold up the page's other requests.
                 await asyncio.sleep(0)
@@ -96,7 +100,7 @@ class Judging:
         async with self.scorer(rule, asks=asks, progress=progress) as scorer:
             try:
                 async with asyncio.TaskGroup() as group:
-                    for _ in range(scorer.registry.requests_at_once):
+                    for _ in range(scorer.judges.requests_at_once):
                         group.create_task(work(scorer))
             except ExceptionGroup as errors:
                 raise errors.exceptions[0] from None
@@ -116,7 +120,7 @@ class Judging:
             price = f"up to about {counted(most.tokens, 'token')}, price not set"
         else:
             price = f"costs up to about {number(most.cost)}" if most.cost else "free"
-        return f"{requests} to {', '.join(scorer.judge_names())} ({price})"
+        return f"{requests} to {', '.join(scorer.judges.names)} ({price})"
 
 
 @asynccontextmanager
