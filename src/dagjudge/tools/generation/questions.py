@@ -119,7 +119,7 @@ Order = tuple[str, tuple[Passage, ...]]
 
 
 class Questions:
-    """`scoring` runs `groundedness`. A dropped question is replaced, in up to `count` more tries."""
+    """`scoring` runs `groundedness`. A dropped question is replaced, up to `count` times."""
 
     def __init__(self, scoring: Scoring, passages: Sequence[Passage], count: int) -> None:
         self.scoring, self.writer, self.count = scoring, writer_of(scoring), count
