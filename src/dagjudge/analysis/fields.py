@@ -16,8 +16,8 @@ from dagjudge.model.result import Result
 from dagjudge.model.run import Run
 from dagjudge.model.values import as_text, brief, composed, counted, plain
 from dagjudge.readers.case import Case
-from dagjudge.readers.cells import looks_structured, structure, with_decimal_point
 from dagjudge.readers.columns import FIELDS
+from dagjudge.readers.lists import looks_structured, structure, with_decimal_point
 from dagjudge.readers.names import fold
 
 _YES = frozenset({"1", "true", "yes", "y", "pass", "passed"})

@@ -8,7 +8,7 @@ from typing import Any
 from dagjudge.errors import listed, nearest, suggest
 from dagjudge.model.case import CaseError
 from dagjudge.readers.case import Case
-from dagjudge.readers.cells import looks_structured, structure
+from dagjudge.readers.lists import looks_structured, structure
 from dagjudge.readers.names import fold, spellings
 from dagjudge.readers.traces.conventions import TARGETS
 

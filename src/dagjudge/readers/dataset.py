@@ -21,7 +21,7 @@ from dagjudge.readers.files.tables import TableReader
 from dagjudge.readers.lists import as_list
 from dagjudge.readers.names import fold, misspells
 from dagjudge.readers.peers import pydantic_evals
-from dagjudge.readers.rows import RowReader
+from dagjudge.readers.rows import RowReader, names_metrics
 from dagjudge.readers.traces.assembly import TraceProblem
 from dagjudge.readers.traces.exports import TraceRow
 from dagjudge.readers.traces.sessions import Sessions
@@ -131,6 +131,8 @@ class Dataset:
 
     def _read_settings(self, settings: Mapping[str, Any]) -> None:
         for key, entries in settings.items():
+            if key == "metrics" and not names_metrics(entries, settings):
+                continue
             if key not in _SETTINGS:
                 if meant := misspells(str(key), _SETTINGS):
                     self.unmapped.append(f"`{key}` is not a known key. Did you mean `{meant}`?")

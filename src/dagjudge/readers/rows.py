@@ -12,9 +12,8 @@ from pydantic import ValidationError
 from dagjudge.model.case import CaseError
 from dagjudge.model.spans import Span, as_own
 from dagjudge.readers.case import Case, as_spans, explain, make_case, read_metric_call
-from dagjudge.readers.cells import looks_structured, pieces, structure, with_decimal_point
 from dagjudge.readers.columns import MISSING, ColumnMap, check_mapping, lay_out, reach
-from dagjudge.readers.lists import as_list
+from dagjudge.readers.lists import as_list, looks_structured, pieces, structure, with_decimal_point
 from dagjudge.readers.messages.frameworks import mcp_calls
 from dagjudge.readers.names import fold
 from dagjudge.readers.peers import layouts
@@ -106,7 +105,7 @@ class RowReader:
         if (
             "metrics" in fields
             and "metrics" not in self.mapping
-            and not _names_metrics(fields["metrics"], row)
+            and not names_metrics(fields["metrics"], row)
         ):
             del fields["metrics"]
             others = [*others, layout.direct["metrics"]]
@@ -238,7 +237,7 @@ def _tools(column: str, value: Any) -> list[str] | None:
     return tools_in({"request" if fold(column) == "request" else "tools": value}) or None
 
 
-def _names_metrics(value: Any, row: Mapping[Any, Any]) -> bool:
+def names_metrics(value: Any, row: Mapping[Any, Any]) -> bool:
     """Whether a column `metrics` asks for metrics. In many logs it holds or names their results."""
     try:
         calls = [read_metric_call(item) for item in as_list(value) or ()]

@@ -193,12 +193,12 @@ def _defined(definition: Any) -> list[str]:
 
 def tools_in(request: Any) -> list[str]:
     """The names of the tools that a request, or a response that repeats it, offers."""
-    if isinstance(request, Mapping):
-        for holder in (request, *(request.get(key) for key in ("config", "request", "body"))):
-            for key in _OFFERS if isinstance(holder, Mapping) else ():
-                with suppress(ValueError):  # Other data may have the same key.
-                    if isinstance(holder.get(key), list | Mapping) and (
-                        names := tool_names(holder[key])
-                    ):
-                        return names
+    if not isinstance(request, Mapping):
+        return []
+    holders = (request, *(request.get(key) for key in ("config", "request", "body")))
+    maps = [each for each in holders if isinstance(each, Mapping)]
+    for offer in (each.get(key) for each in maps for key in _OFFERS):
+        with suppress(ValueError):  # Other data may have the same key.
+            if isinstance(offer, list | Mapping) and (names := tool_names(offer)):
+                return names
     return []

@@ -51,6 +51,8 @@ class Document:
 
 @dataclass(frozen=True)
 class Rows:
+    """A list of rows inside a document."""
+
     records: list[Record]
 
 
@@ -80,8 +82,8 @@ def is_whole_file(first: Any) -> bool:
 def contents_of(documents: list[Document]) -> Contents:
     """The rows of documents, each a list of cases, a dataset, traces or one case."""
     match documents:
-        case [Document(value=Rows([(_, first), *_] as records))] if is_whole_file(first):
-            documents = [Document(line, value) for line, value in records]
+        case [Document(value=Rows([(_, first), *_] as listed))] if is_whole_file(first):
+            documents = [Document(line, value) for line, value in listed]
     if documents and is_event(documents[0].value):
         return Contents(_transcripts(documents))
     if any(is_traces(document.value) for document in documents):

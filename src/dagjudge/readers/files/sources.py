@@ -2,10 +2,12 @@
 
 import gzip
 import io
+import json
 import os
 import re
 import sys
 import zlib
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -16,9 +18,23 @@ from dagjudge.errors import listed, nearest
 from dagjudge.model.case import CaseError
 from dagjudge.model.values import describe
 from dagjudge.readers.case import Case
-from dagjudge.readers.files.json_files import count_lines, read_json
-from dagjudge.readers.files.records import Contents, FileProblem, Lines, Record
+from dagjudge.readers.files.records import (
+    Contents,
+    Document,
+    FileProblem,
+    Lines,
+    Record,
+    Rows,
+    contents_of,
+    holds_rows,
+    is_dataset,
+    is_whole_file,
+)
 from dagjudge.readers.files.tables import TableReader, column_names, count_rows, read_parquet
+from dagjudge.readers.limits import MAX_CASE_SIZE, TOO_DEEP, TOO_LARGE, parse_json, repeated_key
+from dagjudge.readers.peers import layouts
+from dagjudge.readers.traces.assembly import is_traces, live_traces
+from dagjudge.readers.traces.exports import is_export, is_otlp
 
 _FORMATS = {
     ".jsonl": "jsonl",
@@ -62,6 +78,7 @@ class _Repeatable:
 
 
 def open_source(source: Any, encoding: str | None, table: TableReader) -> CaseSource:
+    """The rows of a source. Raises CaseError for a problem of the whole of it."""
     if isinstance(source, str) and source == "-":
         return _text_source(_Text("standard input", None, None, encoding, table))
     if isinstance(source, str | os.PathLike):
@@ -148,6 +165,7 @@ def _located(label: str) -> Iterator[None]:
 
 
 def sentence(text: str) -> str:
+    """The text with a full stop, unless it ends in one or in a question mark."""
     text = text.rstrip()
     return text if text.endswith((".", "?")) else f"{text}."
 
@@ -225,7 +243,7 @@ class _Text:
             return read_yaml(lines.whole())
         if kind in ("csv", "tsv"):
             return Contents(self.table.read_delimited(lines, "," if kind == "csv" else "\t"))
-        return read_json(lines, expect_lines=kind == "jsonl", is_stream=self.is_stream)
+        return _read_json(lines, expect_lines=kind == "jsonl", is_stream=self.is_stream)
 
     def records(self) -> Iterator[Record]:
         with self.lines() as lines:
@@ -247,10 +265,99 @@ def _text_source(text: _Text) -> CaseSource:
             return CaseSource(name, text.label, "line", once, None, is_live=contents.is_live)
         # Counting reads the whole file, so a wrong encoding is refused before any case runs.
         by_line = text.format(lines) in ("json", "jsonl")
-        total = count_lines(lines) if by_line else sum(1 for _ in records)
+        total = sum(not line.isspace() for line in lines) if by_line else sum(1 for _ in records)
     return CaseSource(name, text.label, "line", _Repeatable(text.records), total)
 
 
 def _then_close(records: Iterable[Record], stack: ExitStack) -> Iterator[Record]:
     with stack:
         yield from records
+
+
+# JSON Lines and JSON. Tools give either of them either suffix, so the text decides.
+
+_FILLED = re.compile(r"\S")
+_MEMBER = re.compile(r"[^\s,:]")
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def _read_json(lines: Lines, *, expect_lines: bool, is_stream: bool) -> Contents:
+    filled = (line.strip() for line in lines.peek() if line.strip())
+    first = next(filled, "")
+    value = _row(first)
+    if is_stream and is_traces(value) and is_otlp(value):
+        batches = ((n, line, _row(line)) for n, line in enumerate(lines, 1) if not line.isspace())
+        return Contents(live_traces(batches, lines.has_more), is_live=True)
+    if isinstance(value, ValueError):
+        whole = not expect_lines or first == "{" or first.startswith("[")
+    else:
+        around_rows = not expect_lines or isinstance(value, list) or is_dataset(value)
+        around_rows = around_rows or layouts.is_document(value)
+        whole = is_whole_file(value) or (around_rows and next(filled, None) is None)
+    return contents_of(list(_documents(lines.whole()))) if whole else Contents(_rows(lines))
+
+
+def _rows(lines: Lines) -> Iterator[Record]:
+    for number, line in enumerate(lines, 1):
+        if not line.isspace():
+            yield number, _row(line)
+
+
+def _row(text: str) -> Any:
+    if len(text) > MAX_CASE_SIZE:
+        return ValueError(TOO_LARGE)
+    return _value(text)
+
+
+def _value(text: str) -> Any:
+    try:
+        return parse_json(text)
+    except json.JSONDecodeError as error:
+        return ValueError(_syntax(error, min(error.pos + 1, len(text.rstrip()))))
+    except ValueError as error:
+        return error
+
+
+def _syntax(error: json.JSONDecodeError, column: int) -> str:
+    cause = error.msg.removesuffix(" at")
+    return f"not valid JSON: {cause[0].lower()}{cause[1:]} at column {column}"
+
+
+def _documents(text: str) -> Iterator[Document]:
+    """Each JSON value of the text. A row is parsed again, so that a fault spoils only that row."""
+    breaks = [found.start() for found in re.finditer("\n", text)]
+
+    def rows(start: int) -> Rows:
+        return Rows([(bisect(breaks, at) + 1, _row(row)) for at, row in _members(text, start)])
+
+    end = 0
+    while filled := _FILLED.search(text, end):
+        start, line = filled.start(), bisect(breaks, filled.start()) + 1
+        try:
+            value, end = _DECODER.raw_decode(text, start)
+            if isinstance(value, list):
+                value = rows(start)
+            elif is_dataset(value):
+                shape, value, members = value, {}, _members(text, start)
+                for (_, name), (at, member) in zip(members, members, strict=True):
+                    if (key := parse_json(name)) in value:
+                        raise ValueError(repeated_key(key))
+                    is_rows = member.startswith("[") and holds_rows(key, shape[key])
+                    value[key] = rows(at) if is_rows else parse_json(member)
+            else:
+                may_be_large = is_export(value) or layouts.is_document(value)
+                value = (_value if may_be_large else _row)(text[start:end])
+        except json.JSONDecodeError as error:
+            raise FileProblem(_syntax(error, error.colno), error.lineno) from None
+        except (RecursionError, ValueError) as error:
+            cause = TOO_DEEP if isinstance(error, RecursionError) else str(error)
+            raise FileProblem(cause, line) from None
+        yield Document(line, value)
+
+
+def _members(text: str, start: int) -> Iterator[tuple[int, str]]:
+    """The place and the text of each item, key and value of the valid list or map at `start`."""
+    end = start + 1
+    while (found := _MEMBER.search(text, end)) and found[0] not in "]}":
+        end = _DECODER.raw_decode(text, found.start())[1]
+        yield found.start(), text[found.start() : end]

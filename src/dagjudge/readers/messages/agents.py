@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dagjudge.model.values import as_text
-from dagjudge.readers.cells import structure
-from dagjudge.readers.lists import as_data
+from dagjudge.readers.lists import as_data, structure
 from dagjudge.readers.messages.parts import (
     ANSWER,
     CallPart,

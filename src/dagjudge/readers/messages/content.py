@@ -26,7 +26,6 @@ from dagjudge.readers.names import fold, is_bookkeeping
 from dagjudge.readers.tool_calls import ARGUMENT_KEYS, as_arguments
 
 UNWRAPPERS = (
-    providers.batch_items,
     providers.stream_items,
     providers.openai_responses_items,
     providers.openai_chat_items,

@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, cast
 
-from dagjudge.readers.cells import structure
-from dagjudge.readers.lists import as_data, as_list
+from dagjudge.readers.lists import as_data, as_list, structure
 from dagjudge.readers.messages.parts import (
     Attachment,
     CallPart,

@@ -9,7 +9,7 @@ unwrapped again. `FORMAT_part(part)` gives the text and the `Part`s in one piece
 from collections.abc import Mapping
 from typing import Any
 
-from dagjudge.model.values import as_text, brief
+from dagjudge.model.values import as_text
 from dagjudge.readers.lists import as_data
 from dagjudge.readers.messages.parts import (
     CallPart,
@@ -27,25 +27,6 @@ from dagjudge.readers.messages.parts import (
 )
 from dagjudge.readers.names import fold, is_bookkeeping
 from dagjudge.readers.tool_calls import UNRECORDED, reports_failure
-
-# A line of a batch's output file, from OpenAI or Anthropic.
-
-
-def batch_items(item: Any) -> list[Any] | None:
-    match item:
-        case {"custom_id": _, "response": {} as inner} | {"status_code": 200, "body": {} as inner}:
-            return [inner]
-        case {"custom_id": _, "result": {"type": "succeeded", "message": message}}:
-            return [message]
-        case (
-            {"custom_id": _, "result": {"type": _} as error}
-            | {"custom_id": _, "error": {} as error}
-            | {"status_code": int(), "body": {"error": error}}
-            | {"object": "response", "status": "failed", "error": error}
-        ):
-            raise ValueError(f"the request failed: {brief(error, 200)}")
-    return None
-
 
 # The chunks of a streamed response, from OpenAI's chat, Ollama or Anthropic.
 

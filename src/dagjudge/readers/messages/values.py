@@ -8,10 +8,10 @@ from typing import Any
 from pydantic import ValidationError
 
 from dagjudge.model.case import Turn
-from dagjudge.readers.cells import looks_structured, structure
+from dagjudge.model.values import brief
 from dagjudge.readers.conversation import turn_fields
 from dagjudge.readers.limits import parse_json
-from dagjudge.readers.lists import as_data, as_list
+from dagjudge.readers.lists import as_data, as_list, looks_structured, structure
 from dagjudge.readers.messages.content import find_call, read_part, request_in
 from dagjudge.readers.messages.frameworks import tagged_parts
 from dagjudge.readers.messages.parts import Attachment, CallPart
@@ -75,7 +75,8 @@ def envelope_turns(value: Any) -> list[Turn] | None:
     """
     if isinstance(value, str):
         value = _saved_response(value)
-    items = [as_data(item) for item in (value if isinstance(value, list | tuple) else [value])]
+    given = value if isinstance(value, list | tuple) else [value]
+    items = [_succeeded(as_data(item)) for item in given]
     if not items or not all(isinstance(item, Mapping) for item in items):
         return None
     if isinstance(value, list | tuple) and all(map(_is_block, items)):
@@ -90,6 +91,23 @@ def envelope_turns(value: Any) -> list[Turn] | None:
 def reply_of(turns: list[Turn]) -> str:
     """The text of the assistant's last turn."""
     return next(turn.content for turn in reversed(turns) if turn.role == "assistant")
+
+
+def _succeeded(item: Any) -> Any:
+    """The response in a line of a batch's output file. Raises ValueError if the request failed."""
+    match item:
+        case {"custom_id": _, "response": {} as inner} | {"status_code": 200, "body": {} as inner}:
+            return _succeeded(inner)
+        case {"custom_id": _, "result": {"type": "succeeded", "message": message}}:
+            return message
+        case (
+            {"custom_id": _, "result": {"type": _} as error}
+            | {"custom_id": _, "error": {} as error}
+            | {"status_code": int(), "body": {"error": error}}
+            | {"object": "response", "status": "failed", "error": error}
+        ):
+            raise ValueError(f"the request failed: {brief(error, 200)}")
+    return item
 
 
 def _saved_response(text: str) -> Any:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from dagjudge.readers.cells import pieces
 from dagjudge.readers.columns import FIELDS
 from dagjudge.readers.limits import parse_json
+from dagjudge.readers.lists import pieces
 from dagjudge.readers.messages.content import read_content, text_of
 from dagjudge.readers.messages.frameworks import with_deepeval_images
 from dagjudge.readers.messages.parts import CallPart

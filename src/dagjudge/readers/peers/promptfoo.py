@@ -8,8 +8,8 @@ from typing import Any
 from dagjudge.errors import listed
 from dagjudge.model.case import MetricCall
 from dagjudge.model.values import as_text, brief, describe
-from dagjudge.readers.cells import structure
 from dagjudge.readers.columns import FIELDS
+from dagjudge.readers.lists import structure
 from dagjudge.readers.names import fold
 
 _TEST_KEYS = {

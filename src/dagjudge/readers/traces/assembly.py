@@ -51,7 +51,7 @@ def is_traces(value: Any) -> bool:
     if not is_export(value) or "reference_outputs" in value:
         return False
     if "trace" in value and "observations" in value:
-        return value.keys() <= {"trace", "observations", "scores"}
+        return set(value) <= {"trace", "observations", "scores"}
     own = () if is_otlp(value) else ("id", "input", "output", "metadata", "attributes", "usage")
     return all(FIELDS.get(fold(str(key))) in (None, "metrics", *own) for key in value)
 
@@ -145,6 +145,7 @@ class TraceAssembler:
         return trace.line, _row(key, list(trace.spans.values()))
 
     def is_full(self) -> bool:
+        """Whether more traces wait than the limits allow."""
         count = len(self.open) + len(self.complete)
         return count > MAX_OPEN_TRACES or self.size > MAX_OPEN_SIZE
 

@@ -1,6 +1,5 @@
 """What a span says that it did, whichever convention its attributes follow."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from typing import Any, Literal
 from dagjudge.model.spans import Span, with_attributes
 from dagjudge.readers.limits import MAX_DEPTH, parse_json
 from dagjudge.readers.messages.parts import Fragment, Reasoning, first
-from dagjudge.readers.messages.reader import is_conversation
 from dagjudge.readers.tool_calls import UNRECORDED, tool_names, tools_in
 
 Kind = Literal["tool", "model", "retrieval", "other"]
@@ -17,6 +15,15 @@ HIDDEN = ("__REDACTED__", "<redacted>", "N/A", "<truncated due to size exceeding
 """What tracers write in the place of a value that they leave out."""
 DROPPED_ATTRIBUTES = "otel.dropped_attributes_count"
 DROPPED_EVENTS = "otel.dropped_events_count"
+_KIND_NAMES: dict[Kind, str] = {
+    "model": "llm chat chat_model completion text_completion generate_content generation",
+    "tool": "tool execute_tool",
+    "retrieval": "retrieval retriever reranker",
+    "other": "agent create_agent invoke_agent workflow invoke_workflow chain task prompt parser "
+    "memory embedding embeddings rerank evaluator guardrail",
+}
+"""What the conventions call each kind of span."""
+_KINDS = {name: kind for kind, names in _KIND_NAMES.items() for name in names.split()}
 
 
 @dataclass
@@ -38,11 +45,8 @@ class Operation:
     """Names that a model calls although no tool runs, as for a structured answer."""
 
 
-@dataclass(frozen=True)
-class Cut:
-    """Stands for an input or output of which the tracer may have dropped a part."""
-
-    why: str
+def _kind(name: Any) -> Kind | None:
+    return _KINDS.get(str(name).lower())
 
 
 def parsed(value: Any) -> Any:
@@ -87,17 +91,6 @@ def flat_content(content: Any) -> Any:
 
 # OpenTelemetry's GenAI and MCP conventions, and what Pydantic AI and Google's ADK add to them.
 
-_GENAI_KINDS: dict[str, Kind] = {
-    "chat": "model",
-    "text_completion": "model",
-    "generate_content": "model",
-    "execute_tool": "tool",
-    "retrieval": "retrieval",
-    "embeddings": "other",
-    "create_agent": "other",
-    "invoke_agent": "other",
-    "invoke_workflow": "other",
-}
 _ADK = "gcp.vertex.agent"
 
 
@@ -106,7 +99,7 @@ def _genai(span: Span) -> Operation:
     name = held.get("gen_ai.tool.name")
     if _ran_no_tool(span):
         return Operation("other", not_tools=(str(name),))
-    kind = _GENAI_KINDS.get(str(held.get("gen_ai.operation.name")))
+    kind = _kind(held.get("gen_ai.operation.name"))
     if name or kind == "tool" or held.get("mcp.method.name") == "tools/call":
         arguments = ("gen_ai.tool.call.arguments", "tool_arguments", f"{_ADK}.tool_call_args")
         results = ("gen_ai.tool.call.result", "tool_response", f"{_ADK}.tool_response")
@@ -174,19 +167,10 @@ def _events(held: Mapping[str, Any]) -> tuple[list[Any], list[Any]]:
 
 # OpenInference, which Arize and Phoenix use.
 
-_OPENINFERENCE_OTHERS = ("CHAIN", "AGENT", "EMBEDDING", "GUARDRAIL", "EVALUATOR", "PROMPT")
-_OPENINFERENCE_KINDS: dict[str, Kind] = {
-    "LLM": "model",
-    "TOOL": "tool",
-    "RETRIEVER": "retrieval",
-    "RERANKER": "retrieval",
-    **dict.fromkeys(_OPENINFERENCE_OTHERS, "other"),
-}
-
 
 def _openinference(span: Span) -> Operation:
     held = span.attributes
-    kind = _OPENINFERENCE_KINDS.get(str(held.get("openinference.span.kind")).upper())
+    kind = _kind(held.get("openinference.span.kind"))
     operation = Operation(kind, held.get("tool.name"), held.get("tool.id"))
     if kind == "retrieval":
         documents = unflattened(held, "reranker.output_documents")
@@ -231,19 +215,10 @@ def _openinference_part(item: Mapping[str, Any], has_calls: bool) -> Any:
 
 # Traceloop's OpenLLMetry. Others, such as Koog, flatten their messages in the same way.
 
-_OPENLLMETRY_KINDS: dict[str, Kind] = {
-    "tool": "tool",
-    "chat": "model",
-    "completion": "model",
-    **dict.fromkeys(("workflow", "task", "agent", "embedding", "rerank"), "other"),
-}
-
 
 def _openllmetry(span: Span) -> Operation:
     held = span.attributes
-    kind = _OPENLLMETRY_KINDS.get(
-        str(held.get("llm.request.type") or held.get("traceloop.span.kind"))
-    )
+    kind = _kind(first(held, "llm.request.type", "traceloop.span.kind"))
     return Operation(
         kind,
         tool=held.get("traceloop.entity.name"),
@@ -309,46 +284,20 @@ def _vercel_response(held: Mapping[str, Any]) -> list[Any] | None:
 
 # MLflow's tracing, in which every attribute is JSON text.
 
-_MLFLOW_OTHERS = (
-    "CHAIN",
-    "AGENT",
-    "WORKFLOW",
-    "TASK",
-    "PARSER",
-    "EMBEDDING",
-    "MEMORY",
-    "GUARDRAIL",
-)
-_MLFLOW_KINDS: dict[str, Kind] = {
-    "LLM": "model",
-    "CHAT_MODEL": "model",
-    "TOOL": "tool",
-    "RETRIEVER": "retrieval",
-    "RERANKER": "retrieval",
-    **dict.fromkeys(_MLFLOW_OTHERS, "other"),
-}
-
 
 def _mlflow(span: Span) -> Operation:
     kind, given, returned = (
         parsed(span.attributes.get(f"mlflow.span{key}")) for key in ("Type", "Inputs", "Outputs")
     )
-    return Operation(_MLFLOW_KINDS.get(str(kind)), input=given, output=returned)
+    return Operation(_kind(kind), input=given, output=returned)
 
 
 # Langfuse. Its types `span` and `event` say nothing: a tool may be either.
 
-_LANGFUSE_KINDS: dict[str, Kind] = {
-    "generation": "model",
-    "tool": "tool",
-    "retriever": "retrieval",
-    **dict.fromkeys(("agent", "chain", "embedding", "evaluator", "guardrail"), "other"),
-}
-
 
 def _langfuse(span: Span) -> Operation:
     held = span.attributes
-    kind = _LANGFUSE_KINDS.get(str(held.get("langfuse.observation.type")).lower())
+    kind = _kind(held.get("langfuse.observation.type"))
     levels = ("observation",) if kind in ("tool", "retrieval") else ("observation", "trace")
     given = first(held, *(f"langfuse.{level}.input" for level in levels))
     returned = first(held, *(f"langfuse.{level}.output" for level in levels))
@@ -369,15 +318,13 @@ def _defines_a_tool(message: Any) -> bool:
 
 # LangSmith. A `chain` says nothing, because an export often holds only the root of each trace.
 
-_LANGSMITH_KINDS: dict[str, Kind] = {"llm": "model", "tool": "tool", "retriever": "retrieval"}
-
 
 def _langsmith(span: Span) -> Operation:
-    kind = _LANGSMITH_KINDS.get(str(span.attributes.get("langsmith.span.kind")).lower())
+    kind = _kind(span.attributes.get("langsmith.span.kind"))
     match kind, parsed(span.attributes.get("output.value")):
         case "tool", {"output": result, **others} if not others:
             return Operation(kind, output=result)
-    return Operation(kind)
+    return Operation(None if kind == "other" else kind)
 
 
 # A user's own attributes, which `--map span.tool=ATTRIBUTE` copies to ones that are read.
@@ -423,14 +370,6 @@ def renamed(spans: Sequence[Span], mapping: Mapping[str, str], seen: Collection[
     return with_attributes(spans, added)
 
 
-_SPREAD = re.compile(
-    r"(?P<messages>llm\.(in|out)put_messages\.|gen_ai\.(prompt|completion)\.\d|events$)"
-    r"|(?P<documents>retrieval\.documents\.|reranker\.output_documents\.)"
-)
-"""The attributes over which a list is spread, with one or more for each of its items."""
-_WHOLE_COPIES = (
-    *("gen_ai.{}.messages", "{}.value", "traceloop.entity.{}", "langfuse.observation.{}"),
-)
 # A span may follow several. Each field comes from the first that has it.
 _READERS = (
     _genai,
@@ -472,42 +411,4 @@ def operation_of(span: Span) -> Operation:
             for name, value in said.items()
             if value is not None and not (isinstance(value, str) and value in HIDDEN)
         }
-    operation = Operation(**fields)
-    if DROPPED_ATTRIBUTES in span.attributes or DROPPED_EVENTS in span.attributes:
-        _distrust(operation, span.attributes)
-    return operation
-
-
-def _distrust(operation: Operation, held: Mapping[str, Any]) -> None:
-    """Of a span that dropped something, only a value that lies in one attribute is whole."""
-    what = "attributes" if DROPPED_ATTRIBUTES in held else "events"
-    limit = f"OTEL_SPAN_{what[:-1].upper()}_COUNT_LIMIT"
-    cut = Cut(f"its tracer dropped some of its {what}. Set `{limit}` higher in the application")
-    spread = {found.lastgroup for key in held if (found := _SPREAD.match(key))}
-    if what == "events" and "events" not in held:
-        return
-    if operation.kind is None and spread:  # The attribute that says its kind may be gone too.
-        operation.kind = "retrieval" if "documents" in spread else "model"
-    if operation.kind == "retrieval":
-        if "documents" in spread:
-            operation.output = held.get("output.value", cut)
-    elif operation.kind == "model" or spread:
-        has_calls = any(".tool_calls." in key and _is_output(key) for key in held)
-        for end in ("input", "output"):
-            value = getattr(operation, end)
-            if isinstance(value, list) or (value is None and operation.kind == "model"):
-                copies = (held.get(key.format(end)) for key in _WHOLE_COPIES)
-                whole = (c for c in copies if _is_whole(c, end == "output" and not has_calls))
-                setattr(operation, end, next(whole, cut))
-
-
-def _is_whole(copy: Any, is_text_enough: bool) -> bool:
-    """A text may be the whole of a reply, but only the last message of a request."""
-    value = parsed(copy)
-    return (
-        is_text_enough and value not in HIDDEN if isinstance(value, str) else is_conversation(value)
-    )
-
-
-def _is_output(key: str) -> bool:
-    return key.startswith(("llm.output_messages.", "gen_ai.completion."))
+    return Operation(**fields)

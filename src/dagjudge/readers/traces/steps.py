@@ -1,16 +1,20 @@
 """The model requests and tool calls of a trace, each once however many spans record it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from dagjudge.model.spans import Span, are_own, parent_positions
-from dagjudge.readers.cells import looks_structured, structure
+from dagjudge.readers.lists import looks_structured, structure
 from dagjudge.readers.messages.parts import first
+from dagjudge.readers.messages.reader import is_conversation
 from dagjudge.readers.traces.conventions import (
+    DROPPED_ATTRIBUTES,
+    DROPPED_EVENTS,
+    HIDDEN,
     HOW_TO_NAME,
-    Cut,
     Operation,
     names_its_tools,
     operation_of,
@@ -18,6 +22,19 @@ from dagjudge.readers.traces.conventions import (
 )
 
 _NAME_PREFIXES = ("execute_tool ", "tools/call ")
+_SPREAD = re.compile(
+    r"(?P<messages>llm\.(in|out)put_messages\.|gen_ai\.(prompt|completion)\.\d|events$)"
+    r"|(?P<documents>retrieval\.documents\.|reranker\.output_documents\.)"
+)
+"""The attributes over which a list is spread, with one or more for each of its items."""
+_WHOLE_COPIES = ("gen_ai.{}.messages", "{}.value", "traceloop.entity.{}", "langfuse.observation.{}")
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Stands for an input or output of which the tracer may have dropped a part."""
+
+    why: str
 
 
 @dataclass(eq=False)
@@ -34,7 +51,7 @@ class Step:
 
     @property
     def name(self) -> str:
-        """Of the tool."""
+        """The name of the tool."""
         own = self.span.name.removesuffix(".tool")
         for prefix in _NAME_PREFIXES:
             own = own.removeprefix(prefix)
@@ -46,6 +63,8 @@ def steps_of(spans: Sequence[Span]) -> list[Step]:
     steps = [Step(index, span, operation_of(span)) for index, span in enumerate(spans)]
     parents = parent_positions(spans)
     for step in sorted(steps, key=lambda step: step.span.depth):
+        if DROPPED_ATTRIBUTES in step.span.attributes or DROPPED_EVENTS in step.span.attributes:
+            _distrust(step.operation, step.span.attributes)
         step.failed = step.span.status == "error" or "error.type" in step.span.attributes
         if (place := parents[step.position]) is not None:
             step.parent = parent = steps[place]
@@ -68,10 +87,12 @@ def shows_a_convention(steps: Sequence[Step]) -> bool:
 
 
 def knows_its_tools(steps: Sequence[Step]) -> bool:
+    """Whether the trace would show a call if there had been one."""
     return shows_a_convention(steps) or any(names_its_tools(step.span) for step in steps)
 
 
 def unknown(what: str) -> str:
+    """The sentences that say why a trace of no known convention cannot tell."""
     return f"The trace follows no known convention, so its {what} are unknown. {HOW_TO_NAME}"
 
 
@@ -81,6 +102,41 @@ def model_requests(spans: Sequence[Span]) -> list[Span]:
     if steps and not shows_a_convention(steps):
         raise ValueError(unknown("model requests"))
     return [step.span for step in steps if step.operation.kind == "model"]
+
+
+def _distrust(operation: Operation, held: Mapping[str, Any]) -> None:
+    """Of a span that dropped something, only a value that lies in one attribute is whole."""
+    what = "attributes" if DROPPED_ATTRIBUTES in held else "events"
+    limit = f"OTEL_SPAN_{what[:-1].upper()}_COUNT_LIMIT"
+    cut = Cut(f"its tracer dropped some of its {what}. Set `{limit}` higher in the application")
+    spread = {found.lastgroup for key in held if (found := _SPREAD.match(key))}
+    if what == "events" and "events" not in held:
+        return
+    if operation.kind is None and spread:  # The attribute that says its kind may be gone too.
+        operation.kind = "retrieval" if "documents" in spread else "model"
+    if operation.kind == "retrieval":
+        if "documents" in spread:
+            operation.output = held.get("output.value", cut)
+    elif operation.kind == "model" or spread:
+        has_calls = any(".tool_calls." in key and _is_output(key) for key in held)
+        for end in ("input", "output"):
+            value = getattr(operation, end)
+            if isinstance(value, list) or (value is None and operation.kind == "model"):
+                copies = (held.get(key.format(end)) for key in _WHOLE_COPIES)
+                whole = (c for c in copies if _is_whole(c, end == "output" and not has_calls))
+                setattr(operation, end, next(whole, cut))
+
+
+def _is_whole(copy: Any, is_text_enough: bool) -> bool:
+    """A text may be the whole of a reply, but only the last message of a request."""
+    value = parsed(copy)
+    return (
+        is_text_enough and value not in HIDDEN if isinstance(value, str) else is_conversation(value)
+    )
+
+
+def _is_output(key: str) -> bool:
+    return key.startswith(("llm.output_messages.", "gen_ai.completion."))
 
 
 def _arguments(recorded: Any) -> Any:

@@ -14,8 +14,8 @@ from dagjudge.readers.messages.parts import Message, first
 from dagjudge.readers.messages.reader import is_conversation, read_messages
 from dagjudge.readers.messages.values import as_response, as_turns
 from dagjudge.readers.tool_calls import as_arguments
-from dagjudge.readers.traces.conventions import HOW_TO_NAME, Cut, offered_tools, parsed
-from dagjudge.readers.traces.steps import Step, knows_its_tools, steps_of, unknown
+from dagjudge.readers.traces.conventions import HOW_TO_NAME, offered_tools, parsed
+from dagjudge.readers.traces.steps import Cut, Step, knows_its_tools, steps_of, unknown
 from dagjudge.readers.traces.transcript import Transcript
 
 _FIELDS = ("input", "output", "turns", "retrieval_context", "tools_called")
