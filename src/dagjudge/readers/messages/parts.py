@@ -148,7 +148,7 @@ def first(data: Mapping[str, Any], *keys: str) -> Any:
 
 def only(choices: Sequence[Any]) -> Any:
     """The one choice of a response. Several are alternatives, and must not be read as one reply."""
-    if len(choices) > 1:
+    if len(choices) != 1:
         raise ValueError(f"the response has {len(choices)} choices. Give one of them")
     return choices[0]
 

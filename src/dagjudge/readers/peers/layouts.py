@@ -6,7 +6,7 @@ from typing import Any
 
 from dagjudge.readers.columns import FIELDS
 from dagjudge.readers.limits import parse_json
-from dagjudge.readers.lists import pieces
+from dagjudge.readers.lists import as_list, pieces
 from dagjudge.readers.messages.content import read_content, text_of
 from dagjudge.readers.messages.frameworks import with_deepeval_images
 from dagjudge.readers.messages.parts import CallPart
@@ -40,7 +40,9 @@ def _deepeval_rows(document: Any) -> list[Any] | None:
         case {"testRunData": run}:
             return _deepeval_rows(run)
         case {"testCases": [*_]} | {"conversationalTestCases": [*_]}:
-            lists = (document.get(key) or () for key in ("testCases", "conversationalTestCases"))
+            lists = (
+                as_list(document.get(key)) or () for key in ("testCases", "conversationalTestCases")
+            )
             return [_with_images(row) for rows in lists for row in rows]
     return None
 

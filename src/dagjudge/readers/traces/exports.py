@@ -153,6 +153,9 @@ def recorded_spans(exports: Iterable[Any]) -> list[Recorded]:
             raise ValueError(NOT_TRACES)
         try:
             for span in recorded:
+                ids = (span.trace_id, span.span_id, span.parent_id)
+                if type(span.name) is not str or not all(isinstance(i, str | None) for i in ids):
+                    raise ValueError("the name and the ids of a span must be text")
                 key = (span.trace_id, span.span_id) if span.span_id else len(spans)
                 if spans.setdefault(key, span) != span:
                     raise ValueError(f"two different spans have the id {span.span_id}")
@@ -321,7 +324,7 @@ def _observation(
     return Recorded(
         trace_id=trace.get("id") or observation.get("traceId"),
         span_id=observation["id"],
-        parent_id=observation.get("parentObservationId"),
+        parent_id=observation.get("parentObservationId") or None,
         start=start,
         end=_nanoseconds(end) if end else start if observation["type"] == "EVENT" else None,
         name=observation.get("name") or "",
@@ -350,7 +353,7 @@ def _mlflow_span(span: Mapping[str, Any], info: Mapping[str, Any]) -> Recorded:
     return Recorded(
         trace_id=parsed(span["attributes"]["mlflow.traceRequestId"]),
         span_id=span.get("context", span)["span_id"],
-        parent_id=first(span, "parent_span_id", "parent_id"),
+        parent_id=first(span, "parent_span_id", "parent_id") or None,
         start=int(first(span, "start_time_unix_nano", "start_time")),
         end=int(first(span, "end_time_unix_nano", "end_time") or 0) or None,
         name=span["name"],
@@ -384,7 +387,7 @@ def _runs(run: Mapping[str, Any]) -> Iterator[Recorded]:
     yield Recorded(
         trace_id=str(run["trace_id"]),
         span_id=str(run.get("run_id") or run["id"]),
-        parent_id=parent and str(parent),
+        parent_id=str(parent) if parent else None,
         start=_nanoseconds(run["start_time"]),
         end=_nanoseconds(run["end_time"]) if run.get("end_time") else None,
         name=run["name"],
