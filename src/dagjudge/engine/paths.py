@@ -24,7 +24,7 @@ from dagjudge.engine.scope import (
     Side,
     Valued,
 )
-from dagjudge.engine.stops import Exit, Failed, Skipped, Stop
+from dagjudge.engine.stops import Exit, Failed, Skipped, Stop, finish
 from dagjudge.engine.types import FIELDS
 from dagjudge.errors import nearest
 from dagjudge.model.values import brief, composed, counted, describe
@@ -298,11 +298,18 @@ class LetRead(Expression):
     """Where a metric runs once for each unit, its value differs between them."""
     parameters: tuple[str, ...] = ()
     arguments: tuple[Expression, ...] = ()
+    only_selects: bool = False
+    """It is pure, and reads no node and no pattern. Data that it gives then needs no notes."""
 
     async def evaluate(self, scope: Scope) -> Any:
         return (await self.locate(scope))[0]
 
     async def locate(self, scope: Scope) -> Located:
+        if self.only_selects and _is_data(value := scope.walk.quick_value(self, scope)):
+            return value, Deferred(lambda: finish(self._traced(scope.child()))[1])
+        return await self._traced(scope)
+
+    async def _traced(self, scope: Scope) -> Located:
         if self.is_remembered:
             known = scope.walk.known if self.reads_unit else scope.walk.shared
             found, notes = await scope.walk.once(known, id(self.body), self._work_out, scope, ())
@@ -356,3 +363,10 @@ class LetRead(Expression):
         given = self.arguments[self.parameters.index(word[0])]
         text = given.text or brief(given.constant())
         return f"({text})" if isinstance(given, Arithmetic | Conditional) else text
+
+
+def _is_data(value: Any) -> bool:
+    """As opposed to truths and numbers, which a reason may have to explain."""
+    if type(value) is list:
+        return not (value and isinstance(value[0], int | float))
+    return value is None or type(value) is dict

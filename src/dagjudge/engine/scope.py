@@ -205,6 +205,10 @@ class WalkState(ABC):
         """The result of the branch that a node takes."""
 
     @abstractmethod
+    def quick_value(self, expression: Expression, scope: Scope) -> Any:
+        """The value of a pure expression by its compiled form, or NotImplemented."""
+
+    @abstractmethod
     def exits_of(self, node: str) -> Collection[str]:
         """The exits for which a node has a branch."""
 

@@ -55,6 +55,11 @@ class Timeline:
             for number, call in enumerate(turn.tools_called)
         }
 
+    def may_call(self, patterns: tuple[str, ...]) -> bool:
+        """False only if it is known that an `on` with these patterns finds no call."""
+        names = self._called_names
+        return names is None or any(map(tool_matcher(patterns), names))
+
     def turn_of(self, item: Any) -> int | None:
         """The position of a turn, or of the turn that holds a call."""
         place = self.call_places.get(id(item))
@@ -92,6 +97,11 @@ class Timeline:
             series = self._series[patterns, answered] = Series([calls[n] for n in kept], kept)
         own, first_of_turn = place
         return series.items[: series.before(first_of_turn if answered else own)]
+
+    @cached_property
+    def _called_names(self) -> set[str] | None:
+        calls = self.proposed or self.case.tools_called
+        return None if calls is None else {call.name for call in calls}
 
     @cached_property
     def _turn_positions(self) -> dict[int, int]:

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 from dagjudge.engine import words
 from dagjudge.engine.causes import causes_of, said_of
+from dagjudge.engine.codegen import compiled
 from dagjudge.engine.graph import Behaviour, Definition, Node
 from dagjudge.engine.operators import as_score, is_number
 from dagjudge.engine.origins import Located
-from dagjudge.engine.scope import Judges, Outcome, Said, Scope, WalkState
+from dagjudge.engine.scope import Expression, Judges, Outcome, Said, Scope, WalkState
 from dagjudge.engine.stops import Exit, Failed, Skipped, settle
 from dagjudge.engine.timeline import Timeline
 from dagjudge.model.result import Cause, Failure, Place, Result, Step, passes
@@ -74,6 +75,13 @@ class Walk(WalkState):
     def start(self) -> str:
         per_unit = self.definition.per_unit
         return per_unit if per_unit and not self.is_of_unit else self.definition.start
+
+    def quick_value(self, expression: Expression, scope: Scope) -> Any:
+        try:
+            values = [value for value, _ in scope.variables.values()]
+            return compiled(expression, tuple(scope.variables))(Scope(self, {}), *values)
+        except Exception:
+            return NotImplemented
 
     def exits_of(self, node: str) -> Collection[str]:
         return self.definition.nodes[node].routing.exits

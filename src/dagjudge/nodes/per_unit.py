@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dagjudge.engine.codegen import compiled
 from dagjudge.engine.expressions import Loop
 from dagjudge.engine.graph import EACH_UNIT, Behaviour
 from dagjudge.engine.operators import as_truth
@@ -84,11 +83,8 @@ class ForEach(Behaviour):
 
     async def _applies(self, scope: Scope) -> bool:
         for condition in self.loop.conditions:
-            try:
-                holds = compiled(condition)(scope) if self.has_pure_conditions else None
-            except Exception:
-                holds = None  # The expression itself words the error.
-            if type(holds) is not bool:
+            holds = self.has_pure_conditions and scope.walk.quick_value(condition, scope)
+            if not self.has_pure_conditions or type(holds) is not bool:
                 holds = as_truth(await condition.evaluate(scope), condition.text)
             if not holds:
                 return False

@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from typing import Any
 
+import jiter
+
 MAX_CASE_SIZE = 10_000_000
 """Characters of one case as its file holds it."""
 MAX_DEPTH = 100
@@ -27,18 +29,21 @@ MAX_SESSIONS = 5_000
 TOO_LARGE = f"the case is larger than the limit of {MAX_CASE_SIZE:,} characters"
 TOO_DEEP = f"lists and maps are nested deeper than the limit of {MAX_DEPTH}"
 
+_CONTAINERS = (dict, list, tuple)
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def check_depth(value: Any) -> None:
     """Raise ValueError if the value nests deeper than the limit."""
-    level = [value]
+    level = [value] if isinstance(value, _CONTAINERS) else []
     for _ in range(MAX_DEPTH + 1):
-        containers = [item for item in level if isinstance(item, dict | list | tuple)]
-        if not containers:
+        if not level:
             return
         level = [
-            item for each in containers for item in (each.values() if type(each) is dict else each)
+            item
+            for each in level
+            for item in (each.values() if type(each) is dict else each)
+            if type(item) is not str and isinstance(item, _CONTAINERS)
         ]
     raise ValueError(TOO_DEEP)
 
@@ -59,23 +64,23 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
 
 
-def _decoded(text: str) -> Any:
-    """`decode` looks for white space at both ends, which takes long on a short line."""
-    if text.startswith("{"):
-        value, end = _DECODER.raw_decode(text)
-        if text[end:] in ("", "\n"):
-            return value
-    return _DECODER.decode(text)
-
-
 def parse_json(text: str) -> Any:
     """The JSON value. Raises JSONDecodeError if it is not JSON, ValueError if it is refused."""
     try:
+        # Twice as fast. What it refuses, the standard decoder reads or explains.
+        value = jiter.from_json(text.encode(), catch_duplicate_keys=True)
+    except ValueError:
         value = _decoded(text)
-    except RecursionError:
-        raise ValueError(TOO_DEEP) from None
     if len(text) > 2 * MAX_DEPTH and text.count("[") + text.count("{") > MAX_DEPTH:
         check_depth(value)
+    return value
+
+
+def _decoded(text: str) -> Any:
+    try:
+        value = _DECODER.decode(text)
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
     if "\\" in text and _ESCAPED_SURROGATE.search(text):
         try:
             json.dumps(value, ensure_ascii=False).encode()

@@ -14,6 +14,7 @@ from dagjudge.engine.expressions import INVALID, Constant, ListOf
 from dagjudge.engine.graph import LetSource, Vertex
 from dagjudge.engine.paths import LetRead
 from dagjudge.engine.scope import VARIES, Expression
+from dagjudge.engine.tracers import FINDERS
 from dagjudge.engine.types import ANY, TRUTH, Type, type_of
 from dagjudge.errors import suggest
 from dagjudge.language import syntax
@@ -318,8 +319,20 @@ class Lets:
                 reader.reporter.error("unknown-field", call.span, f"In `{name}`: {message}", hint)
         reader.needs.absorb(compiled.needs, is_certain=reader.is_certain)
         is_remembered = not given and not compiled.needs.reads
-        body, call_parts = compiled.body, (tuple(given), tuple(given.values()))
-        return LetRead(body, is_remembered, compiled.needs.reads_unit, *call_parts, type=body.type)
+        needs = compiled.needs
+        are_names = all(
+            isinstance(a, paths.Variable | paths.Parameter | Constant) for a in arguments
+        )
+        finds = not FINDERS.keys().isdisjoint(needs.functions)
+        return LetRead(
+            compiled.body,
+            is_remembered,
+            needs.reads_unit,
+            tuple(given),
+            tuple(given.values()),
+            only_selects=needs.is_pure and not (needs.reads or finds) and are_names,
+            type=compiled.body.type,
+        )
 
     def _compile(self, name: str, where: SourceRange, reporter: Reporter) -> _Compiled | None:
         if name in self._open:

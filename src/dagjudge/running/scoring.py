@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Coroutine, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import Any, Self, TypeVar
 
-from dagjudge.engine.graph import BoundMetric
+from dagjudge.engine.graph import BoundMetric, Definition
 from dagjudge.engine.scope import Judges
 from dagjudge.engine.stops import finish, settle, values_of
 from dagjudge.engine.timeline import Timeline
@@ -36,6 +36,8 @@ class Scoring:
     options: ScorerOptions
     metrics: Selection
     judges: RunJudges
+    _idle: dict[Definition, Result] = field(default_factory=dict, repr=False)
+    """The result of each metric with `on` for a case that calls none of its tools."""
 
     @classmethod
     def of(cls, metrics: MetricSet, options: ScorerOptions) -> Self:
@@ -74,7 +76,12 @@ class Scoring:
         for name, rule in chosen.items():
             if isinstance(rule, Result):
                 continue
-            if rule.definition.waits:
+            if rule.definition.tools and not timeline.may_call(rule.definition.tools):
+                if rule.definition not in self._idle or self.options.on_step:
+                    walk = self._walk(rule, timeline, self.judges)
+                    self._idle[rule.definition] = await walk.measure(rule.threshold)
+                results[name] = self._idle[rule.definition]
+            elif rule.definition.waits:
                 waiting[name] = rule
             else:
                 results[name] = await self._measure(rule, timeline, started, self.judges)
@@ -100,11 +107,15 @@ class Scoring:
                 await merging.find_groups(rules.values(), timeline)
         return merging
 
+    def _walk(self, rule: BoundMetric, timeline: Timeline, judges: Judges) -> Walk:
+        walk = Walk(rule.definition, rule.arguments, timeline, judges)
+        walk.on_step = self.options.on_step
+        return walk
+
     async def _measure(
         self, rule: BoundMetric, timeline: Timeline, started: float, judges: Judges
     ) -> Result:
-        walk = Walk(rule.definition, rule.arguments, timeline, judges)
-        walk.on_step = self.options.on_step
+        walk = self._walk(rule, timeline, judges)
         if (deadline := self.options.deadline) is None:
             return await walk.measure(rule.threshold)
         with suppress(TimeoutError):
