@@ -16,22 +16,20 @@ const brief = (metric: number, outcome: Outcome, score: number | null = null): B
 });
 const row = (id: string, ...results: Brief[]): Row => ({ id, preview: "", results });
 
-test("a case is found under each of its outcomes, and shown by the worst", () => {
+test("a case is listed by its worst outcome, with the cause of an error", () => {
   const results = [brief(0, "passed", 1), brief(1, "error"), brief(2, "failed", 0)];
   const [listed] = listing([row("x", ...results)], ["a", "b", "c"]);
   assert.equal(listed?.outcome, "failed");
-  assert.ok(listed.outcomes.has("error"));
   assert.equal(listed.error, "b: No judge.");
   assert.equal(foremost(results, "error")?.metric, 1);
 });
 
-test("one metric lists its own cases, and the rows that could not be read", () => {
+test("a row that could not be read is listed once, and not for each metric", () => {
   const rows = [row("own", brief(0, "passed")), row("other", brief(1, "passed"))];
-  const listed = listing([...rows, { ...row("bad"), problem: "Not JSON." }], ["a", "b"], 0);
-  assert.deepEqual(
-    listed.map((each) => `${each.row.id} ${each.outcome}`),
-    ["own passed", "bad error"],
-  );
+  rows.push({ ...row("bad"), problem: "Not JSON." });
+  const ids = (metric?: number) => listing(rows, ["a", "b"], metric).map((each) => each.row.id);
+  assert.deepEqual(ids(), ["own", "other", "bad"]);
+  assert.deepEqual(ids(0), ["own"]);
 });
 
 test("a case with no score comes last in either order", () => {

@@ -10,8 +10,8 @@ import pytest
 from support.browser import engine, launch, page  # noqa: F401
 
 from dagjudge.readers.dataset import read_cases
-from dagjudge.tools.studio.app import studio
 from dagjudge.tools.studio.cases import Cases
+from dagjudge.tools.studio.server import studio
 
 RULES = """# 짧은 답 😀
 metric reply {
@@ -62,7 +62,9 @@ def serve(rules, judge):
 
     def start(path=rules, cases="cases.jsonl"):
         offered = Cases.of(read_cases(cases)) if cases else Cases()
-        served = studio(Path(path), offered, labels=Path("labels.jsonl"), judge="openai:test")
+        served = studio(
+            Path(path), offered, labels=Path("labels.jsonl"), judge="openai:test", port=0
+        )
         return asyncio.run_coroutine_threadsafe(stack.enter_async_context(served), loop).result()
 
     yield start

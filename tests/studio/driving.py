@@ -32,6 +32,11 @@ def choose(within, label, option):
     settle(field.page)
 
 
+def anyway(page):
+    """Makes an edit after which the file does not compile yet."""
+    press(page, "Do it anyway")
+
+
 def part(page, name):
     """A branch, an example or a piece of evidence in the form."""
     return page.get_by_role("group", name=name, exact=True)

@@ -3,7 +3,19 @@
 from pathlib import Path
 
 import pytest
-from studio.driving import add, choose, fill, part, press, saved, settle, tab, type_in_source, visit
+from studio.driving import (
+    add,
+    anyway,
+    choose,
+    fill,
+    part,
+    press,
+    saved,
+    settle,
+    tab,
+    type_in_source,
+    visit,
+)
 from support.browser import barriers, expect, in_both
 from support.endpoint import completion
 
@@ -18,14 +30,16 @@ def test_a_rule_is_built_from_nothing_and_scores_as_the_original(page, serve, fo
     visit(page, serve("new.dag", DEMO / "cases.jsonl"))
     assert page.is_hidden("#editor")
     page.get_by_text("From nothing").click()
+    page.locator(".choice", has=page.get_by_text("Check", exact=True)).click()
+    page.click(".diagram .title")
     fill(page, "Name", "support answer")
     fill(page, "Pass mark", "0.75")
 
-    add(page, "Add the first node", "Check")
+    page.click("[data-node=rule]")
     fill(page, "Name", "leaks_card")
     fill(page, "Condition", r'matches(output, r"(?<!\d)(?:\d[ -]?){13,16}(?!\d)")')
-    fill(part(page, "branch 1"), "Score", "0")
-    fill(part(page, "branch 1"), "Reason", "The answer holds a card number.")
+    fill(part(page, "branch yes"), "Score", "0")
+    fill(part(page, "branch yes"), "Reason", "The answer holds a card number.")
 
     add(page, "Insert a node on leaks_card → no", "Choice")
     fill(page, "Name", "topic")
@@ -33,13 +47,14 @@ def test_a_rule_is_built_from_nothing_and_scores_as_the_original(page, serve, fo
     fill(page, "Field", "input")
     fill(page, "Shown as", "message")
     press(page, "Add an option")
-    for number, option in enumerate(["billing", "shipping", "small talk"], 1):
-        fill(part(page, f"branch {number}"), "Option", option)
-    fill(part(page, "branch 3"), "Reason", "Nothing to check.")
+    for old, option in {"this": "billing", "other": "shipping", "option": "small talk"}.items():
+        fill(part(page, f"branch {old}"), "Option", option)
+    fill(part(page, "branch small talk"), "Reason", "Nothing to check.")
 
     add(page, "Insert a node on topic → billing", "Score")
     fill(page, "Name", "quality")
     fill(page, "Score", "0.7 * grounded + 0.3 * polite")
+    anyway(page)
     expect(page.locator(".faulty")).to_have_attribute("data-node", "quality")
     page.drag_and_drop(".diagram [data-branch=shipping]", "[data-node=quality]")
     settle(page)
@@ -94,7 +109,7 @@ def test_the_keyboard_inserts_retargets_and_deletes(page, serve, rules):
     assert saved(page, rules) == before
 
     page.press(".diagram [data-branch=no]", "Enter")
-    expect(part(page, "branch 2").get_by_label("Leads to")).to_be_focused()
+    expect(part(page, "branch no").get_by_label("Leads to")).to_be_focused()
     page.keyboard.type("Go to k")
     assert saved(page, rules) == before.replace('verdict 0 "Too long: ${output}"', "kind")
 
@@ -152,7 +167,7 @@ def test_text_that_is_refused_stays_in_its_field_with_the_cause(page, serve):
     expect(page.get_by_label("Condition")).to_have_value("count(output")
     fill(page, "Name", "kind")
     expect(page.locator(".form [role=alert]").first).to_contain_text("already means something")
-    expect(page.locator("#saved")).to_have_text("Saved")
+    expect(page.locator("#saved")).to_have_text("Unsaved")
 
 
 def test_each_metric_opens_with_its_own_diagram_arguments_and_zoom(page, serve, rules, folder):
@@ -164,7 +179,8 @@ def test_each_metric_opens_with_its_own_diagram_arguments_and_zoom(page, serve, 
         "metric broken { check wrong: outptu }\n"
     )
     visit(page, serve())
-    fill(page, "Arguments", "n = 9")
+    fill(page, "Value of n", "9")
+    assert "metric first(n = 9) {" in saved(page, rules)
     expect(page.locator(".tally")).to_contain_text("1 passed")
     scale = page.locator(".canvas").evaluate("canvas => canvas.style.scale")
     page.get_by_label("Zoom in").click()
@@ -172,11 +188,14 @@ def test_each_metric_opens_with_its_own_diagram_arguments_and_zoom(page, serve, 
         page.select_option("#metric", metric)
         expect(page.locator(".node")).to_have_attribute("data-node", node)
         assert page.locator(".canvas").evaluate("canvas => canvas.style.scale") == scale
-        assert page.locator(".run textarea").evaluate_all("all => all.map(a => a.value)") in (
+        assert page.locator(".run input").evaluate_all("all => all.map(a => a.value)") in (
             [""],
             [],
         )
         assert page.locator(".tally .chip").count() == 0
+    page.select_option("#metric", "common.brief")
+    fill(page, "Arguments, for this page only", "n = 99")
+    expect(page.locator(".tally")).to_contain_text("3 passed")
     page.select_option("#metric", "first")
     expect(page.locator(".tally")).to_contain_text("1 passed")
     page.click("[data-node=inner]")
@@ -213,6 +232,9 @@ test "fails" for short { given output = "a b c d e"; expect not passed }
     visit(page, serve("new.dag"))
     page.get_by_text("From a written policy").click()
     page.get_by_label("Your policy").fill("Answers are short. Agents smile.")
+    page.keyboard.press("Escape")
+    page.get_by_text("From a written policy").click()
+    expect(page.get_by_label("Your policy")).to_have_value("Answers are short. Agents smile.")
     press(page, "Write a draft")
     expect(page.locator("dialog")).to_contain_text("Not covered: Agents smile.")
     press(page, "Use this draft")

@@ -2,13 +2,12 @@
 
 import json
 import os
+import time
 
 import pytest
 from studio.driving import fill, part, press, saved, tab, visit
-from support.browser import barriers, expect, in_both
+from support.browser import expect, in_both
 from support.endpoint import HANG, refusal
-
-from dagjudge.analysis.label_file import Label, append_label, load_labels
 
 pytestmark = pytest.mark.browser
 
@@ -116,60 +115,80 @@ def test_a_result_goes_when_an_import_or_a_function_changes(page, serve, rules, 
     expect(tally(page)).to_have_text(["3 failed", "1 error"])
 
 
-@in_both
-def test_labelling_hides_the_rules_answer_and_writes_the_file(page, serve, rules):
+def test_nothing_is_paid_for_twice_over_a_restart(page, start, judge):
+    for _ in range(2):
+        process, address = start("rules.dag", "cases.jsonl", "--judge", "openai:test")
+        visit(page, address)
+        if not judge.requests:
+            press(page, "Run all cases")
+        expect(tally(page)).to_have_text(["2 failed", "1 error", "1 passed"])
+        process.terminate()
+        process.wait()
+    assert len(judge.requests) == 2
+
+
+@pytest.mark.parametrize("status", [401, 503])
+def test_a_judge_that_is_down_stops_the_run_and_the_cause_stays(page, serve, judge, folder, status):
+    cases = ({"id": str(n), "output": f"Thanks, {n}."} for n in range(300))
+    (folder / "cases.jsonl").write_text("\n".join(map(json.dumps, cases)))
+    answer, judge.respond = judge.respond, lambda _: refusal(status, "No.", {"Retry-After": "0"})
     visit(page, serve())
     press(page, "Run all cases")
-    tab(page, "label")
-    for done in range(1, 4):
-        expect(page.locator(".answers button").first).to_be_enabled()
-        assert page.locator(".verdict, .lit").count() == 0
-        id = page.text_content(".case h2")
-        page.keyboard.press("n" if id == "long" else "y")
-        expect(page.locator("#labelled")).to_contain_text(f"{done} of 4 labelled")
-        expect(page.locator(".verdict")).to_be_visible()
-        expect(page.locator(".labelling")).to_contain_text(
-            "disagrees" if id == "rude" else "rule agrees"
-        )
-        if id == "rude":
-            fill(page, "Note", "Blunt is fine.")
-        if id == "short":
-            page.keyboard.press("Backspace")
-            expect(page.locator("#labelled")).to_contain_text(f"{done - 1} of 4 labelled")
-            expect(page.locator(".case h2")).to_have_text(id)
-            page.keyboard.press("n" if id == "long" else "y")
-            expect(page.locator("#labelled")).to_contain_text(f"{done} of 4 labelled")
-        page.click("button:has-text('Next')")
-    expect(page.locator("#labelled")).to_contain_text("agrees on 2 of 3")
-    labels = {row.id: (row.label, row.drawn, row.note) for row in load_labels("labels.jsonl")}
-    assert labels == {
-        "long": ("no", "random", ""),
-        "short": ("yes", "random", ""),
-        "rude": ("yes", "random", "Blunt is fine."),
-    }
+    expect(page.locator(".run [role=alert]")).to_contain_text(str(status))
+    assert len(judge.requests) < 300
+    expect(tally(page).last).to_contain_text("not judged")
+    fill(page, "Pass mark", "0.9")
+    expect(page.locator(".run [role=alert]")).to_contain_text("The run stopped.")
 
-    press(page, "Agreement")
-    expect(page.get_by_role("region", name="Agreement", exact=True)).to_contain_text("0.667")
-    expect(page.get_by_role("region", name="Where the disagreements pass")).to_contain_text("kind")
-    press(page, "Make it an example")
-    press(page, "Add the example")
-    assert 'example yes "Blunt is fine.",\n      output = "Go away."' in saved(page, rules)
+    judge.respond = answer
+    press(page, "Run all cases")
+    expect(tally(page)).to_have_text(["300 passed"])
+    assert page.locator(".run [role=alert], .flips").count() == 0
 
 
-def test_tuning_offers_a_diff_that_is_applied_only_on_request(page, serve, rules, folder):
-    rules.write_text(text := "metric m {\n  threshold 0.1\n\n  verdict v: count(output) / 100\n}\n")
-    cases = [{"id": str(n), "output": "x" * n} for n in range(1, 100)]
+def test_flips_outlive_a_reload_and_all_can_be_opened(page, serve, rules, folder):
+    rules.write_text("metric m { check c: count(output) < 99 }")
+    cases = ({"output": "x" * n} for n in range(1, 61))
     (folder / "cases.jsonl").write_text("\n".join(map(json.dumps, cases)))
-    for case in cases:
-        append_label("labels.jsonl", Label(case["id"], len(case["output"]) >= 70))
     visit(page, serve())
-    tab(page, "label")
-    press(page, "Agreement")
-    press(page, "Look for a better rule")
-    expect(page.locator(".diff .failed")).to_have_text("-  threshold 0.1")
-    assert barriers(page) == []
-    assert saved(page, rules) == text
-    press(page, "Apply this change")
-    tab(page, "edit")
-    expect(page.locator(".flips")).to_contain_text("cases flipped")
-    assert saved(page, rules) != text
+    page.click("[data-node=c]")
+    fill(page, "Condition", "count(output) < 11")
+    page.reload()
+    press(page, "50 cases flipped")
+    expect(page.locator(".side [data-key=all]")).to_have_text("All 50")
+
+
+def test_a_case_is_tried_right_after_typing(page, serve, judge):
+    visit(page, serve())
+    tab(page, "try")
+    answer = judge.respond
+    judge.respond = lambda request: time.sleep(0.5) or answer(request)
+    page.fill("#field-output", "Hello.")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".verdict .outcome")).to_have_text("passed")
+
+
+def test_a_case_that_was_tried_is_judged_in_the_list_too(page, serve):
+    visit(page, serve())
+    tab(page, "try")
+    page.get_by_label("Case", exact=True).select_option(label="short")
+    page.click("#try")
+    expect(tally(page)).to_have_text(["1 failed", "1 error", "1 passed", "1 not judged"])
+    expect(page.locator(".drawing .cost")).to_contain_text("1 request to")
+
+
+@pytest.mark.parametrize("reader", ['id == "rude"', 'not inner and "Harsh" in inner.reason'])
+def test_a_saved_test_passes_whatever_the_metric_reads(page, serve, rules, reader):
+    rules.write_text(
+        f"metric m {{ check c: {reader} and (inner or true); use inner: kindness }}\n"
+        'metric kindness { binary kind: "Is it kind?" {\n'
+        '  sees output; yes -> verdict 1; no -> verdict 0 "Harsh."\n} }\n'
+    )
+    visit(page, serve())
+    tab(page, "try")
+    page.get_by_label("Case", exact=True).select_option(label="rude")
+    page.click("#try")
+    expect(page.locator(".verdict .outcome")).to_have_text("passed")
+    press(page, "Save as a test")
+    press(page, "Add the test")
+    expect(page.locator("[data-key=tests] .chip")).to_have_text("1/1")

@@ -29,7 +29,8 @@ def ask(address):
     def post(action, headers=None, **body):
         headers = {"Authorization": f"Bearer {address.fragment}", **(headers or {})}
         status, lines = send(address, "POST", f"/api/{action}", json.dumps(body), headers)
-        replies = [json.loads(line) or {} for line in lines.splitlines()]
+        replies = (json.loads(line) for line in lines.splitlines())
+        replies = [reply if isinstance(reply, dict) else {"reply": reply} for reply in replies]
         return {"status": status} | {key: part for reply in replies for key, part in reply.items()}
 
     return post
@@ -74,13 +75,10 @@ def test_a_malformed_request_is_refused(address, ask, chosen):
     assert ask("_shown", text="")["status"] == 404
     assert ask("save", text="", revision=None, path="other.dag")["status"] == 400
     assert ask("case", index=-1, sheet=None)["status"] == 400
-    for gesture in (
-        {"edit": "explode"},
-        {"edit": "set_head"},
-        {"edit": "set_head", "values": [None]},
-    ):
-        gestures = [gesture | {"node": "kind"}]
-        assert ask("edit", text=chosen["text"], metric="reply", gestures=gestures)["status"] == 400
+    assert ask("keep_draft", id="../rules", draft="")["status"] == 400
+    for operation in ({"do": "explode"}, {"do": "set"}, {"do": "remove"}, {"do": "insert"}):
+        operations = [operation | {"at": []}]
+        assert ask("edit", text=chosen["text"], operations=operations)["status"] == 400
 
 
 def test_a_save_never_replaces_a_change_that_it_has_not_seen(ask, rules):
@@ -105,11 +103,11 @@ def test_a_save_keeps_the_files_form_and_a_link_to_it(ask, rules, folder):
     assert (folder / "real.dag").read_bytes() == "\ufeff# 둘\r\n".encode()
 
 
-def test_a_judge_is_asked_only_on_request_and_nothing_is_written(ask, chosen, judge, folder):
+def test_a_judge_is_asked_only_on_request_and_only_the_cache_is_written(ask, chosen, judge, folder):
     def outcomes(reply):
         return [brief and brief["outcome"] for brief in reply["sheet"]["briefs"]]
 
-    files = sorted(folder.rglob("*"))
+    files = sorted(folder.glob("[!.]*"))
     free = ask("run", chosen=chosen, asks=False)
     assert outcomes(free) == ["failed", "pending", None, "pending"]
     assert free["cost"].startswith("2 requests to openai:test")
@@ -118,7 +116,7 @@ def test_a_judge_is_asked_only_on_request_and_nothing_is_written(ask, chosen, ju
     looser = chosen | {"text": chosen["text"].replace("<= 4", "<= 2")}
     assert outcomes(ask("run", chosen=looser, asks=False)) == ["failed", "passed", None, "failed"]
     assert len(judge.requests) == 2
-    assert sorted(folder.rglob("*")) == files
+    assert sorted(folder.glob("[!.]*")) == files
 
 
 def test_typed_fields_and_arguments(ask, chosen):
@@ -140,15 +138,6 @@ def test_typed_fields_and_arguments(ask, chosen):
     assert "Fix the errors" in trial(1, {}, text="metric reply {")
 
 
-@pytest.mark.parametrize(
-    "reader", ["verdict total: output", "let total = output; verdict v: total"]
-)
-def test_a_node_that_is_read_is_not_deleted(ask, reader):
-    text = f"metric m {{\n  {reader}\n  check output: 1\n}}"
-    reply = ask("edit", text=text, metric="m", gestures=[{"edit": "delete", "node": "output"}])
-    assert reply["error"] == "`total` reads `output`. Change it first."
-
-
 def test_a_metric_that_sorts_cases_is_labelled_by_class(ask, chosen):
     text = """metric reply { check long: count(output) > 9 {
       yes -> verdict null { label "long" }
@@ -158,7 +147,7 @@ def test_a_metric_that_sorts_cases_is_labelled_by_class(ask, chosen):
     for index, label in [(0, "long"), (1, "brief"), (3, "brief"), (3, None)]:
         ask("label", sheet=sheet, index=index, label=label, note="", drawn="random")
     labels = ask("labels", sheet=sheet)
-    assert [answer["label"] for answer in labels["answers"]] == ["brief", "long"]
+    assert labels["classes"] == ["brief", "long"]
     assert {index: given["agrees"] for index, given in labels["given"].items()} == {
         "0": True,
         "1": False,
@@ -175,13 +164,13 @@ def test_a_metric_with_errors_is_still_drawn(ask):
     shown = ask("check", text=text, metric=None)["shown"]
     edges = {(edge["tail"], edge["head"], edge["role"]) for edge in shown["layout"]["edges"]}
     assert edges == {("", "a", "entry"), ("a", "b", "branch"), ("b", "c", "reads")}
-    assert (shown["version"], shown["isEditable"]) == (None, True)
+    assert (shown["version"], shown["is_editable"]) == (None, True)
 
 
 def test_every_starter_compiles(address, ask):
     token = {"Authorization": f"Bearer {address.fragment}"}
     starters = json.loads(send(address, "POST", "/api/starters", "{}", token)[1])
-    assert [ask("check", text=s["text"], metric=None)["problems"] for s in starters] == [[]] * 3
+    assert [ask("check", text=s, metric=None)["problems"] for s in starters] == [[]] * 3
 
 
 @pytest.mark.parametrize(

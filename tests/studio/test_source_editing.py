@@ -1,9 +1,7 @@
 """Typing in the source, beside other programs."""
 
-import socket
-
 import pytest
-from studio.driving import press, saved, settle, type_in_source, visit
+from studio.driving import press, saved, type_in_source, visit
 from support.browser import expect, in_both
 
 pytestmark = pytest.mark.browser
@@ -96,22 +94,3 @@ def test_where_edits_clash_the_user_sees_both_and_decides(opened, rules, side):
     press(opened, f"Keep {side}")
     press(opened, "Merge")
     assert saved(opened, rules) == f"# {side} {before}# more\n"
-
-
-def test_unsaved_text_survives_a_restart_and_a_reload(page, start, rules):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = str(free.getsockname()[1])
-    process, address = start("rules.dag", "--port", port)
-    visit(page, address)
-    type_in_source(page, "End", "# unsaved")
-    process.terminate()
-    expect(page.locator("#notice")).to_contain_text("has stopped")
-    _, address = start("rules.dag", "--port", port)
-    expect(page.locator("#notice")).to_contain_text("Open the address")
-    page.evaluate("address => { location.href = address }", address)
-    expect(page.locator("#notice")).to_have_count(0)
-    expect(page.locator(".cm-content")).to_contain_text("# unsaved")
-    page.reload()
-    expect(page.locator(".cm-content")).to_contain_text("# unsaved")
-    settle(page)
-    assert saved(page, rules).endswith("}\n# unsaved")

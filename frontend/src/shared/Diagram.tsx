@@ -4,10 +4,11 @@ import type { Box, Edge, Layout, Line, Part, Point, Result, Route, Step, Vertex 
 import { Viewport } from "./Viewport";
 import { classes, kindName, printable, shortened } from "./words";
 
-/** What the studio adds to a diagram. A part with no node is the metric's own entry. */
+/** What the studio adds to a diagram. */
 export interface Editing {
   onTitle: () => void;
-  onInsert: (part: Part) => void;
+  /** What the button on an edge does, if a node can be inserted there. */
+  inserter: (edge: Edge) => (() => void) | undefined;
   onDrag: (event: TargetedPointerEvent<HTMLElement>, edge: Edge) => void;
   /** The nodes that have a problem. */
   faulty: string[];
@@ -74,7 +75,7 @@ export function Diagram({ layout, route, result, picked, onPick, controls, editi
             {edge.text} {edge.count && <b>{edge.count}</b>}
           </button>
         )}
-        {editing && (
+        {editing?.inserter(edge) && (
           <button
             class="plus"
             aria-label={
@@ -82,7 +83,7 @@ export function Diagram({ layout, route, result, picked, onPick, controls, editi
                 ? "Insert a node at the start"
                 : `Insert a node on ${nameOf(part)}`
             }
-            onClick={() => editing.onInsert(part)}
+            onClick={editing.inserter(edge)}
           >
             +
           </button>

@@ -4,6 +4,7 @@ import { Diagram, type Editing } from "../shared/Diagram";
 import { drag } from "../shared/Panes";
 import type { Layout, Part, Point, Result, Route } from "../shared/types";
 import { classes } from "../shared/words";
+import { nameIn } from "./address";
 import { Inserter } from "./Inserter";
 import { useSession } from "./session";
 
@@ -27,13 +28,23 @@ export function Canvas({ layout, route, result, picked, hint, onPick, onAdded }:
   const session = useSession();
   const [adding, setAdding] = useState<{ at?: Part }>();
   const [line, setLine] = useState<[from: Point, to: Point]>();
-  const { shown, checked, isStale } = session;
-  const isEditable = shown?.isEditable && !isStale;
+  const { shown, checked, isStale, isEditable } = session;
+  const nodeAddress = (node: string) => [`metric ${shown?.name}`, `node ${node}`];
+
+  const isDecision = (name: string) =>
+    layout.vertices.some((each) => each.name === name && each.named && each.kind !== "require");
 
   const editing: Editing = {
     onTitle: () => onPick(undefined),
-    onInsert: (at) => setAdding({ at }),
+    inserter({ role, tail, head, branch }) {
+      if (role === "branch" && isDecision(tail))
+        return () => setAdding({ at: { node: tail, branch } });
+      // The chain of `on` and the requirements is fixed. A node can only come after its end.
+      if (isDecision(head)) return () => setAdding({ at: { node: head } });
+      return head === `${tail} -> yes` ? () => setAdding({}) : undefined;
+    },
     onDrag(start, { tail, branch, label }) {
+      if (!isDecision(tail)) return;
       const frame = start.currentTarget.closest(".canvas")?.getBoundingClientRect();
       const scale = (frame?.width ?? 1) / layout.size[0];
       let hasMoved = false;
@@ -47,26 +58,25 @@ export function Canvas({ layout, route, result, picked, hint, onPick, onAdded }:
         (end) => {
           const target = hasMoved && end.type === "pointerup" && nodeAt(end);
           setLine(undefined);
-          if (target && target !== tail)
-            session.attempt(
-              session.edit([{ edit: "set_target", node: tail, branch, values: [target] }]),
-            );
+          const at = [...nodeAddress(tail), `branch ${branch}`];
+          if (target && target !== tail && isDecision(target))
+            void session.run([{ do: "set", at, name: "target", text: target }]);
         },
       );
     },
     faulty:
       checked?.problems.flatMap(
-        ({ metric, node, severity }) =>
-          (metric === shown?.name && severity === "error" && node) || [],
+        ({ at, severity }) =>
+          (nameIn(at, "metric") === shown?.name && severity === "error" && nameIn(at, "node")) ||
+          [],
       ) ?? [],
     overlay: line && <path class="dragged" d={`M${line[0].join(" ")}L${line[1].join(" ")}`} />,
   };
-  const onKeyDown = ({ key, target }: TargetedKeyboardEvent<HTMLElement>) => {
+  const onKeyDown = ({ key, repeat, target }: TargetedKeyboardEvent<HTMLElement>) => {
     const node = (target as Element).closest<HTMLElement>(".node.named")?.dataset.node;
-    if (isEditable && node && key === "Delete")
-      session.attempt(session.edit([{ edit: "delete", node }], {}));
+    if (isEditable && node && key === "Delete" && !repeat)
+      void session.run([{ do: "remove", at: nodeAddress(node) }], {});
   };
-  const isEmpty = !layout.vertices.length;
   return (
     <div class={classes("stage", isStale && "stale", line && "dragging")} onKeyDown={onKeyDown}>
       <Diagram
@@ -83,14 +93,9 @@ export function Canvas({ layout, route, result, picked, hint, onPick, onAdded }:
           </>
         }
       />
-      {isEditable && isEmpty && (
-        <button class="primary first-node" onClick={() => setAdding({})}>
-          Add the first node
-        </button>
-      )}
       {adding && (
         <Inserter
-          at={adding.at}
+          place={adding.at ?? "loose"}
           onClose={(isAdded) => {
             setAdding(undefined);
             if (isAdded) onAdded();

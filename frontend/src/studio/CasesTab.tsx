@@ -8,6 +8,7 @@ import type { Opened } from "./types";
 export interface Filter {
   outcome?: Outcome;
   part?: Part;
+  isFlipped?: boolean;
 }
 
 interface Props {
@@ -47,6 +48,15 @@ export function CasesTab({
             onClick={() => onFilter({ ...filter, part: undefined })}
           >
             {nameOf(filter.part)}
+          </button>
+        )}
+        {filter.isFlipped && (
+          <button
+            class="filter"
+            title="Remove this filter"
+            onClick={() => onFilter({ ...filter, isFlipped: false })}
+          >
+            flipped
           </button>
         )}
       </div>

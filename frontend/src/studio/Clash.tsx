@@ -1,14 +1,14 @@
 import { useState } from "preact/hooks";
 import { Tabs } from "../shared/Tabs";
-import type { Side } from "./file";
+import type { Side } from "./document";
+import { isClash } from "./merge";
 import { useSession } from "./session";
-import type { Saved } from "./types";
 
 /** The lines that the page and another program have both changed. */
-export function Clash({ other }: { other: Saved }) {
+export function Clash() {
   const session = useSession();
   const [chosen, choose] = useState<Record<number, Side>>({});
-  const clashes = session.file.regions(other).flatMap(({ conflict }) => conflict ?? []);
+  const clashes = session.document.regions().filter(isClash);
   const sides = clashes.flatMap((_, n) => chosen[n] ?? []);
   return (
     <section class="notice clash" role="alert" aria-label="Clashing changes">
@@ -16,10 +16,10 @@ export function Clash({ other }: { other: Saved }) {
         <b>Another program changed lines that you changed too.</b> All other changes of both are
         kept.
       </p>
-      {clashes.map(({ a, b, aIndex }, n) => (
+      {clashes.map(({ line, mine, theirs }, n) => (
         <div class="hunk">
           <div class="heading">
-            <b>Line {aIndex + 1}</b>
+            <b>Line {line}</b>
             <Tabs
               class="segments"
               label="What to keep"
@@ -35,11 +35,11 @@ export function Clash({ other }: { other: Saved }) {
           <div class="sides">
             <div>
               <small>On this page</small>
-              <pre class="text">{a.join("") || "(removed)"}</pre>
+              <pre class="text">{mine || "(removed)"}</pre>
             </div>
             <div>
               <small>In the file</small>
-              <pre class="text">{b.join("") || "(removed)"}</pre>
+              <pre class="text">{theirs || "(removed)"}</pre>
             </div>
           </div>
         </div>
@@ -47,10 +47,7 @@ export function Clash({ other }: { other: Saved }) {
       <button
         class="primary"
         disabled={sides.length < clashes.length}
-        onClick={() => {
-          session.file.merge(other, sides);
-          session.onChange();
-        }}
+        onClick={() => session.update(() => session.document.resolve(sides))}
       >
         Merge
       </button>

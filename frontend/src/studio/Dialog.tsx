@@ -12,7 +12,7 @@ export function Dialog({ title, onClose, children }: Props) {
   useLayoutEffect(() => {
     const shown = dialog.current;
     shown?.showModal();
-    shown?.querySelector<HTMLElement>("input, textarea, .choice")?.focus();
+    shown?.querySelector<HTMLElement>("[autofocus], input, textarea, .choice")?.focus();
     // Closing gives the focus back to what had it.
     return () => shown?.close();
   }, []);

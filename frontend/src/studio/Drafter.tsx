@@ -1,14 +1,14 @@
-import { useState } from "preact/hooks";
 import { Prose } from "../shared/Text";
 import { counted, printable } from "../shared/words";
 import { Dialog } from "./Dialog";
+import { useKept } from "./drafts";
 import { useJob } from "./useJob";
 import { Working } from "./Working";
 
 /** Has the judge write rules from a policy. What it left out is shown before the draft is taken. */
 export function Drafter({ onClose }: { onClose: (text?: string) => void }) {
-  const [policy, setPolicy] = useState("");
-  const job = useJob("draft", { policy }, policy.trim() || undefined, null);
+  const [policy, setPolicy] = useKept("policy", "");
+  const job = useJob("draft_rules", policy.trim() ? () => ({ policy }) : undefined, policy, null);
   const { draft } = job;
   return (
     <Dialog title="Draft rules from a policy" onClose={() => onClose()}>

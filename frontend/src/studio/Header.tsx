@@ -1,20 +1,19 @@
+import { useState } from "preact/hooks";
 import { switchTheme } from "../shared/page";
 import { classes } from "../shared/words";
+import { nameIn } from "./address";
+import { Dialog } from "./Dialog";
 import { useSession } from "./session";
-import { unused } from "./spelling";
+import { Starters } from "./Starters";
 
 export function Header({ hasSource, onSource }: { hasSource: boolean; onSource: () => void }) {
   const session = useSession();
-  const { editor, file, checked, shown } = session;
+  const { document, checked, shown } = session;
+  const [isAdding, setAdding] = useState(false);
   const metrics = checked?.metrics.length ? checked.metrics : shown ? [shown.name] : [];
-  const isBroken = (name: string) =>
-    checked?.problems.some(({ metric, severity }) => metric === name && severity === "error");
-  const add = () => {
-    const metric = unused("new_metric", metrics);
-    session.attempt(
-      session.edit([{ edit: "add_item", values: [`metric ${metric} {\n}`] }], { metric }),
-    );
-  };
+  const errors = checked?.problems.filter(({ severity }) => severity === "error") ?? [];
+  const isBroken = (name: string) => errors.some(({ at }) => nameIn(at, "metric") === name);
+  const saved = errors.length ? "Saved, with errors" : "Saved";
   return (
     <header class="bar">
       <span class="brand">
@@ -42,18 +41,29 @@ export function Header({ hasSource, onSource }: { hasSource: boolean; onSource: 
               </option>
             ))}
           </select>
-          <button onClick={add}>New metric</button>
+          <button onClick={() => setAdding(true)}>New metric</button>
         </div>
       )}
       <div class="buttons last">
-        <small id="saved" role="status" class={classes(file.isEdited && "unsaved")}>
-          {file.isEdited ? "Unsaved" : file.exists ? "Saved" : "New file"}
+        <small id="saved" role="status" class={classes(document.isUnsaved && "unsaved")}>
+          {document.isUnsaved ? "Unsaved" : document.base.revision ? saved : "New file"}
         </small>
-        <button title="Ctrl+Z" disabled={!editor.canUndo} onClick={editor.undo}>
+        <button title="Ctrl+Z" disabled={!document.canUndo} onClick={() => session.perform("undo")}>
           Undo
         </button>
-        <button title="Ctrl+Shift+Z" disabled={!editor.canRedo} onClick={editor.redo}>
+        <button
+          title="Ctrl+Shift+Z"
+          disabled={!document.canRedo}
+          onClick={() => session.perform("redo")}
+        >
           Redo
+        </button>
+        <button
+          title="Go back to the saved file. Undo brings the edits back."
+          disabled={!document.isUnsaved}
+          onClick={() => session.perform("discard")}
+        >
+          Discard edits
         </button>
         <button id="source" aria-pressed={hasSource} onClick={onSource}>
           Source
@@ -62,7 +72,7 @@ export function Header({ hasSource, onSource }: { hasSource: boolean; onSource: 
           id="save"
           class="primary"
           title="Ctrl+S"
-          disabled={Boolean(file.other)}
+          disabled={Boolean(document.other)}
           onClick={() => session.attempt(session.save())}
         >
           Save
@@ -71,6 +81,11 @@ export function Header({ hasSource, onSource }: { hasSource: boolean; onSource: 
           ◐
         </button>
       </div>
+      {isAdding && (
+        <Dialog title="New metric" onClose={() => setAdding(false)}>
+          <Starters onDone={() => setAdding(false)} />
+        </Dialog>
+      )}
     </header>
   );
 }

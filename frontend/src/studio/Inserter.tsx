@@ -3,92 +3,66 @@ import { nameOf } from "../shared/filters";
 import { Prose } from "../shared/Text";
 import type { Part } from "../shared/types";
 import { kindName } from "../shared/words";
+import { partsOf } from "./address";
 import { Dialog } from "./Dialog";
 import { useSession } from "./session";
 import { unused } from "./spelling";
-import { branchesOf, nodeText, type Template, templates, using } from "./templates";
-import type { Gesture, MetricForm, Standard } from "./types";
+import { firstNode, insertion, looseNode, type Template, templates, using } from "./templates";
 import { useReply } from "./useReply";
 
-/** On a branch, before the start, or with no part as a node that nothing leads to yet. */
-function insertion(
-  template: Template,
-  name: string,
-  form: MetricForm,
-  at: Part | undefined,
-): Gesture[] {
-  const routes = ["check", "binary", "nonbinary"].includes(template.kind);
-  if (!at) {
-    const branches =
-      template.kind === "nonbinary" || (routes && !form.nodes.length)
-        ? branchesOf(template.kind)
-        : [];
-    return [{ edit: "add_node", values: [nodeText(template, name, branches)] }];
-  }
-  const old = form.nodes
-    .find((node) => node.name === at.node)
-    ?.branches.find(({ label }) => label === at.branch);
-  const next = old ? old.node : at.node;
-  // Where the branch ended, a node that gives a score needs no branches of its own.
-  const branches = routes || next ? branchesOf(template.kind) : [];
-  const head =
-    template.kind === "verdict" ? (next ?? old?.verdict?.head.code ?? "1") : template.head;
-  const onward = branches[0]?.[0].replaceAll('"', "") ?? null;
-  return [
-    {
-      edit: "insert_node",
-      ...at,
-      values: [nodeText({ ...template, head }, name, branches), onward],
-    },
-  ];
+interface Props {
+  /** On a branch or before the start, as a node that nothing leads to yet, or in a new metric. */
+  place: Part | "loose" | { metric: string };
+  onClose: (isAdded: boolean) => void;
 }
 
-export function Inserter({
-  at,
-  onClose,
-}: {
-  at: Part | undefined;
-  onClose: (isAdded: boolean) => void;
-}) {
+export function Inserter({ place, onClose }: Props) {
   const session = useSession();
   const [query, setQuery] = useState("");
-  const standard = useReply<Standard[]>("standard", {}).reply ?? [];
+  const standard = useReply("standard", {}).reply ?? [];
+  const [part, fresh] =
+    place === "loose" ? [] : "node" in place ? [place] : [undefined, place.metric];
+  const metric = fresh ? undefined : session.metric;
+  const name = ({ name: word }: Template) =>
+    unused(
+      word,
+      metric
+        ? [...partsOf(metric, "node"), ...partsOf(metric, "let")].map((each) => each.name)
+        : [],
+    );
+  /** Undefined where the node has no place, or would drop what the branch gives now. */
+  const operation = (template: Template) => {
+    if (!metric) return firstNode(template, name(template), fresh ?? "");
+    return part
+      ? insertion(template, name(template), metric, part)
+      : looseNode(template, name(template), metric);
+  };
   const { paths } = session.start;
-  const others = (session.checked?.metrics ?? []).filter((name) => name !== session.shown?.name);
+  const others = (session.checked?.metrics ?? []).filter((other) => other !== metric?.name);
   const groups: [string, Template[]][] = [
-    [
-      "A node of your own",
-      templates(paths.includes("turns") ? "turns" : "output").filter(
-        ({ kind }) => kind !== "task" || !at,
-      ),
-    ],
-    ["Your other metrics", others.map((name) => using({ name, about: "", needs: [] }, ""))],
-    ["Standard metrics", standard.map((metric) => using(metric, "std."))],
+    ["A node of your own", templates(paths.includes("turns") ? "turns" : "output")],
+    ["Your other metrics", others.map((other) => using("", other))],
+    ["Standard metrics", standard.map((each) => using("std.", ...each))],
   ];
   const titleOf = ({ title, kind }: Template) => title ?? kindName(kind);
   const fits = (template: Template) =>
+    operation(template) &&
     `${titleOf(template)} ${template.kind} ${template.about}`
       .toLowerCase()
       .includes(query.toLowerCase());
-  const add = (template: Template) => {
-    const name = unused(template.name, session.shown?.form.nodes.map((node) => node.name) ?? []);
-    session.attempt(
-      session
-        .edit((form) => insertion(template, name, form, at), { node: name })
-        .then(
-          () => onClose(true),
-          (error) => {
-            onClose(false);
-            throw error;
-          },
-        ),
-    );
+  const add = async (template: Template) => {
+    const own = operation(template);
+    // A node that nothing leads to must not be taken for the start, so the start is named.
+    const then = { metric: fresh, node: name(template) };
+    if (own) onClose(await session.run([own], then, place === "loose" ? "mend" : "ask"));
   };
-  const title = !at
-    ? "Add a node"
-    : at.branch === undefined
+  const title = !part
+    ? fresh
+      ? "Choose the first node"
+      : "Add a node"
+    : part.branch === undefined
       ? "Insert a node at the start"
-      : `Insert a node on ${nameOf(at)}`;
+      : `Insert a node on ${nameOf(part)}`;
   const first = groups.flatMap(([, all]) => all).find(fits);
   return (
     <Dialog title={title} onClose={() => onClose(false)}>

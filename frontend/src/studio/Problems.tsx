@@ -1,4 +1,5 @@
 import { Prose } from "../shared/Text";
+import { nameIn } from "./address";
 import { useSession } from "./session";
 import type { Problem } from "./types";
 
@@ -9,11 +10,7 @@ interface Props {
 }
 
 export function Problems({ only = () => true, onChoose }: Props) {
-  const { checked, shown } = useSession();
-  // A metric with no nodes yet has a button for that, and needs no complaint.
-  const isFresh = ({ metric }: Problem) =>
-    shown?.isEditable && metric === shown.name && !shown.form.nodes.length;
-  const problems = checked?.problems.filter((problem) => only(problem) && !isFresh(problem)) ?? [];
+  const problems = useSession().checked?.problems.filter(only) ?? [];
   if (!problems.length) return null;
   return (
     <ul class="problems" aria-label="Problems">
@@ -21,7 +18,7 @@ export function Problems({ only = () => true, onChoose }: Props) {
         <li class={problem.severity === "error" ? "failed" : "partial"}>
           {onChoose ? (
             <button class="link" onClick={() => onChoose(problem)}>
-              <b>{problem.node ?? problem.metric ?? `Line ${problem.line}`}</b>{" "}
+              <b>{nameIn(problem.at, "node") ?? problem.at[0] ?? `Line ${problem.line}`}</b>{" "}
               <Prose text={problem.message} />
             </button>
           ) : (

@@ -3,9 +3,10 @@ import { Prose } from "../shared/Text";
 import type { Outcome } from "../shared/types";
 import { Sign } from "../shared/Verdict";
 import { counted } from "../shared/words";
+import { partsOf } from "./address";
+import type { Flip } from "./flips";
 import { Field } from "./forms/Field";
 import { useSession } from "./session";
-import type { Flip } from "./useFlips";
 import type { Job } from "./useJob";
 import { Working } from "./Working";
 
@@ -15,18 +16,22 @@ interface Props {
   flips: Flip[];
   /** While a case is being labelled, the rule's answers stay out of sight. */
   isDiscreet: boolean;
+  /** For a metric of another file, whose defaults cannot be changed here. */
+  given: [text: string, set: (text: string) => void];
   onAccept: () => void;
+  onFlipped: () => void;
   onOutcome: (outcome: Outcome) => void;
   onCase: (index: number) => void;
 }
 
-const MOST_FLIPS = 40;
+const MOST_FLIPS = 12;
 
 /** How the rule does on the cases, what the last edits changed, and what the rest would cost. */
-export function RunBar({ job, listed, flips, isDiscreet, onAccept, onOutcome, onCase }: Props) {
+export function RunBar({ job, listed, flips, isDiscreet, given, ...on }: Props) {
+  const { onAccept, onFlipped, onOutcome, onCase } = on;
   const session = useSession();
-  const { rows, dataset, hasMore } = session.start;
-  const parameters = session.shown?.form.parameters ?? [];
+  const { rows, dataset, has_more: hasMore } = session.start;
+  const parameters = session.metric ? partsOf(session.metric, "parameter") : [];
   const counts = OUTCOME_NAMES.map(([outcome, name]) => ({
     outcome,
     name,
@@ -36,15 +41,30 @@ export function RunBar({ job, listed, flips, isDiscreet, onAccept, onOutcome, on
   const isResting = job.sheet && !job.since;
   return (
     <section class="run" aria-label="Results" aria-busy={job.isWorking}>
-      {parameters.length > 0 && (
-        <Field
-          key={session.shown?.name}
-          label="Arguments"
-          look="code"
-          placeholder={parameters.join(", ")}
-          value={session.arguments}
-          onCommit={(text) => void (session.arguments = text)}
-        />
+      {session.isEditable ? (
+        <div class="arguments">
+          {parameters.map((thing) => (
+            <Field
+              key={session.keyOf(thing.at)}
+              thing={thing}
+              input="default"
+              label={`Value of ${thing.name}`}
+              placeholder="It is saved as the default"
+            />
+          ))}
+        </div>
+      ) : (
+        parameters.length > 0 && (
+          <label class="input" key={session.shown?.name}>
+            <span>Arguments, for this page only</span>
+            <input
+              class="code"
+              placeholder={parameters.map(({ name }) => `${name} = …`).join(", ")}
+              defaultValue={given[0]}
+              onChange={(event) => given[1](event.currentTarget.value)}
+            />
+          </label>
+        )
       )}
       {!rows.length ? (
         <small>To see the rule on your data, start the studio with a file of cases.</small>
@@ -54,7 +74,9 @@ export function RunBar({ job, listed, flips, isDiscreet, onAccept, onOutcome, on
             {hasMore && "The first "}
             {counted(rows.length, "case")} of {dataset}
           </span>
-          {!session.runnable && <span class="muted">No results until the metric is whole</span>}
+          {!session.checked?.shown?.version && (
+            <span class="muted">No results until the metric is whole</span>
+          )}
           {!job.since && job.progress && (
             <span class="muted">Scoring: {job.progress.done.toLocaleString("en")} done</span>
           )}
@@ -84,6 +106,11 @@ export function RunBar({ job, listed, flips, isDiscreet, onAccept, onOutcome, on
           <Prose text={job.error} />
         </p>
       )}
+      {job.stopped && (
+        <p class="fault" role="alert">
+          <b>The run stopped.</b> <Prose text={job.stopped} />
+        </p>
+      )}
       {job.since && <Working job={job} />}
       {isResting && countOf("pending") > 0 && (
         <div class="heading cost">
@@ -109,13 +136,19 @@ export function RunBar({ job, listed, flips, isDiscreet, onAccept, onOutcome, on
         )}
       {flips.length > 0 && !isDiscreet && (
         <div class="flips" role="group" aria-label="Flipped cases">
-          <b>{counted(flips.length, "case")} flipped</b>
+          <button class="link" title="List them" onClick={onFlipped}>
+            <b>{counted(flips.length, "case")} flipped</b>
+          </button>
           {flips.slice(0, MOST_FLIPS).map(({ index, was, is }) => (
             <button onClick={() => onCase(index)}>
               {rows[index]?.id} <Sign outcome={was} />→<Sign outcome={is} />
             </button>
           ))}
-          {flips.length > MOST_FLIPS && <small>and {flips.length - MOST_FLIPS} more</small>}
+          {flips.length > MOST_FLIPS && (
+            <button class="link" onClick={onFlipped}>
+              and {flips.length - MOST_FLIPS} more
+            </button>
+          )}
           <button
             class="link"
             title="Compare later edits with the outcomes as they are now"

@@ -1,44 +1,67 @@
 import { useState } from "preact/hooks";
 import { Drafter } from "./Drafter";
+import { Inserter } from "./Inserter";
+import { Builder } from "./rules/Builder";
 import { useSession } from "./session";
-import { asName } from "./spelling";
+import { asName, unused } from "./spelling";
 import { useReply } from "./useReply";
 
-/** What a file with no metric offers. */
-export function Starters() {
+/** The ways to begin a metric. Each leaves a file that compiles. */
+export function Starters({ onDone }: { onDone?: () => void }) {
   const session = useSession();
-  const starters = useReply<{ about: string; text: string }[]>("starters", {}).reply ?? [];
-  const [isDrafting, setDrafting] = useState(false);
-  const name = asName(session.start.name.replace(/\.dag$/i, "")).replace(/^(?=\d|$)/, "rule_");
+  const starters = useReply("starters", {}).reply ?? [];
+  const [way, setWay] = useState<"rule" | "diagram" | "policy">();
+  const metrics = session.checked?.metrics ?? [];
+  const stem = asName(session.start.name.replace(/\.dag$/i, "")).replace(/^(?=\d|$)/, "rule_");
+  const close = (isDone: boolean) => {
+    setWay(undefined);
+    if (isDone) onDone?.();
+  };
   const begin = (text: string) =>
-    (session.editor.text = `${session.editor.text.trimEnd()}\n\n${text}`.trimStart());
+    session.attempt(session.rewrite(async (old) => `${old.trimEnd()}\n\n${text}`.trimStart()));
+  const choice = (title: string, about: string, kind: string, onClick: () => void) => (
+    <button class="choice" data-kind={kind} onClick={onClick}>
+      <b>{title}</b>
+      <small>{about}</small>
+    </button>
+  );
   return (
-    <div class="starters">
-      <h2>How would you like to start?</h2>
+    <>
       <div class="choices">
-        <button class="choice" data-kind="use" onClick={() => begin(`metric ${name} {\n}\n`)}>
-          <b>From nothing</b>
-          <small>Build the diagram one node at a time.</small>
-        </button>
-        <button class="choice" data-kind="use" onClick={() => setDrafting(true)}>
-          <b>From a written policy</b>
-          <small>Paste your policy, and the judge drafts the rules.</small>
-        </button>
-        {starters.map(({ about, text }) => (
-          <button class="choice" data-kind="qag" onClick={() => begin(text)}>
-            <b>{text.match(/^metric (\w+)/m)?.[1]}</b>
-            <small>{about}</small>
-          </button>
-        ))}
+        {choice(
+          "A rule about tool calls",
+          "Say what must hold when the agent calls a tool.",
+          "check",
+          () => setWay("rule"),
+        )}
+        {choice("From nothing", "Build the diagram one node at a time.", "use", () =>
+          setWay("diagram"),
+        )}
+        {!metrics.length &&
+          choice(
+            "From a written policy",
+            "Paste your policy, and the judge drafts the rules.",
+            "use",
+            () => setWay("policy"),
+          )}
+        {!metrics.length &&
+          starters.map((text) =>
+            choice(
+              text.match(/^metric (\w+)/m)?.[1] ?? "",
+              text.match(/^# (.*)/)?.[1] ?? "",
+              "qag",
+              () => begin(text),
+            ),
+          )}
       </div>
-      {isDrafting && (
-        <Drafter
-          onClose={(text) => {
-            setDrafting(false);
-            if (text) begin(text);
-          }}
+      {way === "rule" && <Builder onClose={close} />}
+      {way === "diagram" && (
+        <Inserter
+          place={{ metric: unused(metrics.length ? "new_metric" : stem, metrics) }}
+          onClose={close}
         />
       )}
-    </div>
+      {way === "policy" && <Drafter onClose={(text) => (close(false), text && begin(text))} />}
+    </>
   );
 }

@@ -1,29 +1,25 @@
 import { Prose } from "../shared/Text";
 import { Sign } from "../shared/Verdict";
 import { printable } from "../shared/words";
+import { partsOf } from "./address";
 import { Item } from "./forms/Field";
 import { useSession } from "./session";
 
 export function TestsTab({ onLine }: { onLine: (line: number) => void }) {
   const session = useSession();
-  const tests = session.checked?.tests ?? [];
+  const forms = session.file ? partsOf(session.file, "test") : [];
+  const tests = forms.map((form) => ({ form, ...session.checked?.tests[forms.indexOf(form)] }));
   if (!tests.length)
     return <p class="empty">This file has no tests yet. Try a case, and save it as one.</p>;
   return (
     <div class="panel form tests">
       <small>They run after every edit, and never ask a judge.</small>
-      {tests.map(({ title, line, metric, problems, warnings }) => (
-        <Item
-          isBoxed
-          name={`the test “${title}”`}
-          onRemove={() =>
-            session.attempt(session.edit([{ edit: "delete_test", values: [String(line)] }]))
-          }
-        >
+      {tests.map(({ form, metric, problems = [], warnings = [] }) => (
+        <Item key={form.name} isBoxed name={`the test “${form.name}”`} thing={form}>
           <div class="heading">
             <Sign outcome={problems.length ? "failed" : "passed"} />
-            <button class="link" title="Show it in the source" onClick={() => onLine(line)}>
-              {printable(title)}
+            <button class="link" title="Show it in the source" onClick={() => onLine(form.line)}>
+              {printable(form.name)}
             </button>
           </div>
           <small>for {metric}</small>

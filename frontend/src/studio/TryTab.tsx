@@ -1,11 +1,13 @@
 import { useState } from "preact/hooks";
 import { CaseView } from "../shared/CaseView";
 import { Prose } from "../shared/Text";
+import { ask } from "./api";
 import { Dialog } from "./Dialog";
+import { useKept } from "./drafts";
 import { Item, Menu } from "./forms/Field";
 import { useSession } from "./session";
-import type { Typed } from "./types";
-import { type Job, useJob } from "./useJob";
+import type { Chosen, Typed } from "./types";
+import { type Job, type Runnable, useJob } from "./useJob";
 import { useReply } from "./useReply";
 import { Working } from "./Working";
 
@@ -16,6 +18,7 @@ export interface Trial {
   /** The number of a loaded case, or null for the user's own. */
   index: number | null;
   changes: Changes;
+  chosen: Chosen | undefined;
   job: Job;
   choose: (index: number | null) => void;
   change: (changes: Changes) => void;
@@ -26,36 +29,39 @@ const TEXTS = ["input", "output", "expected_output"];
 const BLANK: Changes = { input: { text: "", json: false }, output: { text: "", json: false } };
 
 /** It lives above its tab, so that nothing typed is lost by looking elsewhere. */
-export function useTrial(isOpen: boolean): Trial {
-  const { runnable } = useSession();
+export function useTrial(runnable: Runnable | undefined): Trial {
+  const { file, dataset } = useSession().start;
   const [index, choose] = useState<number | null>(null);
-  const [typed, setTyped] = useState(new Map<number | null, Changes>([[null, BLANK]]));
-  const changes = typed.get(index) ?? {};
-  const version =
-    isOpen && runnable ? JSON.stringify([runnable.version, index, changes]) : undefined;
-  const job = useJob("trial", { chosen: runnable?.chosen, index, changes }, version, 200);
-  return {
-    index,
-    changes,
-    job,
-    choose,
-    change: (next) => setTyped(new Map(typed).set(index, next)),
-  };
+  const [changes, change] = useKept(
+    `trial ${file} ${dataset} ${index}`,
+    index === null ? BLANK : {},
+  );
+  const chosen = runnable?.chosen;
+  const job = useJob(
+    "trial",
+    chosen && ((asks) => ({ chosen, index, changes, asks })),
+    JSON.stringify([runnable?.version, index, changes]),
+    200,
+  );
+  return { index, changes, chosen, job, choose, change };
 }
 
 export function TryTab({ trial, onSaved }: { trial: Trial; onSaved: () => void }) {
   const session = useSession();
-  const { index, changes, job } = trial;
+  const { index, changes, chosen, job } = trial;
   const { rows, fields: known } = session.start;
   const [isSaving, setSaving] = useState(false);
-  const { reply: loaded, error } = useReply<Record<string, Typed>>("form", { index });
+  const { reply: loaded, error } = useReply("form", { index });
   const fields = Object.entries({ ...loaded, ...changes }).flatMap(([name, typed]) =>
     typed ? [{ name, ...typed }] : [],
   );
   const set = (name: string, typed: Typed | null) => trial.change({ ...changes, [name]: typed });
   const result = job.tried?.results[0];
   const problem =
-    error ?? job.error ?? (session.runnable ? undefined : "Fix the errors in the metric first.");
+    error ??
+    job.error ??
+    job.stopped ??
+    (chosen ? undefined : "Fix the errors in the metric first.");
   return (
     <>
       <div class="toolbar">
@@ -83,7 +89,7 @@ export function TryTab({ trial, onSaved }: { trial: Trial; onSaved: () => void }
           id="try"
           class="primary"
           title="Ctrl+Enter"
-          disabled={!session.runnable || Boolean(job.since)}
+          disabled={!chosen || Boolean(job.since)}
           onClick={job.ask}
         >
           Try
@@ -149,13 +155,10 @@ export function TryTab({ trial, onSaved }: { trial: Trial; onSaved: () => void }
           outcome={result.outcome}
           onClose={(test) => {
             setSaving(false);
-            const body = (text: string) => ({
-              chosen: { ...session.runnable?.chosen, text },
-              index,
-              changes,
-              ...test,
-            });
-            if (test) session.attempt(session.rewrite("add_test", body).then(onSaved));
+            if (!test || !chosen) return;
+            const add = (text: string) =>
+              ask("add_test", { chosen: { ...chosen, text }, index, changes, ...test });
+            void session.attempt(session.rewrite(add).then(onSaved));
           }}
         />
       )}

@@ -1,10 +1,14 @@
-import { useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import { isSamePart, listing, passesThrough } from "../shared/filters";
 import { Panes } from "../shared/Panes";
 import { Tabs } from "../shared/Tabs";
 import type { Part } from "../shared/types";
+import { nameIn } from "./address";
+import { ask } from "./api";
 import { Canvas } from "./Canvas";
 import { CasesTab, type Filter } from "./CasesTab";
+import { useKept } from "./drafts";
+import { useFlips } from "./flips";
 import { Inspector } from "./forms/Inspector";
 import { LabelTab } from "./labels/LabelTab";
 import { Problems } from "./Problems";
@@ -13,8 +17,7 @@ import { useSession } from "./session";
 import { Starters } from "./Starters";
 import { TestsTab } from "./TestsTab";
 import { TryTab, useTrial } from "./TryTab";
-import type { Opened, Problem } from "./types";
-import { useFlips } from "./useFlips";
+import type { Problem } from "./types";
 import { useJob } from "./useJob";
 import { useReply } from "./useReply";
 
@@ -32,13 +35,13 @@ export function Workbench({
   showSource: () => void;
 }) {
   const session = useSession();
-  const { shown, runnable, checked, start } = session;
+  const { shown, checked, start, metric, selection } = session;
+  const given = useKept(`arguments ${start.file} ${shown?.name}`, "");
+  const runnable = session.runnable(given[0]);
   const [tab, setTab] = useState<Tab>("edit");
   const [pane, setPane] = useState("drawing");
   const [chosen, choose] = useState<number>();
   const [filtering, setFiltering] = useState<Filter & { metric?: string }>({});
-  /** Counts the choices of a node, so that no half-typed text passes from one form to the next. */
-  const [picks, setPicks] = useState(0);
   const filter = filtering.metric === shown?.name ? filtering : {};
   const setFilter = (next: Filter) => setFiltering({ ...next, metric: shown?.name });
   const open = (next: Tab) => {
@@ -48,12 +51,15 @@ export function Workbench({
 
   const job = useJob(
     "run",
-    { chosen: runnable?.chosen },
-    start.rows.length ? runnable?.version : undefined,
+    runnable && start.rows.length ? (asks) => ({ chosen: runnable.chosen, asks }) : undefined,
+    runnable?.version,
   );
   const { sheet } = job;
   const [flips, accept] = useFlips(shown?.name, sheet);
-  const trial = useTrial(tab === "try");
+  const trial = useTrial(tab === "try" ? runnable : undefined);
+  // What a trial has asked is in the cache now, and may be all that a loaded case was waiting for.
+  const isTrying = Boolean(trial.job.since);
+  useEffect(() => (isTrying ? job.refresh : undefined), [isTrying]);
 
   const all = useMemo(() => {
     const waiting = {
@@ -74,23 +80,22 @@ export function Workbench({
   }, [sheet]);
   const routeOf = (index: number | undefined) =>
     sheet?.routes[sheet.briefs[index ?? -1]?.route ?? -1];
-  const kept = all.filter(
-    ({ index }) => !filter.part || passesThrough(routeOf(index), filter.part),
-  );
+  const flipped = new Set(flips.map(({ index }) => index));
+  const kept = all
+    .filter(({ index }) => !filter.part || passesThrough(routeOf(index), filter.part))
+    .filter(({ index }) => !filter.isFlipped || flipped.has(index));
   const listed = kept.filter(({ outcomes }) => !filter.outcome || outcomes.has(filter.outcome));
   const entry =
     tab === "cases" ? (listed.find(({ index }) => index === chosen) ?? listed[0]) : undefined;
-  const opened = useReply<Opened>(
+  const opened = useReply(
     "case",
     entry && { index: entry.index, sheet: sheet?.key ?? null },
     sheet,
   ).reply;
-  const lit =
-    tab === "try" ? trial.job.tried : opened && { ...opened, route: routeOf(entry?.index) };
+  const lit = tab === "try" ? trial.job.tried : opened;
 
   const edit = (node: string | undefined, selector?: string) => {
     session.select(node);
-    setPicks(picks + 1);
     open("edit");
     if (selector) focus(selector);
   };
@@ -114,10 +119,11 @@ export function Workbench({
     requestAnimationFrame(() => session.editor.goToLine(line));
     focus(".cm-content");
   };
-  const onProblem = async ({ metric, node, line }: Problem) => {
-    if (metric && metric !== shown?.name) await session.open(metric);
-    if (!metric || hasSource || !checked?.isParsed) showLine(line);
-    else edit(node ?? undefined);
+  const onProblem = async ({ at, line }: Problem) => {
+    const home = nameIn(at, "metric");
+    if (home && home !== shown?.name) await session.open(home);
+    if (!home || hasSource || !checked?.is_parsed) showLine(line);
+    else edit(nameIn(at, "node"));
   };
 
   const layout = sheet?.layout ?? shown?.layout;
@@ -128,7 +134,7 @@ export function Workbench({
         <button
           id="format"
           title="Shift+Alt+F"
-          onClick={() => session.attempt(session.rewrite("format", (text) => ({ text })))}
+          onClick={() => session.attempt(session.rewrite((text) => ask("format", { text })))}
         >
           Format
         </button>
@@ -152,8 +158,8 @@ export function Workbench({
           picked={
             tab === "cases"
               ? filter.part
-              : tab === "edit" && session.node
-                ? { node: session.node }
+              : tab === "edit" && selection.node
+                ? { node: selection.node }
                 : undefined
           }
           hint={
@@ -162,10 +168,13 @@ export function Workbench({
               : "Click a node to change it"
           }
           onPick={onPick}
-          onAdded={() => edit(session.node, ".form input")}
+          onAdded={() => edit(session.selection.node, ".form input")}
         />
-      ) : checked?.isParsed && !shown ? (
-        <Starters />
+      ) : checked?.is_parsed && !shown ? (
+        <div class="starters">
+          <h2>How would you like to start?</h2>
+          <Starters />
+        </div>
       ) : (
         <p class="empty">
           {shown?.problem ?? (checked ? "Fix the syntax errors to see the diagram." : "")}
@@ -178,7 +187,12 @@ export function Workbench({
           listed={all}
           flips={flips}
           isDiscreet={tab === "label"}
+          given={given}
           onAccept={accept}
+          onFlipped={() => {
+            setFilter({ isFlipped: true });
+            open("cases");
+          }}
           onCase={showCase}
           onOutcome={(outcome) => {
             setFilter({ outcome });
@@ -214,7 +228,7 @@ export function Workbench({
           ["label", "Label"],
         ]}
       />
-      {tab === "edit" && shown && <Inspector key={picks + session.openings} form={shown.form} />}
+      {tab === "edit" && metric && <Inspector metric={metric} stops={sheet?.stops} />}
       {tab === "cases" && (
         <CasesTab
           kept={kept}
@@ -233,7 +247,12 @@ export function Workbench({
       {tab === "try" && <TryTab trial={trial} onSaved={() => setTab("tests")} />}
       {tab === "tests" && <TestsTab onLine={showLine} />}
       {tab === "label" && (
-        <LabelTab key={shown?.name} sheet={sheet} onEdited={(node) => edit(node)} />
+        <LabelTab
+          key={shown?.name}
+          sheet={sheet}
+          runnable={runnable}
+          onEdited={(node) => edit(node)}
+        />
       )}
     </>
   );

@@ -12,8 +12,11 @@ export function Working({ job: { progress, since, cancel } }: { job: Job }) {
   const facts = [
     progress && progress.total > 1 && `${progress.done} of ${counted(progress.total, "case")}`,
     `${Math.max(0, Math.round((now - (since ?? now)) / 1000))} s`,
-    progress && counted(progress.requests, "request"),
-    progress && `${progress.retries} ${progress.retries === 1 ? "retry" : "retries"}`,
+    progress &&
+      (progress.requests
+        ? counted(progress.requests, "request")
+        : "waiting for the judge's first answer"),
+    progress?.retries && `${progress.retries} ${progress.retries === 1 ? "retry" : "retries"}`,
   ];
   return (
     <div class="working">

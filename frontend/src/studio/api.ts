@@ -1,4 +1,7 @@
-// Requests to the studio's server. The token is the part of the address after `#`.
+// Requests to the studio's server. Their types are generated from its methods.
+import type { Arguments, Replies } from "./types";
+
+export const token = location.hash.slice(1).split("&")[0] ?? "";
 
 export class Refusal extends Error {
   /** 0 if the server did not answer. */
@@ -10,28 +13,29 @@ export class Refusal extends Error {
   }
 }
 
-const GONE = "The studio has stopped. Start it again on the same port, and your text will be here.";
-
 async function post(name: string, body: object, signal?: AbortSignal): Promise<Response> {
-  const headers = { Authorization: `Bearer ${location.hash.slice(1)}` };
+  const headers = { Authorization: `Bearer ${token}` };
   const request = { method: "POST", headers, body: JSON.stringify(body), signal };
   const response = await fetch(`/api/${name}`, request).catch(() => {
-    throw new Refusal(GONE, 0);
+    throw new Refusal("The studio has stopped. Your text is kept until you start it again.", 0);
   });
   if (!response.ok) throw new Refusal((await response.json()).error, response.status);
   return response;
 }
 
-export async function ask<Reply>(name: string, body: object = {}): Promise<Reply> {
+export async function ask<Name extends keyof Arguments>(
+  name: Name,
+  body: Arguments[Name],
+): Promise<Replies[Name]> {
   return (await post(name, body)).json();
 }
 
 /** The items of a long request, as they come. Aborting it cancels the server's work. */
-export async function* follow<Item>(
-  name: string,
-  body: object,
+export async function* follow<Name extends keyof Arguments>(
+  name: Name,
+  body: Arguments[Name],
   signal: AbortSignal,
-): AsyncGenerator<Item> {
+): AsyncGenerator<Replies[Name]> {
   const reader = (await post(name, body, signal)).body
     ?.pipeThrough(new TextDecoderStream())
     .getReader();

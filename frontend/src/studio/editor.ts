@@ -1,4 +1,4 @@
-// The source, and the one undo history. Its colours and problems come from the real compiler.
+// The source, as a view of the document's text. Its colours and problems come from the real compiler.
 import {
   acceptCompletion,
   autocompletion,
@@ -7,17 +7,7 @@ import {
   type CompletionContext,
   moveCompletionSelection,
 } from "@codemirror/autocomplete";
-import {
-  defaultKeymap,
-  history,
-  historyKeymap,
-  indentWithTab,
-  isolateHistory,
-  redo,
-  redoDepth,
-  undo,
-  undoDepth,
-} from "@codemirror/commands";
+import { defaultKeymap, indentWithTab } from "@codemirror/commands";
 import {
   bracketMatching,
   type IndentContext,
@@ -35,16 +25,11 @@ import {
   keymap,
   lineNumbers,
 } from "@codemirror/view";
-import { diffIndices } from "node-diff3";
 import { type ComponentChild, h, render } from "preact";
 import { Prose } from "../shared/Text";
 import { ask } from "./api";
-import type { Checked } from "./types";
-
-interface Help {
-  code: string;
-  prose: string;
-}
+import { hunksOf, linesOf } from "./merge";
+import type { Checked, Help } from "./types";
 
 const recolour = StateEffect.define<DecorationSet>();
 const colours = StateField.define<DecorationSet>({
@@ -66,24 +51,24 @@ const helpOf = ({ code, prose }: Help): HTMLElement =>
 async function completions(context: CompletionContext) {
   if (!context.explicit && !context.matchBefore(/[\p{XID_Continue}.]$/u)) return null;
   const request = { text: context.state.doc.toString(), offset: context.pos };
-  type Reply = { from: number; options: (Help & { label: string; role: string })[] };
-  const reply = await ask<Reply>("complete", request).catch(() => null);
-  const options = reply?.options.map((option, rank) => ({
-    label: option.label,
+  const [from, found] = await ask("complete", request).catch(() => []);
+  const options = found?.map((option, rank) => ({
+    label: option.name,
     // A signature or a form starts with the word itself.
-    detail: option.code.startsWith(option.label)
-      ? option.code.slice(option.label.length) || option.role
+    detail: option.code.startsWith(option.name)
+      ? option.code.slice(option.name.length) || option.role
       : option.role,
     sortText: String(rank).padStart(4, "0"),
     info: option.prose ? () => helpOf(option) : undefined,
   }));
-  return reply && options ? { from: reply.from, options, validFor: /^\p{XID_Continue}*$/u } : null;
+  return from !== undefined && options ? { from, options, validFor: /^\p{XID_Continue}*$/u } : null;
 }
 
 const hovering = hoverTooltip(async ({ state }, offset) => {
   const request = { text: state.doc.toString(), offset };
-  const help = await ask<(Help & { from: number }) | null>("hover", request).catch(() => null);
-  return help && { pos: offset, above: true, create: () => ({ dom: helpOf(help) }) };
+  const help = await ask("hover", request).catch(() => null);
+  if (!help?.code && !help?.prose) return null;
+  return { pos: offset, above: true, create: () => ({ dom: helpOf(help) }) };
 });
 
 /** A line goes one step further in after an open bracket, and a closing one goes back. */
@@ -96,17 +81,13 @@ function indentation(context: IndentContext, position: number): number {
   return Math.max(0, above.search(/\S|$/) + context.unit * (Number(opens) - Number(closes)));
 }
 
-/** Lines with their ends, so that joining them gives the text. */
-export const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
-
 export class Editor {
   readonly view: EditorView;
 
-  constructor(text: string, onChange: () => void) {
+  constructor(text: string, onType: (text: string) => void) {
     const extensions = [
       lintGutter(),
       lineNumbers(),
-      history(),
       highlightActiveLine(),
       bracketMatching(),
       closeBrackets(),
@@ -126,7 +107,6 @@ export class Editor {
         indentWithTab,
         ...closeBracketsKeymap,
         ...defaultKeymap,
-        ...historyKeymap,
       ]),
       EditorState.languageData.of(() => [
         {
@@ -137,7 +117,12 @@ export class Editor {
       ]),
       EditorView.lineWrapping,
       EditorView.contentAttributes.of({ "aria-label": "Rules", tabindex: "0" }),
-      EditorView.updateListener.of((update) => update.docChanged && onChange()),
+      EditorView.updateListener.of((update) => {
+        const isTyped = update.transactions.some(
+          (each) => each.docChanged && !each.isUserEvent("set"),
+        );
+        if (isTyped) onType(this.text);
+      }),
       colours,
     ];
     this.view = new EditorView({ doc: text, extensions });
@@ -147,30 +132,18 @@ export class Editor {
     return this.view.state.doc.toString();
   }
 
-  /** Replaces only the lines that differ, as one step of the history. */
+  /** Replaces only the lines that differ, so that the cursor and the colours stay. */
   set text(text: string) {
+    if (text === this.text) return;
     const old = linesOf(this.text);
     const offset = (line: number) => old.slice(0, line).join("").length;
-    const changes = diffIndices(old, linesOf(text)).map(
-      ({ buffer1: [first, count], buffer2Content }) => ({
-        from: offset(first),
-        to: offset(first + count),
-        insert: buffer2Content.join(""),
-      }),
-    );
-    if (changes.length) this.view.dispatch({ changes, annotations: isolateHistory.of("full") });
+    const changes = hunksOf(old, linesOf(text)).map(({ from, to, lines }) => ({
+      from: offset(from),
+      to: offset(to),
+      insert: lines.join(""),
+    }));
+    this.view.dispatch({ changes, userEvent: "set" });
   }
-
-  get canUndo(): boolean {
-    return undoDepth(this.view.state) > 0;
-  }
-
-  get canRedo(): boolean {
-    return redoDepth(this.view.state) > 0;
-  }
-
-  undo = (): boolean => undo(this.view);
-  redo = (): boolean => redo(this.view);
 
   /** Puts the cursor there, and leaves the focus where it is. */
   goTo(offset: number): void {
@@ -192,6 +165,8 @@ export class Editor {
     );
     const diagnostics = problems.map((problem) => ({
       ...problem,
+      from: problem.span[0],
+      to: problem.span[1],
       renderMessage: () => element(h(Prose, { text: problem.message })),
     }));
     this.view.dispatch(setDiagnostics(this.view.state, diagnostics), {

@@ -1,20 +1,8 @@
 // Text from a form, as a rule file spells it.
 
-const ESCAPES: Record<string, string> = {
-  "\n": "\\n",
-  "\t": "\\t",
-  '"': '\\"',
-  "\\": "\\\\",
-  "${": "\\${",
-};
-
-/** `${output}` stays a placeholder, and `\${` is a plain `${`. */
-export function quoted(prose: string): string {
-  const special = /\\\$\{|\$\{ *[\p{XID_Continue}.]+ *\}|\$\{|[\n\t"\\]/gu;
-  return `"${prose.replace(/\r\n?/g, "\n").replace(special, (found) => ESCAPES[found] ?? found)}"`;
-}
-
-export const quotedOrNull = (prose: string): string | null => (prose.trim() ? quoted(prose) : null);
+/** `${output}` stays a placeholder. */
+export const quoted = (prose: string): string =>
+  `"${prose.replace(/["\\]/g, "\\$&").replace(/\r?\n/g, "\\n")}"`;
 
 /** `Leaks card` becomes `Leaks_card`. */
 export const asName = (words: string): string =>

@@ -1,5 +1,7 @@
 // The nodes that can be added, as they first stand in the file.
-import type { Standard } from "./types";
+import type { Part } from "../shared/types";
+import { find, textOf, type Thing } from "./address";
+import type { Operation } from "./types";
 
 export interface Template {
   kind: string;
@@ -80,7 +82,7 @@ export function templates(field: string): Template[] {
   ];
 }
 
-export function using({ name, about, needs }: Standard, prefix: string): Template {
+export function using(prefix: string, name: string, about = "", needs: string[] = []): Template {
   const given = needs.length ? `(${needs.map((parameter) => `${parameter} = ""`).join(", ")})` : "";
   return {
     kind: "use",
@@ -115,13 +117,56 @@ export function branchesOf(kind: string): [pattern: string, target: string][] {
   ];
 }
 
-export function nodeText(
+function nodeText(
   { kind, head, settings = [] }: Template,
   name: string,
   branches: [string, string][],
 ): string {
   const lines = [...settings, ...branches.map((branch) => branch.join(" -> "))];
   return `${kind} ${name}: ${head}${lines.length ? ` {\n  ${lines.join("\n  ")}\n}` : ""}`;
+}
+
+const decides = ({ kind }: Template) => ["check", "binary", "nonbinary"].includes(kind);
+
+export function firstNode(template: Template, name: string, metric: string): Operation | undefined {
+  if (template.kind === "task") return undefined;
+  const node = nodeText(template, name, decides(template) ? branchesOf(template.kind) : []);
+  return { do: "add", at: [], text: `metric ${metric} {\n  ${node.replaceAll("\n", "\n  ")}\n}` };
+}
+
+export function looseNode(template: Template, name: string, { at }: Thing): Operation {
+  const branches = template.kind === "nonbinary" ? branchesOf(template.kind) : [];
+  return { do: "add", at, text: nodeText(template, name, branches) };
+}
+
+/** Puts a node on a branch, or before the start. What was there moves onto a branch of the node. */
+export function insertion(
+  template: Template,
+  name: string,
+  metric: Thing,
+  { node, branch }: Part,
+): Operation | undefined {
+  const path = [`node ${node}`, ...(branch === undefined ? [] : [`branch ${branch}`])];
+  const old = branch === undefined ? undefined : find(metric, path);
+  const target = old ? textOf(old, "target") : node;
+  const isPlain = ["verdict 1", UNDECIDED].includes(target);
+  const operation = (head: string, branches: [string, string][], onward = ""): Operation => ({
+    do: "insert",
+    at: [...metric.at, ...path],
+    text: nodeText({ ...template, head }, name, branches),
+    name: onward.replaceAll('"', ""),
+  });
+  if (template.kind === "task") return undefined;
+  if (template.kind === "verdict") {
+    // The server moves a verdict's score, reason and label into the new node.
+    if (/^skip\b/.test(target)) return isPlain ? operation("1", []) : undefined;
+    return operation(/^verdict\b/.test(target) ? "1" : target, []);
+  }
+  // Where the branch only passed, a node that gives a score needs no branches of its own.
+  if (isPlain && !decides(template)) return operation(template.head, []);
+  const branches = branchesOf(template.kind);
+  const isFailure = old?.inputs.head && Number(textOf(old, "head")) < 0.5;
+  return operation(template.head, branches, branches.at(isFailure ? -1 : 0)?.[0]);
 }
 
 export const CHECKS: [title: string, expression: string][] = [

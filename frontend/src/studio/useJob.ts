@@ -1,17 +1,11 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { follow, messageOf } from "./api";
-import type { Drafted, Opened, Progress, Proposal, Sheet } from "./types";
+import type { Session } from "./session";
+import type { Arguments, News, Tuning } from "./types";
 
-interface News {
-  progress?: Progress;
-  sheet?: Sheet;
-  tried?: Opened;
-  cost?: string;
-  draft?: Drafted;
-  proposal?: Proposal;
-}
+export type Runnable = NonNullable<ReturnType<Session["runnable"]>>;
 
-interface State extends News {
+interface State extends News, Tuning {
   version?: string;
   error?: string;
   /** When it began to ask the judge, while it does. */
@@ -22,62 +16,65 @@ interface State extends News {
 export interface Job extends State {
   ask: () => void;
   cancel: () => void;
+  /** Scores from the cache again, unless the judge is being asked. */
+  refresh: () => void;
 }
 
 /**
- * Scores from the cache whenever `version` changes, and asks the judge only on `ask`.
- * With no `delay`, it does nothing unasked. What it gives is always of the present version.
+ * Scores from the cache whenever `version` changes, and asks the judge only on `ask`. With no
+ * `delay` it does nothing unasked, and with no `body` nothing at all.
  */
-export function useJob(
-  name: "run" | "trial" | "tune" | "draft",
-  body: object,
-  version: string | undefined,
+export function useJob<Name extends "run" | "trial" | "tune" | "draft_rules">(
+  name: Name,
+  body: ((asks: boolean) => Arguments[Name]) | undefined,
+  key: string | undefined,
   delay: number | null = 0,
 ): Job {
+  const version = body && key;
   const [state, setState] = useState<State>({});
-  const current = useRef<AbortController | undefined>(undefined);
+  const latest = useRef({ body, version, state });
+  const running = useRef<AbortController | undefined>(undefined);
+  const timer = useRef<ReturnType<typeof setTimeout> | undefined>(undefined);
+  latest.current = { body, version, state };
 
+  const stop = () => {
+    clearTimeout(timer.current);
+    running.current?.abort();
+  };
   const begin = async (asks: boolean) => {
-    current.current?.abort();
-    const { signal } = (current.current = new AbortController());
+    stop();
+    const { body, version } = latest.current;
+    if (!body) return;
+    const { signal } = (running.current = new AbortController());
     const note = (news: State) => signal.aborted || setState((now) => ({ ...now, ...news }));
-    const since = asks ? Date.now() : undefined;
     setState((now) => ({
       ...(now.version === version && { sheet: now.sheet, tried: now.tried }),
+      // The cause of a stop stays in view until the judge is asked again.
+      ...(asks ? { since: Date.now() } : { stopped: now.stopped }),
       version,
-      since,
       isWorking: true,
     }));
     try {
-      for await (const news of follow<News>(
-        name,
-        delay === null ? body : { ...body, asks },
-        signal,
-      )) {
+      for await (const news of follow(name, body(asks), signal))
         note(news.progress ? news : { ...news, progress: undefined, since: undefined });
-      }
     } catch (error) {
       note({ error: messageOf(error) });
     }
     note({ progress: undefined, since: undefined, isWorking: false });
   };
   useLayoutEffect(() => {
-    if (version === undefined) return setState({});
-    if (delay === null) return () => current.current?.abort();
-    const timer = setTimeout(() => begin(false), delay);
-    return () => {
-      clearTimeout(timer);
-      current.current?.abort();
-    };
+    if (version === undefined) return setState(({ stopped }) => ({ stopped }));
+    if (delay !== null) timer.current = setTimeout(() => begin(false), delay);
+    return stop;
   }, [version]);
-  const shown =
-    state.version === version ? state : { isWorking: version !== undefined && delay !== null };
+  const waiting = { isWorking: version !== undefined && delay !== null, stopped: state.stopped };
   return {
-    ...shown,
-    ask: () => void (version && begin(true)),
+    ...(state.version === version ? state : waiting),
+    ask: () => void begin(true),
+    refresh: () => void (latest.current.state.since || begin(false)),
     cancel() {
       if (delay !== null) return void begin(false);
-      current.current?.abort();
+      stop();
       setState({});
     },
   };

@@ -18,11 +18,13 @@ def command(
     rules: Annotated[Path, Argument(metavar="RULES", help="A rule file, which may be new.")],
     cases: Annotated[str | None, Argument(metavar="CASES", help="Cases to run and label.")] = None,
     port: Annotated[
-        int, Option(metavar="N", min=0, max=65535, help="By default, any.", show_default=False)
-    ] = 0,
+        int | None,
+        Option(metavar="N", min=0, max=65535, help="By default, the last one if it is free."),
+    ] = None,
     no_open: Annotated[bool, Option("--no-open", help="Only print the address.")] = False,
     cache: Annotated[
-        Path | None, Option(metavar="FILE", help="Keep replies here.", rich_help_panel="Judging")
+        Path | None,
+        Option(metavar="FILE", help="Another cache than the project's.", rich_help_panel="Judging"),
     ] = None,
     labels: Annotated[
         Path | None, Option(metavar="FILE", help="By default, CASES.labels.jsonl.")
@@ -30,12 +32,11 @@ def command(
 ) -> None:
     """Edit a rule file on its diagram in the browser, run it on cases, and label them."""
     import asyncio
-    import signal
     import webbrowser
 
     from dagjudge.readers.dataset import read_cases
-    from dagjudge.tools.studio.app import studio
     from dagjudge.tools.studio.cases import Cases
+    from dagjudge.tools.studio.server import studio
 
     if rules.suffix.lower() != ".dag":
         raise DagjudgeError(f"The studio edits one .dag file, and {rules} is none.")
@@ -50,21 +51,15 @@ def command(
         offered = Cases.of(dataset)
     beside = Path(cases) if cases and Path(cases).is_file() else rules
     kept = labels or beside.with_suffix(".labels.jsonl")
-
-    judge, base_url = options.get("judge"), options.get("base_url")
+    judging = {name: options.get(name) for name in ("judge", "base_url")} | {"cache": cache or True}
 
     async def serve() -> None:
-        served = studio(
-            rules, offered, labels=kept, judge=judge, base_url=base_url, cache=cache, port=port
-        )
-        async with served as address:
+        async with studio(rules, offered, labels=kept, port=port, **judging) as address:
             title = rules if is_old else f"the new file {rules}"
             say(f"Editing {title} at {address}\nPress Ctrl-C to stop.")
             sys.stdout.flush()
             if not no_open:
                 Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-            # As on Ctrl-C, so that the temporary cache is removed.
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
             await asyncio.Event().wait()
 
     with suppress(KeyboardInterrupt):

@@ -1,184 +1,120 @@
+import { partsOf, textOf, type Thing } from "../address";
 import { useSession } from "../session";
-import { quoted, quotedOrNull, unused } from "../spelling";
+import { quoted, unused } from "../spelling";
 import { branchesOf, UNDECIDED } from "../templates";
-import type { Branch, Gesture, NodeForm } from "../types";
-import { Field, Group, Item } from "./Field";
-import type { Owner } from "./owner";
+import { Add, Field, Group, Item } from "./Field";
 
-const EXITS: Record<string, string> = {
+const WORDS: Record<string, string> = {
   empty: "there is nothing to go through",
   unsure: "the judge is unsure",
   else: "anything else",
 };
 
-/** The patterns that could be added, each with the words for its button. */
-function additions(node: NodeForm, owner: Owner): [title: string, branches: string[][]][] {
-  const labels = node.branches.map(({ label }) => label);
-  const own = node.branches.filter(({ label }) => !node.exits.includes(label));
+/** The branches that could be added, each with the words for its button. */
+function additions(node: Thing): [title: string, branches: string[][]][] {
+  const branches = partsOf(node, "branch");
+  const labels = branches.map(({ name }) => name);
+  const own = branches.filter(({ name }) => !["empty", "unsure"].includes(name));
   const found: [string, string[][]][] = [];
   const lacking = ["yes", "no"].filter((word) => !labels.includes(word));
-  if (!own.length && !owner.lines("options").length) {
-    const usual = branchesOf(owner.lines("each").length ? "qag" : node.kind);
+  if (!own.length && !textOf(node, "options")) {
+    const usual = branchesOf(textOf(node, "each") ? "qag" : node.kind);
     if (usual.length) found.push(["Branch on the answer", usual]);
-  } else if (own.some(({ option }) => option)) {
+  } else if (own.some(({ kind }) => kind === "label")) {
     found.push(["Add an option", [[quoted(unused("option", labels)), UNDECIDED]]]);
-  } else if (own.some(({ label }) => /^[<>=!]/.test(label))) {
+  } else if (own.some(({ kind }) => kind === "bound")) {
     const free = [0.25, 0.1, 0.05, 0.01].find((limit) => !labels.includes(`>= ${limit}`));
     found.push(["Add a bound", [[`>= ${free ?? 0}`, UNDECIDED]]]);
   } else if (lacking.length === 1 && !labels.includes("else")) {
     found.push([`Add “${lacking[0]}”`, [[`${lacking[0]}`, UNDECIDED]]]);
   }
-  const isOpen = own.length && lacking.length === 2 && node.kind !== "nonbinary";
-  const words = [
-    ...(isOpen ? ["else"] : []),
-    ...node.exits.filter((exit) => exit !== "empty" || owner.lines("each").length),
-  ];
-  for (const word of words.filter((each) => !labels.includes(each)))
-    found.push([`If ${EXITS[word] ?? word}…`, [[word, UNDECIDED]]]);
+  const isOffered = {
+    else: own.length && lacking.length === 2 && node.kind !== "nonbinary",
+    empty: textOf(node, "each"),
+    unsure: ["binary", "nonbinary"].includes(node.kind),
+  };
+  for (const [word, is] of Object.entries(isOffered))
+    if (is && !labels.includes(word)) found.push([`If ${WORDS[word]}…`, [[word, UNDECIDED]]]);
   return found;
 }
 
-export function Branches({ node, owner }: { node: NodeForm; owner: Owner }) {
+export function Branches({ node }: { node: Thing }) {
   const session = useSession();
-  const offered = additions(node, owner);
-  if (!node.branches.length && !offered.length) return null;
-  const hint = node.branches.length ? undefined : "With no branches, its own answer is its result.";
+  const [branches, offered] = [partsOf(node, "branch"), additions(node)];
+  if (!branches.length && !offered.length) return null;
+  const hint = branches.length ? undefined : "With no branches, its own answer is its result.";
   return (
     <Group title={node.kind === "nonbinary" ? "Options" : "What happens next"} hint={hint}>
-      {node.branches.map((branch, place) => (
-        <BranchRow node={node} branch={branch} place={place} owner={owner} />
+      {branches.map((branch) => (
+        <Item key={session.keyOf(branch.at)} isBoxed name={`branch ${branch.name}`} thing={branch}>
+          <Branch node={node} branch={branch} />
+        </Item>
       ))}
       <div class="buttons">
-        {offered.map(([title, branches]) => (
-          <button
-            key={title}
-            class="add"
-            onClick={() =>
-              session.attempt(
-                owner.edit(() => branches.map((values) => ({ edit: "add_branch", values }))),
-              )
-            }
-          >
+        {offered.map(([title, added]) => (
+          <Add key={title} to={node} texts={added.map((parts) => parts.join(" -> "))}>
             {title}
-          </button>
+          </Add>
         ))}
       </div>
     </Group>
   );
 }
 
-function BranchRow({
-  node,
-  branch,
-  place,
-  owner,
-}: {
-  node: NodeForm;
-  branch: Branch;
-  place: number;
-  owner: Owner;
-}) {
+function Branch({ node, branch }: { node: Thing; branch: Thing }) {
   const session = useSession();
-  const { label, option, verdict, skip } = branch;
-  const edit = (name: string, plan: (now: Branch) => Gesture["values"]) =>
-    owner.edit((now) => {
-      const own = now?.branches[place];
-      return own ? [{ edit: name, branch: own.label, values: plan(own) }] : [];
-    });
-  const labelled = (text: string, description: string | null | undefined) => [
-    description ? `${text}: ${description}` : text,
-  ];
-  const targets: Record<string, string> = { verdict: "verdict 1", skip: UNDECIDED };
-  const others =
-    session.shown?.form.nodes.map(({ name }) => name).filter((name) => name !== node.name) ?? [];
-  const verdictLabel = verdict?.settings.find(({ name }) => name === "label")?.clauses[0]?.value;
+  const target = textOf(branch, "target").split(/[\s"({]/)[0] ?? "";
+  const ends: Record<string, string> = { verdict: "verdict 1", skip: UNDECIDED };
+  const nodes = session.metric ? partsOf(session.metric, "node") : [];
+  const others = nodes.filter(({ name, kind }) => name !== node.name && kind !== "require");
+  const names = new Set([
+    ...others.map(({ name }) => name),
+    ...(Object.hasOwn(ends, target) ? [] : [target]),
+  ]);
+  const lead = (text: string) => session.run([{ do: "set", at: branch.at, name: "target", text }]);
   return (
-    <Item
-      isBoxed
-      name={`branch ${place + 1}`}
-      onRemove={() => session.attempt(edit("remove_branch", () => []))}
-    >
-      <div class="pair" data-branch={label}>
-        {option ? (
-          <Field
-            isBare
-            label="Option"
-            value={option.prose ?? ""}
-            onCommit={(text) =>
-              edit("set_pattern", (now) => labelled(quoted(text), now.description?.code))
-            }
-          />
-        ) : /^[<>=!]/.test(label) ? (
-          <Field
-            isBare
-            label="Bound"
-            value={branch.pattern}
-            onCommit={(text) => edit("set_pattern", () => [text])}
-          />
+    <>
+      <div class="pair" data-branch={branch.name}>
+        {branch.kind === "label" ? (
+          <Field thing={branch} input="option" label="Option" isBare isLong={false} />
+        ) : branch.kind === "bound" ? (
+          <Field thing={branch} input="pattern" label="Bound" isBare />
         ) : (
-          <b>If {EXITS[label] ?? label}</b>
+          <b>If {WORDS[branch.name] ?? branch.name}</b>
         )}
         <span class="muted" aria-hidden="true">
           →
         </span>
         <select
           aria-label="Leads to"
-          value={branch.node ?? (skip ? "skip" : "verdict")}
+          value={target}
           onChange={({ currentTarget: { value } }) =>
-            session.attempt(edit("set_target", () => [targets[value] ?? value]))
+            lead(names.has(value) ? value : (ends[value] ?? ""))
           }
         >
           <option value="verdict">Give a score</option>
           <option value="skip">Skip the case</option>
-          {[...new Set([...others, ...(branch.node ? [branch.node] : [])])].map((name) => (
+          {[...names].map((name) => (
             <option value={name}>Go to {name}</option>
           ))}
         </select>
       </div>
-      {option && node.kind === "nonbinary" && (
+      {node.kind === "nonbinary" && (
         <Field
-          isBare
+          thing={branch}
+          input="meaning"
           label="Meaning"
-          look="prose"
+          isBare
           placeholder="What this option means, for the judge"
-          value={branch.description?.prose ?? ""}
-          onCommit={(text) =>
-            edit("set_pattern", (now) => labelled(now.option?.code ?? "", quotedOrNull(text)))
-          }
         />
       )}
-      {(verdict || skip) && (
-        <div class={verdict ? "pair triple" : undefined}>
-          {verdict && (
-            <Field
-              label="Score"
-              value={verdict.head.code}
-              onCommit={(text) => edit("set_head", () => [text])}
-            />
-          )}
-          <Field
-            label="Reason"
-            look="prose"
-            value={(verdict ?? skip)?.reason?.prose ?? ""}
-            onCommit={(text) => edit("set_reason", () => [quotedOrNull(text)])}
-          />
-          {verdict && (
-            <Field
-              label="Label"
-              placeholder="None"
-              value={verdictLabel?.prose ?? verdictLabel?.code ?? ""}
-              onCommit={(text) =>
-                edit("set_setting", () => [
-                  "label",
-                  ...(text.trim()
-                    ? [verdictLabel && verdictLabel.prose === undefined ? text : quoted(text)]
-                    : []),
-                ])
-              }
-            />
-          )}
+      {branch.inputs.reason && (
+        <div class={branch.inputs.head && "pair triple"}>
+          <Field thing={branch} input="head" label="Score" />
+          <Field thing={branch} input="reason" label="Reason" />
+          <Field thing={branch} input="label" label="Label" placeholder="None" isLong={false} />
         </div>
       )}
-    </Item>
+    </>
   );
 }

@@ -1,91 +1,44 @@
+import { partsOf, textOf, type Thing } from "../address";
 import { useSession } from "../session";
 import { quoted } from "../spelling";
-import type { Clause, NodeForm } from "../types";
-import { titleOf } from "./Evidence";
-import { Field, Group, Item } from "./Field";
-import type { Owner } from "./owner";
+import { Add, Field, Group, Item } from "./Field";
 
 /** The answers that the node can give, as a rule file spells them, each with its title. */
-export function answersOf(node: NodeForm): [code: string, title: string][] {
-  const lines = (setting: string) => node.settings.filter(({ name }) => name === setting);
+export function answersOf(node: Thing): [code: string, title: string][] {
   if (node.kind === "nonbinary") {
-    const listed = lines("options").flatMap((line) => line.clauses.map(({ value }) => value));
-    return [...node.branches.flatMap(({ option }) => option ?? []), ...listed].map(
-      ({ code, prose }) => [code, prose ?? code],
+    const listed = textOf(node, "options").matchAll(/(?:^|,)\s*"((?:[^"\\]|\\.)*)"/g);
+    const options = partsOf(node, "branch").map((branch) => textOf(branch, "option"));
+    return [...options.filter(Boolean), ...[...listed].map((found) => found[1] ?? "")].map(
+      (option) => [quoted(option), option],
     );
   }
-  if (node.kind !== "geval")
-    return [
-      ["yes", "yes"],
-      ["no", "no"],
-    ];
-  const scale = lines("scale")[0]?.clauses[0];
-  const [low, high] = [Number(scale?.value.code ?? 1), Number(scale?.upper?.code ?? 5)];
-  return Array.from({ length: Math.min(high - low + 1, 101) }, (_, n) => [
-    `${low + n}`,
-    `${low + n}`,
-  ]);
+  const [low = 1, high = 5] = textOf(node, "scale").match(/-?\d+/g)?.map(Number) ?? [];
+  const grades = Array.from({ length: Math.min(high - low + 1, 101) }, (_, n) => `${low + n}`);
+  return (node.kind === "geval" ? grades : ["yes", "no"]).map((answer) => [answer, answer]);
 }
 
-export function Examples({ node, owner }: { node: NodeForm; owner: Owner }) {
+const valuesOf = ({ inputs }: Thing) => Object.keys(inputs).filter((name) => name.endsWith(" ="));
+
+export function Examples({ node }: { node: Thing }) {
   const session = useSession();
-  const answers = answersOf(node);
-  const names = [
-    ...owner.lines("each").flatMap((line) => line.clauses[0]?.name ?? []),
-    ...owner.lines("sees").flatMap((line) => line.clauses.map(titleOf)),
-  ];
-  const change = (place: number, plan: (clauses: Clause[]) => string[]) =>
-    owner.set("example", (lines) =>
-      lines.map(({ value, clauses }, n) => (n === place ? plan(clauses).join(",\n  ") : value)),
-    );
-  const setHead = (place: number, plan: (head: Clause) => string) =>
-    change(place, (clauses) => clauses.map((clause, n) => (n ? clause.code : plan(clause))));
-  /** Emptying a value that the judge no longer sees removes it. */
-  const setValue = (place: number, name: string, code: string | null) =>
-    change(place, (clauses) => {
-      const at = clauses.findIndex((clause) => clause.name === name);
-      const given = code === null ? [] : [`${name} = ${code}`];
-      return clauses
-        .map((clause) => clause.code)
-        .toSpliced(at < 0 ? clauses.length : at, 1, ...given);
-    });
-  const blank = [`${answers[0]?.[0]} "Say why."`, ...names.map((name) => `${name} = ""`)].join(
-    ",\n  ",
-  );
+  const [answers, examples] = [answersOf(node), partsOf(node, "example")];
+  const contradicts = (a: Thing, b: Thing) =>
+    textOf(a, "answer") !== textOf(b, "answer") &&
+    valuesOf(a).every((name) => textOf(a, name) === textOf(b, name));
   return (
     <Group title="Examples for the judge">
-      {owner.lines("example").map(({ clauses: [first, ...values] }, place) => (
-        <Item
-          isBoxed
-          name={`example ${place + 1}`}
-          onRemove={() => session.attempt(owner.setLine("example", place, ""))}
-        >
-          {[...new Set([...names, ...values.flatMap(({ name }) => name ?? [])])].map((name) => {
-            const { prose, code } = values.find((clause) => clause.name === name)?.value ?? {
-              prose: "",
-              code: "",
-            };
-            const spelt = (text: string) =>
-              !text && !names.includes(name) ? null : prose === undefined ? text : quoted(text);
-            return (
-              <Field
-                key={name}
-                label={name}
-                look={prose === undefined ? "code" : "prose"}
-                value={prose ?? code}
-                onCommit={(text) => setValue(place, name, spelt(text))}
-              />
-            );
-          })}
+      {examples.map((example, place) => (
+        <Item key={session.keyOf(example.at)} isBoxed name={`example ${place + 1}`} thing={example}>
+          {valuesOf(example).map((input) => (
+            <Field key={input} thing={example} input={input} label={input.slice(0, -2)} isLong />
+          ))}
           <div class="pair short-first">
             <label class="input">
               <span>Answer</span>
               <select
-                value={first?.value.code}
-                onChange={({ currentTarget: { value } }) =>
-                  session.attempt(
-                    setHead(place, ({ note }) => `${value} ${note?.code ?? ""}`.trim()),
-                  )
+                value={textOf(example, "answer")}
+                onChange={({ currentTarget: { value: text } }) =>
+                  session.run([{ do: "set", at: example.at, name: "answer", text }])
                 }
               >
                 {answers.map(([code, title]) => (
@@ -93,25 +46,18 @@ export function Examples({ node, owner }: { node: NodeForm; owner: Owner }) {
                 ))}
               </select>
             </label>
-            <Field
-              label="Why"
-              look="prose"
-              value={first?.note?.prose ?? ""}
-              onCommit={(why) => setHead(place, ({ value }) => `${value.code} ${quoted(why)}`)}
-            />
+            <Field thing={example} input="why" label="Why" />
           </div>
+          {examples.some((other) => contradicts(example, other)) && (
+            <p class="notice" role="alert">
+              Another example shows the same and has a different answer. Remove one of them.
+            </p>
+          )}
         </Item>
       ))}
-      <button
-        class="add"
-        onClick={() =>
-          session.attempt(
-            owner.set("example", (lines) => [...lines.map(({ value }) => value), blank]),
-          )
-        }
-      >
+      <Add to={node} sort="example" texts={[`${answers[0]?.[0]} "Say why."`]}>
         Add an example
-      </button>
+      </Add>
     </Group>
   );
 }

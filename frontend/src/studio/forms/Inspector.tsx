@@ -1,16 +1,18 @@
+import { useState } from "preact/hooks";
 import { Fold } from "../../shared/Fold";
 import { kindName } from "../../shared/words";
+import { nameIn, partsOf, textOf, type Thing } from "../address";
+import { Dialog } from "../Dialog";
 import { Problems } from "../Problems";
+import { Requirement, Requirements, type Stops } from "../rules/Requirements";
 import { useSession } from "../session";
-import { asName, quoted, quotedOrNull } from "../spelling";
 import { CHECKS } from "../templates";
-import type { MetricForm, NodeForm } from "../types";
 import { Branches } from "./Branches";
+import { Imports, Parameters, Values } from "./Definitions";
 import { Evidence, Units } from "./Evidence";
 import { Examples } from "./Examples";
-import { Field, Menu } from "./Field";
-import { useOwner } from "./owner";
-import { Setting } from "./Settings";
+import { Field, Group, Menu } from "./Field";
+import { Lines, Setting } from "./Settings";
 
 const HEADS: Record<string, [label: string, hint?: string]> = {
   check: ["Condition"],
@@ -22,21 +24,40 @@ const HEADS: Record<string, [label: string, hint?: string]> = {
   task: ["Instruction"],
   similar: ["Text to compare"],
 };
-const OWN_FORMS = ["sees", "each", "example", "against"];
+const OWN_FIELDS = [
+  "name",
+  "comment",
+  "head",
+  "reason",
+  "each",
+  "against",
+  "threshold",
+  "on",
+  "if",
+];
+const TAKES_EXAMPLES = ["binary", "nonbinary", "geval", "qag"];
 
 /** The form of the chosen node, or of the metric. */
-export function Inspector({ form }: { form: MetricForm }) {
+export function Inspector({ metric, stops }: { metric: Thing; stops?: Stops }) {
   const session = useSession();
-  const node = form.nodes.find(({ name }) => name === session.node);
-  const isEditable = session.shown?.isEditable && !session.isStale;
+  const [isAsking, setAsking] = useState(false);
+  const node = partsOf(metric, "node").find(({ name }) => name === session.selection.node);
+  const thing = node ?? metric;
   const why = session.shown?.name.includes(".")
     ? "This metric belongs to another file, so it cannot be changed here."
     : "Fix the syntax errors in the source to edit here.";
-  const used = node?.kind === "use" && node.head.code.split("(")[0]?.trim();
+  const used = node?.kind === "use" && textOf(node, "head").split("(")[0]?.trim();
   const alias = session.shown?.name.match(/^(?!std\.)[^.]+\./)?.[0] ?? "";
+  const remove = () => (setAsking(false), session.run([{ do: "remove", at: thing.at }], {}));
   return (
-    <div class="panel form" tabIndex={0} role="group" aria-label="Form">
-      {!isEditable && <p class="notice">{why}</p>}
+    <div
+      key={session.keyOf(thing.at)}
+      class="panel form"
+      tabIndex={0}
+      role="group"
+      aria-label="Form"
+    >
+      {!session.isEditable && <p class="notice">{why}</p>}
       <div class="heading">
         <span class="kind" data-kind={node?.kind}>
           {node ? kindName(node.kind) : "Metric"}
@@ -50,54 +71,96 @@ export function Inspector({ form }: { form: MetricForm }) {
         )}
         <button
           class="danger"
-          disabled={!isEditable}
-          onClick={() => session.attempt(session.edit([{ edit: "delete", node: node?.name }], {}))}
+          disabled={!session.isEditable}
+          onClick={node ? remove : () => setAsking(true)}
         >
           Delete {node ? "node" : "metric"}
         </button>
       </div>
-      <Problems
-        only={({ metric, node: name }) => metric === form.name && name === (node?.name ?? null)}
-      />
-      <fieldset class="whole" disabled={!isEditable}>
-        {node ? <NodeFields node={node} /> : <MetricFields form={form} />}
+      <Problems only={({ at }) => at[0] === metric.at[0] && nameIn(at, "node") === node?.name} />
+      <fieldset class="whole" disabled={!session.isEditable}>
+        <Field thing={thing} input="name" label="Name" />
+        <Field
+          thing={thing}
+          input="comment"
+          label="Policy"
+          placeholder="The rule in your own words. A failure quotes it."
+        />
+        {!node ? (
+          <MetricFields metric={metric} stops={stops} />
+        ) : node.kind === "require" ? (
+          <Requirement metric={metric} node={node} stops={stops} />
+        ) : (
+          <NodeFields node={node} />
+        )}
       </fieldset>
       <datalist id="paths">
         {session.start.paths.map((path) => (
           <option value={path} />
         ))}
       </datalist>
+      {isAsking && (
+        <Dialog title={`Delete the whole metric ${metric.name}?`} onClose={() => setAsking(false)}>
+          <div class="buttons">
+            <button class="danger" onClick={remove}>
+              Delete it
+            </button>
+            <button autofocus onClick={() => setAsking(false)}>
+              Cancel
+            </button>
+          </div>
+        </Dialog>
+      )}
     </div>
   );
 }
 
-function MetricFields({ form }: { form: MetricForm }) {
-  const session = useSession();
-  const owner = useOwner(undefined);
-  const others = ["start", "report", "judge", "language"];
+function MoreSettings({ thing }: { thing: Thing }) {
+  const names = Object.keys(thing.inputs).filter((name) => !OWN_FIELDS.includes(name));
+  const lines = thing.parts.filter(({ sort, kind }) => sort === "setting" && kind !== "example");
+  const given = new Set([
+    ...names.filter((name) => textOf(thing, name)),
+    ...lines.map(({ kind }) => kind),
+  ]);
+  if (!names.length) return null;
+  return (
+    <Fold summary={`More settings${given.size ? `: ${[...given].join(", ")}` : ""}`}>
+      {thing.sort === "metric" && !textOf(thing, "on") && <Units thing={thing} />}
+      {names.map((name) => (
+        <Setting key={name} thing={thing} name={name} />
+      ))}
+      <Lines owner={thing} />
+    </Fold>
+  );
+}
+
+function MetricFields({ metric, stops }: { metric: Thing; stops?: Stops }) {
+  const { file, isEditable } = useSession();
+  const has = (owner: Thing, ...sorts: string[]) =>
+    owner.parts.some(({ sort }) => sorts.includes(sort));
   return (
     <>
+      <Requirements metric={metric} stops={stops} />
       <Field
-        label="Name"
-        value={form.name}
-        onCommit={(name) =>
-          session.edit([{ edit: "rename", values: [asName(name)] }], { metric: asName(name) })
-        }
+        thing={metric}
+        input="threshold"
+        label="Pass mark"
+        placeholder="0.5"
+        hint="A case passes when its score, from 0 to 1, reaches the pass mark."
       />
-      <Field
-        label="Policy"
-        look="prose"
-        placeholder="The rule in your own words. A failure quotes it."
-        value={form.comment}
-        onCommit={(text) => owner.edit(() => [{ edit: "set_comment", values: [text] }])}
-      />
-      <Setting name="threshold" owner={owner} />
-      <small>A case passes when its score, from 0 to 1, reaches the pass mark.</small>
-      <Fold summary="More settings" isWanted={others.some((name) => owner.lines(name).length)}>
-        {others.map((name) => (
-          <Setting key={name} name={name} owner={owner} />
-        ))}
+      <Fold summary="Values and parameters" isWanted={has(metric, "let", "parameter")}>
+        <Values owner={metric} title="Named values" />
+        <Group title="Parameters">
+          <Parameters owner={metric} />
+        </Group>
       </Fold>
+      <MoreSettings thing={metric} />
+      {file && isEditable && (
+        <Fold summary="For the whole file">
+          <Values owner={file} title="Shared values" />
+          <Imports file={file} />
+        </Fold>
+      )}
       <ul class="tips">
         <li>Click a node to change it.</li>
         <li>
@@ -109,62 +172,26 @@ function MetricFields({ form }: { form: MetricForm }) {
   );
 }
 
-function NodeFields({ node }: { node: NodeForm }) {
+function NodeFields({ node }: { node: Thing }) {
   const session = useSession();
-  const owner = useOwner(node);
-  const change = (edit: string, value: string | null) =>
-    owner.edit(() => [{ edit, values: [value] }]);
   const [label, hint] = HEADS[node.kind] ?? ["Question"];
-  const { prose, code } = node.head;
-  const isProse = prose !== undefined && !["check", "similar"].includes(node.kind);
-  const others = [...new Set([...node.takes, ...node.settings.map(({ name }) => name)])].filter(
-    (name) => !OWN_FORMS.includes(name),
-  );
-  const given = others.filter((name) => owner.lines(name).length);
   return (
     <>
-      <Field label="Name" value={node.name} onCommit={(name) => change("rename", asName(name))} />
-      <Field
-        label="Policy"
-        look="prose"
-        placeholder="The rule in your own words. A failure quotes it."
-        value={node.comment}
-        onCommit={(text) => change("set_comment", text)}
-      />
-      <Field
-        label={label}
-        hint={hint}
-        look={isProse ? "prose" : "code"}
-        value={isProse ? prose : code}
-        onCommit={(text) => change("set_head", isProse ? quoted(text) : text)}
-      />
+      <Field thing={node} input="head" label={label} hint={hint} isLong />
       {node.kind === "check" && (
         <Menu
           label="Start from a common check"
           options={CHECKS.map(([title, head]) => [head, title])}
-          onChoose={(head) => session.attempt(change("set_head", head))}
+          onChoose={(text) => session.run([{ do: "set", at: node.at, name: "head", text }])}
         />
       )}
-      {node.kind === "verdict" && (
-        <Field
-          label="Reason"
-          look="prose"
-          value={node.reason?.prose ?? ""}
-          onCommit={(text) => change("set_reason", quotedOrNull(text))}
-        />
-      )}
-      {node.takes.includes("against") && <Setting name="against" owner={owner} />}
-      {node.takes.includes("each") && <Units owner={owner} />}
-      {node.takes.includes("sees") && <Evidence owner={owner} />}
-      <Branches node={node} owner={owner} />
-      {node.takes.includes("example") && <Examples node={node} owner={owner} />}
-      {others.length > 0 && (
-        <Fold summary={`More settings${given.length ? `: ${given.join(", ")}` : ""}`}>
-          {others.map((name) => (
-            <Setting key={name} name={name} owner={owner} />
-          ))}
-        </Fold>
-      )}
+      <Field thing={node} input="reason" label="Reason" />
+      <Setting thing={node} name="against" />
+      <Units thing={node} />
+      {!HEADS[node.kind] || node.kind === "task" ? <Evidence node={node} /> : null}
+      <Branches node={node} />
+      {TAKES_EXAMPLES.includes(node.kind) && <Examples node={node} />}
+      <MoreSettings thing={node} />
     </>
   );
 }

@@ -3,32 +3,35 @@ import { Prose } from "../../shared/Text";
 import { Sign } from "../../shared/Verdict";
 import { classes, printable } from "../../shared/words";
 import { useSession } from "../session";
-import type { Finding, Labels, Proposal, Sheet } from "../types";
-import { useJob } from "../useJob";
+import type { Finding, Proposal } from "../types";
+import { type Runnable, useJob } from "../useJob";
 import { useReply } from "../useReply";
 import { Working } from "../Working";
-
-interface Props {
-  sheet: Sheet;
-  labels: Labels;
-  onExample?: (index: number, note: string) => void;
-}
+import type { Labelling } from "./LabelTab";
 
 /** How well the rule agrees with the labels, where it does not, and a way to mend it. */
-export function Agreement({ sheet, labels, onExample }: Props) {
+export function Agreement({
+  sheet,
+  labels,
+  answers,
+  onExample,
+  runnable,
+}: Labelling & { runnable: Runnable }) {
   const { rows } = useSession().start;
   const given = Object.entries(labels.given);
-  const findings = useReply<Finding[]>(
+  const { reply: findings, error } = useReply(
     "agreement",
     given.length ? { sheet: sheet.key } : undefined,
     labels,
-  ).reply;
+  );
   const wrong = given.filter(([, { agrees }]) => agrees === false);
   if (!given.length) return <p class="empty">Label some cases first.</p>;
   return (
     <div class="panel form" tabIndex={0} role="group" aria-label="Agreement">
       {findings?.map((finding) => <FindingView finding={finding} />) ?? (
-        <small>Working out the agreement…</small>
+        <small>
+          <Prose text={error ?? "Working out the agreement…"} />
+        </small>
       )}
       {wrong.length > 0 && <h3>Disagreements</h3>}
       {wrong.map(([index, { label, note }]) => (
@@ -37,22 +40,21 @@ export function Agreement({ sheet, labels, onExample }: Props) {
           <span>
             <b>{rows[Number(index)]?.id}</b>{" "}
             <small>
-              You said{" "}
-              {printable(labels.answers.find((each) => each.label === label)?.title ?? label)}.{" "}
-              {printable(note)}
+              You said {printable(answers.get(label) ?? label)}. {printable(note)}
             </small>
           </span>
           {onExample && (
-            <button onClick={() => onExample(Number(index), note)}>Make it an example</button>
+            <button onClick={() => onExample(Number(index))}>Make it an example</button>
           )}
         </div>
       ))}
-      {onExample && <Tuning />}
+      {onExample && <Tuning {...runnable} />}
     </div>
   );
 }
 
-function FindingView({ finding: { title, note, columns, rows } }: { finding: Finding }) {
+function FindingView({ finding: { title, note, table } }: { finding: Finding }) {
+  const [columns, ...rows] = table;
   return (
     <section class="finding" aria-label={title}>
       <h3>{title}</h3>
@@ -66,7 +68,7 @@ function FindingView({ finding: { title, note, columns, rows } }: { finding: Fin
             </tr>
           </thead>
           <tbody>
-            {rows?.map((row) => (
+            {rows.map((row) => (
               <tr>
                 {row.map((cell) => (
                   <td>{printable(cell)}</td>
@@ -85,15 +87,9 @@ function FindingView({ finding: { title, note, columns, rows } }: { finding: Fin
   );
 }
 
-function Tuning() {
-  const { runnable } = useSession();
+function Tuning({ chosen, version }: Runnable) {
   const [most, setMost] = useState(200);
-  const job = useJob(
-    "tune",
-    { chosen: runnable?.chosen, max_requests: most },
-    runnable?.version,
-    null,
-  );
+  const job = useJob("tune", () => ({ chosen, max_requests: most }), version, null);
   return (
     <>
       <h3>Learn from the labels</h3>
@@ -137,7 +133,7 @@ function ProposalView({
 }: {
   proposal: Proposal;
 }) {
-  const { editor } = useSession();
+  const session = useSession();
   const tones: Record<string, string> = { "+": "passed", "-": "failed" };
   return (
     <>
@@ -156,8 +152,8 @@ function ProposalView({
           </pre>
           <button
             class="primary"
-            disabled={editor.text !== base}
-            onClick={() => (editor.text = text)}
+            disabled={session.document.text !== base}
+            onClick={() => session.attempt(session.rewrite(async () => text))}
           >
             Apply this change
           </button>

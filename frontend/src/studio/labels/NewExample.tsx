@@ -1,34 +1,46 @@
 import { useState } from "preact/hooks";
+import { Prose } from "../../shared/Text";
 import { printable } from "../../shared/words";
+import { partsOf } from "../address";
+import { ask, messageOf } from "../api";
 import { Dialog } from "../Dialog";
 import { answersOf } from "../forms/Examples";
 import { useSession } from "../session";
-import type { Question, Sheet } from "../types";
+import type { Given, Results } from "../types";
 import { useReply } from "../useReply";
 
 interface Props {
-  sheet: Sheet;
+  sheet: Results;
   index: number;
-  note: string;
+  given: Given | undefined;
   /** With the node that got the example. */
   onClose: (node?: string) => void;
 }
 
 /** The user says which of the judge's answers was wrong, and what is right. */
-export function NewExample({ sheet, index, note, onClose }: Props) {
+export function NewExample({ sheet, index, given, onClose }: Props) {
   const session = useSession();
-  const questions = useReply<Question[]>("questions", { sheet: sheet.key, index }).reply;
+  const questions = useReply("questions", { sheet: sheet.key, index }).reply;
   const [place, setPlace] = useState(0);
   const question = questions?.[place];
-  const node = session.shown?.form.nodes.find(({ name }) => name === question?.node);
+  const [problem, setProblem] = useState("");
+  const node =
+    session.metric && partsOf(session.metric, "node").find(({ name }) => name === question?.node);
   const answers = node ? answersOf(node).map(([, title]) => title) : [];
-  const add = (given: FormData) => {
-    const word = String(given.get("answer"));
+  const others = answers.filter((answer) => answer !== question?.answer);
+  // Grades run from the worst to the best.
+  const likely = others.at(node?.kind === "geval" && given?.label === "yes" ? -1 : 0);
+  const add = (form: FormData) => {
+    const word = String(form.get("answer"));
     const answer =
       node?.kind === "nonbinary" ? word : node?.kind === "geval" ? Number(word) : word === "yes";
-    const body = { sheet: sheet.key, index, question: place, answer, why: given.get("why") };
-    session.attempt(session.rewrite("add_example", (text) => ({ text, ...body })));
-    onClose(node?.name);
+    const body = { sheet: sheet.key, index, question: place, answer, why: String(form.get("why")) };
+    session
+      .rewrite((text) => ask("add_example", { text, ...body }))
+      .then(
+        () => onClose(node?.name),
+        (error) => setProblem(messageOf(error)),
+      );
   };
   return (
     <Dialog title="Make it an example" onClose={() => onClose()}>
@@ -67,16 +79,19 @@ export function NewExample({ sheet, index, note, onClose }: Props) {
             <span>The right answer</span>
             <select key={place} name="answer">
               {answers.map((title) => (
-                <option selected={title === answers.find((other) => other !== question.answer)}>
-                  {title}
-                </option>
+                <option selected={title === likely}>{title}</option>
               ))}
             </select>
           </label>
           <label class="input">
             <span>Why</span>
-            <input name="why" required defaultValue={note} />
+            <input name="why" required defaultValue={given?.note} />
           </label>
+          {problem && (
+            <p class="fault" role="alert">
+              <Prose text={problem} />
+            </p>
+          )}
           <button class="primary">Add the example</button>
         </form>
       )}

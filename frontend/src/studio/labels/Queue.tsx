@@ -1,30 +1,36 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { CaseView } from "../../shared/CaseView";
-import { isTyping } from "../../shared/page";
-import { printable } from "../../shared/words";
-import { ask } from "../api";
-import { Field } from "../forms/Field";
+import { counted, printable } from "../../shared/words";
 import { useSession } from "../session";
-import type { Labels, Opened, Sheet } from "../types";
 import { useReply } from "../useReply";
+import type { Labelling } from "./LabelTab";
 
-interface Props {
-  sheet: Sheet;
-  labels: Labels;
-  inTurn: (write: () => Promise<unknown>) => Promise<unknown>;
-  onExample?: (index: number, note: string) => void;
+interface Answer {
+  label: string;
+  note: string;
+  drawn: string;
 }
-
-type Drawn = "random" | "hard";
 
 const KEYS: Record<string, string> = { yes: "y", no: "n" };
 
 /** One case at a time. What the rule says of it is shown only after the user has answered. */
-export function Queue({ sheet, labels, inTurn, onExample }: Props) {
+export function Queue({
+  sheet,
+  labels,
+  answers,
+  write,
+  onExample,
+  first,
+}: Labelling & { first?: number }) {
   const { rows } = useSession().start;
-  const [drawn, setDrawn] = useState<Drawn>("random");
-  const [passedOver, setPassedOver] = useState<number[]>([]);
-  const [answered, setAnswered] = useState<{ index: number; label: string; note: string }>();
+  const [drawn, setDrawn] = useState("random");
+  /** The case on the screen, unless it is simply the next one, and its answer. */
+  const [held, hold] = useState<{ index?: number; answer?: Answer }>({
+    index: first,
+    answer: labels.given[first ?? -1],
+  });
+  const [left, setLeft] = useState<number[]>([]);
+  const [history, setHistory] = useState<number[]>([]);
   const lots = useMemo(() => rows.map(() => Math.random()), []);
   const order = useMemo(() => {
     // A score near the middle is where the rule is least sure.
@@ -33,69 +39,88 @@ export function Queue({ sheet, labels, inTurn, onExample }: Props) {
       (drawn === "hard" ? 1000 * Math.abs((sheet.briefs[n]?.score ?? 2) - 0.5) : 0);
     return [...rows.keys()].filter((n) => !rows[n]?.problem).sort((a, b) => rank(a) - rank(b));
   }, [drawn]);
-  const index = answered?.index ?? order.find((n) => !labels.given[n] && !passedOver.includes(n));
-  const opened = useReply<Opened>(
+  const index = held.index ?? order.find((n) => !labels.given[n] && !left.includes(n));
+  const { answer } = held;
+  const opened = useReply(
     "case",
     index === undefined ? undefined : { index, sheet: sheet.key },
     sheet,
   ).reply;
-  const keyOf = (label: string, place: number) =>
-    (labels.answers.length === 2 && KEYS[label]) || `${place + 1}`;
+  const choices = [...answers].map(([label, title], place) => ({
+    label,
+    title,
+    key: (!labels.classes.length && KEYS[label]) || (place < 9 ? `${place + 1}` : ""),
+  }));
 
-  const write = (label: string | null, note = "") =>
-    inTurn(() => ask("label", { sheet: sheet.key, index, label, note, drawn }));
-  const answer = (label: string) => {
+  const give = async (own: Partial<Answer>) => {
     if (index === undefined || !opened) return;
-    setAnswered({ index, label, note: "" });
-    write(label).catch(() => setAnswered(undefined));
+    const next = { label: "", note: "", drawn, ...answer, ...own };
+    hold({ index, answer: next });
+    setHistory([...history.filter((n) => n !== index), index]);
+    if (!(await write(index, next.label, next.note, next.drawn))) hold({ index, answer });
   };
   const next = () => {
-    if (index !== undefined) setPassedOver([...passedOver, index]);
-    setAnswered(undefined);
+    if (index !== undefined) setLeft((old) => [...old, index]);
+    hold({});
   };
-  const takeBack = () => void write(null).then(() => setAnswered(undefined));
+  const takeBack = () => {
+    const last = answer ? index : history.at(-1);
+    if (last === undefined) return;
+    setHistory(history.filter((n) => n !== last));
+    hold({ index: last });
+    void write(last, null, "", drawn);
+  };
   useLayoutEffect(() => {
     const onKey = (event: KeyboardEvent) => {
-      if (
-        isTyping(event) ||
-        event.repeat ||
-        event.ctrlKey ||
-        event.metaKey ||
-        event.altKey ||
-        document.querySelector("dialog")
-      )
-        return;
+      const isTyping = (event.target as Element).matches("input, textarea, [contenteditable]");
+      const isModified = event.ctrlKey || event.metaKey || event.altKey;
+      if (isTyping || isModified || document.querySelector("dialog")) return;
       const key = event.key.toLowerCase();
-      const chosen = labels.answers.find(({ label }, place) => keyOf(label, place) === key);
-      if (chosen && !answered) answer(chosen.label);
-      else if (key === "arrowright") next();
-      else if (key === "backspace" && answered) takeBack();
+      const chosen = choices.find((choice) => choice.key === key);
+      const action = chosen
+        ? () => give({ label: chosen.label })
+        : { arrowright: next, backspace: takeBack }[key];
+      if (!action) return;
+      // A menu that has the focus would take the key as a choice.
+      event.preventDefault();
+      if (!event.repeat) action();
     };
     addEventListener("keydown", onKey);
     return () => removeEventListener("keydown", onKey);
   });
 
-  if (index === undefined)
+  if (index === undefined) {
+    const skipped = new Set(left.filter((n) => !labels.given[n] && !history.includes(n))).size;
     return (
-      <p class="empty">No case is left to label. The labels are in {printable(labels.file)}.</p>
+      <p class="empty">
+        {skipped ? (
+          <button onClick={() => setLeft(history)}>
+            Go through the {counted(skipped, "skipped case")} again
+          </button>
+        ) : (
+          `Every case has a label. They are in ${printable(labels.file)}.`
+        )}
+      </p>
     );
-  const agrees = labels.given[index]?.agrees;
+  }
+  const known = labels.given[index];
+  const agrees = known?.label === answer?.label ? known?.agrees : undefined;
   return (
     <>
       {opened ? (
         <CaseView
           key={index}
           fields={opened.fields}
-          result={answered && opened.results[0]}
+          result={answer && opened.results[0]}
           images={opened.images}
         >
           <div class="heading">
             <h2>{rows[index]?.id}</h2>
             <select
               aria-label="Order of the queue"
-              disabled={Boolean(answered)}
+              disabled={Boolean(answer)}
               value={drawn}
-              onChange={(event) => setDrawn(event.currentTarget.value as Drawn)}
+              onChange={(event) => setDrawn(event.currentTarget.value)}
             >
               <option value="random">At random</option>
               <option value="hard">Hard cases first</option>
@@ -106,66 +131,55 @@ export function Queue({ sheet, labels, inTurn, onExample }: Props) {
         <p class="empty" />
       )}
       <div class="run labelling form">
-        {answered ? (
-          <>
-            <p role="status" class={agrees === false ? "fault" : undefined}>
-              You said{" "}
-              <b>
-                {printable(
-                  labels.answers.find(({ label }) => label === answered.label)?.title ?? "",
-                )}
-              </b>
-              .{" "}
-              {agrees !== undefined &&
-                {
-                  true: "The rule agrees.",
-                  false: "The rule disagrees.",
-                  null: "The rule has not decided.",
-                }[`${agrees}`]}
-            </p>
-            <Field
-              isBare
-              label="Note"
-              placeholder="Why? A note helps to improve the rule."
-              value={answered.note}
-              onCommit={(note) => {
-                setAnswered((now) => now && { ...now, note });
-                return write(answered.label, note);
-              }}
-            />
-            <div class="buttons">
-              <button onClick={takeBack}>
-                Take back <kbd>⌫</kbd>
-              </button>
-              {agrees === false && onExample && (
-                <button onClick={() => onExample(index, answered.note)}>Make it an example</button>
-              )}
-              <button
-                class="primary last"
-                ref={(button) => void (document.activeElement === document.body && button?.focus())}
-                onClick={next}
-              >
-                Next <kbd>→</kbd>
-              </button>
-            </div>
-          </>
+        {answer ? (
+          <p role="status" class={agrees === false ? "fault" : undefined}>
+            You said <b>{printable(answers.get(answer.label) ?? answer.label)}</b>.{" "}
+            {agrees !== undefined &&
+              {
+                true: "The rule agrees.",
+                false: "The rule disagrees.",
+                null: "The rule has not decided.",
+              }[`${agrees}`]}
+          </p>
         ) : (
-          <>
-            <b>What should the result be?</b>
-            <div class="buttons answers">
-              {labels.answers.map(({ label, title }, place) => (
-                <button key={label} disabled={!opened} onClick={() => answer(label)}>
-                  {printable(title)} {place < 9 && <kbd>{keyOf(label, place)}</kbd>}
-                </button>
-              ))}
-              <button class="last" onClick={next}>
-                Not sure <kbd>→</kbd>
-              </button>
-            </div>
-            {drawn === "hard" && (
-              <small>Labels of hard cases improve the rule, and stay out of the estimates.</small>
-            )}
-          </>
+          <b>What should the result be?</b>
+        )}
+        {answer && (
+          <input
+            key={index}
+            aria-label="Note"
+            placeholder="Why? A note helps to improve the rule."
+            defaultValue={answer.note}
+            onChange={(event) => give({ note: event.currentTarget.value })}
+            onKeyDown={({ key, currentTarget }) =>
+              ["Enter", "Escape"].includes(key) && currentTarget.blur()
+            }
+          />
+        )}
+        <div class="buttons answers">
+          {choices.map(({ label, title, key }) => (
+            <button
+              key={label}
+              class="answer"
+              aria-pressed={label === answer?.label}
+              disabled={!opened}
+              onClick={() => give({ label })}
+            >
+              {printable(title)} {key && <kbd>{key}</kbd>}
+            </button>
+          ))}
+          <button class="last" disabled={!answer && !history.length} onClick={takeBack}>
+            Take back <kbd>⌫</kbd>
+          </button>
+          {agrees === false && onExample && (
+            <button onClick={() => onExample(index)}>Make it an example</button>
+          )}
+          <button class={answer && "primary"} onClick={next}>
+            {answer ? "Next" : "Not sure"} <kbd>→</kbd>
+          </button>
+        </div>
+        {drawn === "hard" && (
+          <small>Labels of hard cases improve the rule, and stay out of the estimates.</small>
         )}
       </div>
     </>

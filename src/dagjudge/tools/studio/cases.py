@@ -16,7 +16,7 @@ from dagjudge.running.store.records import case_data
 from dagjudge.tools.editing.edits import literal
 
 MAX_CASES = 10_000
-_SAMPLE, _MOST_PATHS = 200, 60
+_SAMPLE, _MOST_PATHS, _MOST_EXAMPLES = 200, 60, 6
 EDITABLE = [name for name in FIELDS if name not in ("id", "metrics")]
 
 
@@ -26,6 +26,20 @@ class Typed:
 
     text: str
     json: bool
+
+
+Changes = Mapping[str, Typed | None]
+"""What was typed over a case's fields. None removes one."""
+
+
+@dataclass
+class Tool:
+    """A tool that the cases call. Each value is a path, such as `.order`, with a few examples."""
+
+    name: str
+    calls: int = 0
+    arguments: dict[str, list[Any]] = field(default_factory=dict)
+    result: dict[str, list[Any]] = field(default_factory=dict)
 
 
 @dataclass
@@ -59,8 +73,18 @@ class Cases:
         cases = [row.case for row in self.rows[:_SAMPLE] if row.case]
         fields = [(name, value) for case in cases for name, value in case if name in EDITABLE]
         found = [name for name, value in fields if value is not None]
-        found += [path for name, value in fields for path in _inside(name, value, 2)]
+        found += [path for name, value in fields for path, _ in _inside(name, value)]
         return list(dict.fromkeys(found or ["input", "output"]))[:_MOST_PATHS]
+
+    def tools(self) -> list[Tool]:
+        tools: dict[str, Tool] = {}
+        for call in (c for row in self.rows if row.case for c in row.case.tools_called or ()):
+            tool = tools.setdefault(call.name, Tool(call.name))
+            tool.calls += 1
+            if tool.calls <= _SAMPLE:
+                _note_examples(call.arguments, tool.arguments)
+                _note_examples(None if call.failed else call.result, tool.result)
+        return [tools[name] for name in sorted(tools)]
 
     def form(self, index: int | None) -> dict[str, Typed]:
         data = given_fields(self.case(index))
@@ -72,8 +96,7 @@ class Cases:
             if name in data
         }
 
-    def edited(self, index: int | None, changes: Mapping[str, Typed | None]) -> Case:
-        """None removes a field."""
+    def edited(self, index: int | None, changes: Changes) -> Case:
         values: dict[str, Any] = {}
         for name, typed in changes.items():
             if name not in EDITABLE:
@@ -101,8 +124,19 @@ def _unscored(index: int, row: Case | BadRow) -> CaseResult:
     return CaseResult(index, row.id or str(index + 1), case, {})
 
 
-def _inside(path: str, value: Any, depth: int) -> Iterator[str]:
+def _inside(path: str, value: Any, depth: int = 2) -> Iterator[tuple[str, Any]]:
     for key, item in value.items() if isinstance(value, Mapping) and depth else ():
         is_name = str(key).isidentifier() and not str(key).startswith("_")
-        yield (inner := f"{path}.{key}" if is_name else f"{path}[{literal(str(key))}]")
+        yield (inner := f"{path}.{key}" if is_name else f"{path}[{literal(str(key))}]"), item
         yield from _inside(inner, item, depth - 1)
+
+
+def _note_examples(value: Any, found: dict[str, list[Any]]) -> None:
+    """A list is noted by its length, and its path ends with `#`."""
+    for path, item in _inside("", value):
+        if isinstance(item, list):
+            path, item = f"{path}#", len(item)
+        if isinstance(item, str | int | float) and (path in found or len(found) < _MOST_PATHS):
+            examples = found.setdefault(path, [])
+            if item not in examples and len(examples) < _MOST_EXAMPLES and len(str(item)) < 80:
+                examples.append(item)

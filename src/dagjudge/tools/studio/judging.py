@@ -1,28 +1,31 @@
-"""Scores cases for the page, and says meanwhile how far it has come."""
+"""Scores cases for the page, says meanwhile how far it has come, and keeps the results."""
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Coroutine, Iterable
+from collections.abc import AsyncIterator, Awaitable, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from functools import partial
 from typing import Any, TypeVar
 
-from dagjudge.api import config_of
 from dagjudge.engine.graph import BoundMetric
+from dagjudge.engine.stops import finish
+from dagjudge.errors import DagjudgeError
 from dagjudge.judges.protocol import Asker, Call, asker
-from dagjudge.language.source import Source
 from dagjudge.model.case_result import CaseResult
-from dagjudge.model.result import Step
+from dagjudge.model.result import Result, Step, named_steps
 from dagjudge.model.values import counted
+from dagjudge.readers.case import Case
 from dagjudge.render.figures import number
 from dagjudge.running.options import ScorerOptions
 from dagjudge.running.planning import Plan
 from dagjudge.running.scoring import Scoring
 from dagjudge.running.selection import MetricSet
+from dagjudge.running.stream import Abandon, score_stream
+from dagjudge.tools.studio.workspace import Workspace
 
 Value = TypeVar("Value")
-_SECONDS_BETWEEN_NEWS = 0.25
+_SECONDS_BETWEEN_NEWS, _KEPT_SHEETS = 0.25, 4
 
 
 @dataclass
@@ -36,9 +39,6 @@ class Progress:
     trouble: str | None = None
     """Why the last request failed."""
 
-    def news(self) -> dict[str, Any]:
-        return {"progress": vars(self)}
-
     def on_step(self, step: Step) -> None:
         self.nodes[step.node] += 1
 
@@ -47,70 +47,111 @@ class Progress:
         if call.note and call.input_tokens is None and not call.cached:
             self.retries, self.trouble = self.retries + 1, call.note
 
-
-@dataclass(frozen=True)
-class Judging:
-    source: Source
-    """The file whose configuration holds."""
-    cache: Path
-    judge: str | None = None
-    base_url: str | None = None
-
-    def options(self) -> dict[str, Any]:
-        """For anything that takes a Scorer's."""
-        return {"judge": self.judge, "base_url": self.base_url, "cache": self.cache}
-
     @asynccontextmanager
-    async def scorer(
-        self, rule: BoundMetric | None, *, asks: bool, progress: Progress | None = None
-    ) -> AsyncIterator[Scoring]:
-        """Unless it `asks`, it answers from the cache alone."""
-        lineup, progress = (
-            MetricSet([rule] if rule else [], {}, config_of(self.source)),
-            progress or Progress(),
-        )
-        options = self.options()
-        options.update(offline=not asks, on_step=progress.on_step, on_call=progress.on_call)
-        scorer = await asyncio.to_thread(Scoring.of, lineup, ScorerOptions.of(options))
-        async with scorer.judges:
-            yield scorer
+    async def during(self, work: Awaitable[Value]) -> AsyncIterator[asyncio.Task[Value]]:
+        """The work as a task whose requests are counted. It is cancelled if left unfinished."""
+
+        async def counting() -> Value:
+            asker.set(Asker(on_call=self.on_call))
+            return await work
+
+        task = asyncio.create_task(counting())
+        try:
+            yield task
+            task.result()
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
+
+
+async def is_busy(task: asyncio.Task[Any]) -> bool:
+    """Waits a moment for the task first."""
+    return not (await asyncio.wait([task], timeout=_SECONDS_BETWEEN_NEWS))[0]
+
+
+@dataclass
+class Sheet:
+    """The results of one version of one metric, by the number of their case."""
+
+    rule: BoundMetric
+    former: tuple[str, ...] = ()
+    scored: dict[int, Result] = field(default_factory=dict)
+
+    def judged(self) -> dict[int, Result]:
+        """Without the results that wait for the judge."""
+        return {n: result for n, result in list(self.scored.items()) if not is_pending(result)}
+
+    def joined(self, row: CaseResult, result: Result | None) -> CaseResult:
+        return row if result is None else replace(row, results={self.rule.name: result})
+
+
+def is_pending(result: Result) -> bool:
+    """Whether it needs an answer that the judge has not been asked for."""
+    erred = (part for part in (result, *result.reported.values()) if part.error)
+    steps = (step for part in erred for _, step in named_steps(part.steps))
+    return any(step.error and step.error.kind == "not_asked" for step in steps)
+
+
+@dataclass
+class Judging:
+    workspace: Workspace
+    options: dict[str, Any]
+    """The judge and the cache, as a Scorer takes them."""
+    _sheets: dict[str, Sheet] = field(default_factory=dict)
+
+    def keep(self, key: str, sheet: Sheet) -> Sheet:
+        """The last few sheets are kept, so that undoing an edit brings its results back."""
+        self._sheets[key] = sheet = self._sheets.pop(key, sheet)
+        self._sheets = dict([*self._sheets.items()][-_KEPT_SHEETS:])
+        return sheet
+
+    def sheet(self, key: str) -> Sheet:
+        if key not in self._sheets:
+            raise DagjudgeError("These results are out of date. Reload the page.")
+        return self._sheets[key]
+
+    def scoring(self, rules: list[BoundMetric], **options: Any) -> Scoring:
+        metrics = MetricSet(rules, {}, self.workspace.config())
+        return Scoring.of(metrics, ScorerOptions.of(self.options | options))
 
     async def score(
-        self,
-        rule: BoundMetric,
-        rows: Iterable[CaseResult],
-        into: dict[int, CaseResult],
-        progress: Progress,
-        *,
-        asks: bool,
-    ) -> None:
-        """Each result is kept as it comes, so a cancelled run loses none."""
-        waiting = iter(rows)
+        self, sheet: Sheet, rows: Iterable[CaseResult], progress: Progress, *, asks: bool
+    ) -> str | None:
+        """Unless it `asks`, it answers from the cache alone. Gives the cause of an early stop.
 
-        async def work(scorer: Scoring) -> None:
-            for row in waiting:
-                if row.case:
-                    into[row.index] = replace(
-                        row, results=(await scorer.score(row.case, scorer.metrics.common)).results
-                    )
-                progress.done += 1
-                # A metric of free checks never waits, and would hold up the page's other requests.
-                await asyncio.sleep(0)
+        Each result is kept as it comes, so a cancelled run loses none.
+        """
+        hooks = {"on_step": progress.on_step, "on_call": progress.on_call} if asks else {}
+        scoring = await asyncio.to_thread(self.scoring, [sheet.rule], offline=not asks, **hooks)
+        judges, name = scoring.judges, sheet.rule.name
 
-        async with self.scorer(rule, asks=asks, progress=progress) as scorer:
-            try:
-                async with asyncio.TaskGroup() as group:
-                    for _ in range(scorer.judges.requests_at_once):
-                        group.create_task(work(scorer))
-            except ExceptionGroup as errors:
-                raise errors.exceptions[0] from None
+        async def judge(index: int, case: Case) -> CaseResult:
+            scored = await scoring.score(case, {name: sheet.rule}, index)
+            if judges.budget.stopped and not scored.is_complete:
+                raise Abandon  # The case is not in error. It is still to be judged.
+            return scored
+
+        def keep(scored: CaseResult) -> None:
+            sheet.scored[scored.index] = scored.results[name]
+            progress.done += 1
+
+        jobs = (
+            partial(judge, r.index, r.case) for r in rows if r.case and not judges.budget.stopped
+        )
+        async with judges:
+            stream = jobs if sheet.rule.definition.waits else (finish(job()) for job in jobs)
+            await score_stream(stream, keep, 2 * judges.requests_at_once, in_order=False)
+        return str(judges.budget.stopped) if judges.budget.stopped else None
 
     async def cost(self, rule: BoundMetric, rows: Iterable[CaseResult]) -> str:
         """What it would take to judge these cases, as a phrase."""
-        plan = Plan(use_cache=True)
-        async with self.scorer(rule, asks=False) as scorer:
+        plan, scoring = (
+            Plan(use_cache=True),
+            await asyncio.to_thread(self.scoring, [rule], offline=True),
+        )
+        async with scoring.judges:
             for case in filter(None, (row.case for row in rows)):
-                await plan.add(case, scorer)
+                await plan.add(case, scoring)
                 await asyncio.sleep(0)
         least, most = plan.total.least, plan.total.most
         requests = counted(most.requests, "request")
@@ -120,27 +161,4 @@ class Judging:
             price = f"up to about {counted(most.tokens, 'token')}, price not set"
         else:
             price = f"costs up to about {number(most.cost)}" if most.cost else "free"
-        return f"{requests} to {', '.join(scorer.judges.names)} ({price})"
-
-
-@asynccontextmanager
-async def running(work: Coroutine[Any, Any, Value]) -> AsyncIterator[asyncio.Task[Value]]:
-    """The work as a task, which is cancelled if it is left unfinished."""
-    task = asyncio.create_task(work)
-    try:
-        yield task
-        task.result()
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
-
-
-async def counting(work: Awaitable[Value], progress: Progress) -> Value:
-    """Counts the requests of work that asks a judge outside the scoring of a case."""
-    asker.set(Asker(on_call=progress.on_call))
-    return await work
-
-
-async def is_busy(task: asyncio.Task[Any]) -> bool:
-    """Waits a moment for it first."""
-    return not (await asyncio.wait([task], timeout=_SECONDS_BETWEEN_NEWS))[0]
+        return f"{requests} to {', '.join(scoring.judges.names)} ({price})"

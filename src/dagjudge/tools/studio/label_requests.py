@@ -1,165 +1,218 @@
 """The page's requests about labels: writing them, and learning from them."""
 
 import asyncio
+from collections import Counter
 from collections.abc import AsyncIterator, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from threading import Lock
-from typing import Any, Literal
 
-from dagjudge.analysis import agree
-from dagjudge.analysis.findings import Finding, Message, Table, figure
-from dagjudge.analysis.label_file import Label, append_label, load_labels, output_digest
+from typing_extensions import TypedDict
+
+from dagjudge.analysis import agree, findings
+from dagjudge.analysis.label_file import append_label, load_labels, output_digest, rename_labels
 from dagjudge.analysis.label_matching import LabelSet, agrees, truths_of
 from dagjudge.api import Rules
+from dagjudge.engine import types
+from dagjudge.engine.graph import Definition
 from dagjudge.errors import DagjudgeError
-from dagjudge.model.result import Step, Unit
+from dagjudge.language import syntax
+from dagjudge.language.symbols import descendants
+from dagjudge.model.label import Label
+from dagjudge.model.result import Step, Unit, own_steps
 from dagjudge.model.run import Run
 from dagjudge.model.summary import Summary
 from dagjudge.model.values import brief
+from dagjudge.nodes.geval import GEval
 from dagjudge.running.store.digests import metric_record
 from dagjudge.tools.editing import edits
 from dagjudge.tools.studio.cases import Cases
-from dagjudge.tools.studio.judging import Judging, Progress, counting, is_busy, running
-from dagjudge.tools.studio.sheets import Sheet, Sheets, result_of
+from dagjudge.tools.studio.judging import Judging, Progress, Sheet, is_busy
 from dagjudge.tools.studio.workspace import Chosen, Workspace
 from dagjudge.tools.tuning import atune
 
-Reply = dict[str, Any]
 _SHOWN_FINDINGS = ("Agreement", "Where the disagreements pass", "Labels")
-_VERDICTS = [{"label": "yes", "title": "Pass"}, {"label": "no", "title": "Fail"}]
 
 
+class Given(TypedDict):
+    label: str
+    note: str
+    drawn: str
+    agrees: bool | None
+    """None where the rule has decided nothing."""
+    aside: str | None
+    """Why it stays out of the estimates."""
+
+
+class Labels(TypedDict):
+    file: str
+    classes: list[str]
+    """Empty for a metric that passes or fails."""
+    given: dict[int, Given]
+    others: dict[str, int]
+    """How many rows the file has for each other metric."""
+    notes: list[str]
+
+
+class Finding(TypedDict):
+    title: str
+    note: str
+    table: list[list[str]]
+    """The first row names the columns."""
+
+
+class Question(TypedDict):
+    node: str
+    question: str
+    unit: str
+    answer: str
+    """As an example spells it, so a grade is on the node's own scale."""
+
+
+class Proposal(TypedDict):
+    verdict: str
+    diff: str
+    base: str
+    text: str
+    findings: list[Finding]
+
+
+class Tuning(TypedDict, total=False):
+    progress: Progress
+    proposal: Proposal
+
+
+@dataclass
 class LabelRequests:
-    def __init__(
-        self, workspace: Workspace, cases: Cases, judging: Judging, sheets: Sheets, path: Path
-    ) -> None:
-        self._workspace, self._cases, self._judging = workspace, cases, judging
-        self._sheets, self._path, self._writing = sheets, path, Lock()
+    workspace: Workspace
+    cases: Cases
+    judging: Judging
+    path: Path
 
-    def label(
-        self, sheet: str, index: int, label: str | None, note: str, drawn: Literal["random", "hard"]
-    ) -> None:
+    def label(self, sheet: str, index: int, label: str | None, note: str, drawn: str) -> None:
         """A label of None takes the earlier one back."""
-        id, case, metric = (
-            self._cases.at(index).id,
-            self._cases.case(index),
-            self._sheets[sheet].rule.name,
+        metric, digest = self.judging.sheet(sheet).rule.name, output_digest(self.cases.case(index))
+        row = Label(
+            self.cases.at(index).id, label, metric=metric, note=note, drawn=drawn, digest=digest
         )
-        row = Label(id, label, metric=metric, note=note, drawn=drawn, digest=output_digest(case))
-        with self._writing:
-            append_label(self._path, row)
+        append_label(self.path, row)
 
-    def labels(self, sheet: str) -> Reply:
+    def rename_labels(self, old: str, new: str) -> None:
+        rename_labels(self.path, old, new)
+
+    def labels(self, sheet: str) -> Labels:
         """The answers to choose from, and the label of each case that has one."""
-        own = self._sheets[sheet]
-        name, judged = own.rule.name, {row.index: result_of(row) for row in own.judged()}
-        matches = LabelSet(self._path.name, self._rows()).match(self._run(own), name)
-        truths = truths_of(matches, name, None) if judged else {}
-        given = {}
-        for index, match in matches.by_position.items():
-            result = judged.get(index)
-            is_decided = result is not None and result.status == "scored" and index in truths
-            given[index] = {
-                "label": brief(match.label.label).strip('"'),
-                "note": match.label.note,
-                "agrees": agrees(truths[index], result.passed, result.label)
-                if result is not None and is_decided
-                else None,
-                "aside": match.aside,
-            }
-        return {"file": str(self._path), "answers": _answers(own), "given": given}
-
-    def agreement(self, sheet: str) -> list[Reply]:
-        own = self._sheets[sheet]
+        own = self.judging.sheet(sheet)
+        name, judged, labels = own.rule.name, own.judged(), self._labels(own)
+        matches, given = labels.match(self._run(own), name), {}
+        notes = [matches.note(with_aside=False)] * any(map(_is_lost, matches.unused))
         try:
-            found = agree(self._run(own), labels=self._path, metric=own.rule.name)
-        except DagjudgeError as error:
-            return [_view(Message("Agreement", str(error)))]
+            truths = truths_of(matches, name, None) if judged else {}
+        except DagjudgeError as error:  # The labels stay in reach, so that they can be changed.
+            truths, notes = {}, [*notes, str(error)]
+        for index, (row, _, aside) in matches.by_position.items():
+            result, is_same = judged.get(index), None
+            if result is not None and result.status == "scored" and index in truths:
+                is_same = agrees(truths[index], result.passed, result.label)
+            label = brief(row.label, 1000).strip('"')
+            given[index] = Given(
+                label=label, note=row.note, drawn=row.drawn, agrees=is_same, aside=aside
+            )
+        ids = Counter((match.label.id, match.digest) for match in matches.by_position.values())
+        twins = (id for (id, _), count in ids.items() if count > 1)
+        notes += [f"Cases with the id `{id}` and the same output share one label." for id in twins]
+        others = Counter(row.metric for row in labels.rows if row.metric and row.metric != name)
+        classes = _classes(own.rule.definition, {result.label for result in judged.values()})
+        return Labels(file=str(self.path), classes=classes, given=given, others=others, notes=notes)
+
+    def agreement(self, sheet: str) -> list[Finding]:
+        own = self.judging.sheet(sheet)
+        found = agree(self._run(own), labels=self._labels(own), metric=own.rule.name)
         return [_view(finding) for finding in found if finding.title in _SHOWN_FINDINGS]
 
-    def questions(self, sheet: str, index: int) -> list[Reply]:
+    def questions(self, sheet: str, index: int) -> list[Question]:
         """What the judge was asked about a case, where the answer could become an example."""
-        own = self._sheets[sheet]
-        return [
-            {
-                "node": step.node,
-                "question": step.question,
-                "unit": unit and brief(unit.unit, 120),
-                "answer": brief((unit or step).answer).strip('"'),
-            }
-            for step, unit in _asked(own, index)
-        ]
+        own, found = self.judging.sheet(sheet), []
+        for step, unit in _asked(own, index):
+            answer, kind = (unit or step).answer, own.rule.definition.nodes[step.node].kind
+            if isinstance(kind, GEval):
+                answer = kind.grades[round(answer * (len(kind.grades) - 1))]
+            about, answer = brief(unit.unit, 120) if unit else "", brief(answer, 1000).strip('"')
+            found.append(
+                Question(node=step.node, question=step.question or "", unit=about, answer=answer)
+            )
+        return found
 
     def add_example(
         self, text: str, sheet: str, index: int, question: int, answer: bool | int | str, why: str
-    ) -> Reply:
-        own = self._sheets[sheet]
+    ) -> str:
+        own = self.judging.sheet(sheet)
         if not 0 <= question < len(asked := list(_asked(own, index))):
             raise DagjudgeError("The judge was not asked this.")
         step, unit = asked[question]
-        source, at = self._workspace.source(text), edits.At(own.rule.name, step.node)
+        source, at = self.workspace.source(text), edits.At(own.rule.name, step.node)
         values = edits.example_values(source, at, step, unit)
-        return {"text": edits.add_example(source, at, answer, why, values).text}
+        return edits.add_example(source, at, answer, why, values).text
 
-    async def tune(self, chosen: Chosen, max_requests: int) -> AsyncIterator[Reply]:
+    async def tune(self, chosen: Chosen, max_requests: int) -> AsyncIterator[Tuning]:
         """Progress, then the proposal. It may ask the judge, and writes nothing."""
-        await asyncio.to_thread(self._workspace.rule, chosen)
+        sheet = Sheet(await asyncio.to_thread(self.workspace.rule, chosen), chosen.former)
         module, _ = await asyncio.to_thread(
-            self._workspace.compile, self._workspace.source(chosen.text)
+            self.workspace.compile, self.workspace.source(chosen.text)
         )
         rules = Rules({name: own for name, own in module.metrics.items() if own}, module)
-        cases, progress = [row.case for row in self._cases.rows if row.case], Progress()
-        options = self._judging.options()
-        work = atune(
-            rules, cases, self._path, metric=chosen.metric, max_requests=max_requests, **options
-        )
-        async with running(counting(work, progress)) as task:
+        cases, progress = [row.case for row in self.cases.rows if row.case], Progress()
+        options = self.judging.options | {"metric": chosen.metric, "max_requests": max_requests}
+        async with progress.during(atune(rules, cases, self._labels(sheet), **options)) as task:
             while await is_busy(task):
-                yield progress.news()
-        proposal = task.result()
+                yield {"progress": progress}
+        found = task.result()
+        texts = {"verdict": str(found), "diff": found.diff, "base": found.original.text}
         yield {
-            "proposal": {
-                "verdict": str(proposal),
-                "diff": proposal.diff,
-                "base": proposal.original.text,
-                "text": proposal.text,
-                "findings": list(map(_view, proposal.findings())),
-            }
+            "proposal": Proposal(**texts, text=found.text, findings=[*map(_view, found.findings())])
         }
 
-    def _rows(self) -> list[Label]:
-        return load_labels(self._path) if self._path.exists() else []
+    def _labels(self, sheet: Sheet) -> LabelSet:
+        """A new name of the metric reaches the labels file only when the rule file is saved."""
+        rows, name = load_labels(self.path) if self.path.exists() else [], sheet.rule.name
+        own = [replace(row, metric=name) if row.metric in sheet.former else row for row in rows]
+        return LabelSet(self.path.name, own)
 
     def _run(self, sheet: Sheet) -> Run:
         """Every case in its place. One that waits for the judge has no result."""
-        judged = {row.index: row for row in sheet.judged()}
-        cases = [judged.get(row.index, row) for row in self._cases.rows]
-        metrics = {sheet.rule.name: metric_record(sheet.rule)}
+        judged, metrics = sheet.judged(), {sheet.rule.name: metric_record(sheet.rule)}
+        cases = [sheet.joined(row, judged.get(row.index)) for row in self.cases.rows]
         return Run(cases=cases, summary=Summary.of(cases), metrics=metrics)
 
 
-def _answers(sheet: Sheet) -> list[Reply]:
-    """Pass and fail or, for a metric that only sorts cases, its classes."""
-    results, metric = [result_of(row) for row in sheet.judged()], sheet.rule.definition
-    start = metric.nodes[metric.start]
-    classes = {*(() if start.routing.branches else start.kind.options or ())}
-    if not any(result.score is not None for result in results):
-        classes |= {result.label for result in results if result.label}
-    return [{"label": name, "title": name} for name in sorted(classes)] or _VERDICTS
+def _is_lost(cause: str) -> bool:
+    return cause not in ("for another metric", "replaced by a later row")
+
+
+def _classes(metric: Definition, seen: set[str | None]) -> list[str]:
+    """For a metric that gives no score, the labels that it has written down or has given."""
+    if metric.gives.may_be(types.NUMERIC):
+        return []
+    for part in (metric, *metric.used()):
+        ends = (node.kind.options for node in part.nodes.values() if not node.routing.branches)
+        seen |= {option for options in ends for option in options or ()}
+        for line in descendants(part.written):
+            if isinstance(line, syntax.Setting) and line.name.text == "label":
+                seen |= {c.value.constant for c in line.clauses if isinstance(c.value, syntax.Text)}
+    return sorted(filter(None, seen))
 
 
 def _asked(sheet: Sheet, index: int) -> Iterator[tuple[Step, Unit | None]]:
-    row, nodes = sheet.scored.get(index), sheet.rule.definition.nodes
-    for step in result_of(row).steps if row else ():
+    nodes = sheet.rule.definition.nodes
+    for step in own_steps(sheet.scored[index].steps) if index in sheet.scored else ():
         takes_one = step.node in nodes and "example" in nodes[step.node].kind.settings
         if takes_one and step.status == "answered":
             units: Sequence[Unit | None] = step.units or [None]
             yield from ((step, unit) for unit in units)
 
 
-def _view(finding: Finding) -> Reply:
-    view: Reply = {"title": finding.title, "note": finding.note}
-    if isinstance(finding, Table):
-        rows = [[*map(figure, row)] for row in finding.rows if row[1] is not None]
-        view |= {"columns": finding.columns, "rows": rows}
-    return view
+def _view(finding: findings.Finding) -> Finding:
+    table = []
+    if isinstance(finding, findings.Table):
+        rows = ([*map(findings.figure, row)] for row in finding.rows if row[1] is not None)
+        table = [[*finding.columns], *rows]
+    return Finding(title=finding.title, note=finding.note, table=table)

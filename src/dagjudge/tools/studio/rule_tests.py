@@ -1,82 +1,119 @@
 """The file's tests as the page lists them, and a tried case as a new test."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+
+from typing_extensions import TypedDict
 
 from dagjudge.blocking import block
 from dagjudge.compiler.files import Module
 from dagjudge.engine.graph import BoundMetric, Definition
+from dagjudge.errors import DagjudgeError
 from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Diagnostic
-from dagjudge.model.result import Answer, Result, Step
+from dagjudge.language.source import Source
+from dagjudge.model.result import Answer, Result, Step, own_steps
 from dagjudge.readers.case import Case
 from dagjudge.readers.rows import given_case
-from dagjudge.tools.editing.edits import literal
+from dagjudge.render.html.cases import outcome_of
+from dagjudge.tools.editing.edits import add_item, literal
 from dagjudge.tools.studio.cases import given_fields
+from dagjudge.tools.studio.workspace import Chosen, Workspace
 
-EXPECTATIONS = {"passed": "passed", "failed": "not passed", "skipped": 'status == "skipped"'}
+_EXPECTATIONS = {"passed": "passed", "failed": "not passed", "skipped": 'status == "skipped"'}
 
 
-def test_views(module: Module, diagnostics: Sequence[Diagnostic]) -> list[dict[str, Any]]:
-    """Runs them. One that does not compile has not passed."""
+class Test(TypedDict):
+    metric: str
+    problems: list[str]
+    warnings: list[str]
+
+
+def run_tests(module: Module, diagnostics: Sequence[Diagnostic]) -> list[Test]:
+    """The file's tests, in their order. One that does not compile has not passed."""
     compiled, views = {test.line: test for test in module.tests}, []
-    for item in module.tree.items:
-        if not isinstance(item, syntax.Test):
-            continue
-        line = module.source.position(item.span.start)[0]
+    for item in (item for item in module.tree.items if isinstance(item, syntax.Test)):
         own = [found for found in diagnostics if item.span.holds(found.span.start)]
-        problems = [found.message for found in own if found.severity == "error"]
-        warnings = []
-        if not problems and (test := compiled.get(line)):
+        problems, warnings = [found.message for found in own if found.severity == "error"], []
+        if not problems and (test := compiled.get(module.source.position(item.span.start)[0])):
             outcome = block(test.run(given_case))
             problems, warnings = outcome.problems, [*outcome.warnings]
         elif not problems:
             problems = ["Its metric has errors."]
-        title, metric = item.title.constant or "", module.source.excerpt(item.metric.span)
-        views.append(
-            {
-                "title": title,
-                "line": line,
-                "metric": metric,
-                "problems": problems,
-                "warnings": warnings,
-            }
-        )
+        metric = module.source.excerpt(item.metric.span)
+        views.append(Test(metric=metric, problems=problems, warnings=warnings))
     return views
 
 
-def test_of(
-    title: str, call: str, rule: BoundMetric, case: Case, result: Result, expected: str
+def with_test(
+    workspace: Workspace,
+    chosen: Chosen,
+    title: str,
+    expected: str,
+    rule: BoundMetric,
+    case: Case,
+    result: Result,
 ) -> str:
-    """A test with the fields that the metric reads, and with the judge's answers assumed."""
-    parts = (rule.definition, *rule.definition.used())
-    read = {name for part in parts for name in part.fields | part.optional_fields}
-    data = given_fields(case)
-    if "tools_called" not in data:
-        read |= {"turns", "spans"} if "tools_called" in read else set()
-    takes_case = any(not function.built_in for part in parts for function in part.functions)
-    lines = [
-        f"given {k} = {literal(value)}" for k, value in data.items() if takes_case or k in read
-    ]
-    lines += [f"assume {line}" for line in _assumptions(result.steps, rule.definition)]
-    lines.append(f"expect {EXPECTATIONS.get(expected) or f'label == {literal(result.label)}'}")
-    body = "\n".join(lines).replace("\n", "\n  ")
-    return f"test {literal(title)} for {call} {{\n  {body}\n}}"
+    """The text with a test that gives the fields that the metric reads, and assumes its answers."""
+    call = f"{chosen.metric}({chosen.arguments})" if chosen.arguments.strip() else chosen.metric
+
+    def written(is_deep: bool, outcome: str) -> Source:
+        # A node that ran for several calls can be given one answer only. It gets its worst.
+        answers = dict(
+            sorted(
+                _assumptions(result.steps, rule.definition, is_deep),
+                key=lambda pair: pair[1],
+                reverse=True,
+            )
+        )
+        lines = [
+            *_givens(rule.definition, case),
+            *(f"assume {n} = {a}" for n, a in answers.items()),
+        ]
+        lines.append(f"expect {_EXPECTATIONS.get(outcome) or f'label == {literal(result.label)}'}")
+        body = "\n".join(lines).replace("\n", "\n  ")
+        return add_item(
+            workspace.source(chosen.text), f"test {literal(title)} for {call} {{\n  {body}\n}}"
+        )
+
+    # A `use` that is assumed as a whole has no reason. If that matters, its nodes are assumed.
+    for is_deep in (False, True):
+        problems = run_tests(*workspace.compile(written(is_deep, outcome_of(result))))[-1][
+            "problems"
+        ]
+        if not problems:
+            return written(is_deep, expected).text
+    raise DagjudgeError(f"A test cannot repeat this result without the judge. {problems[0]}")
 
 
-def _assumptions(steps: Sequence[Step], metric: Definition) -> Iterator[str]:
-    for step in steps:
-        node = metric.nodes.get(step.node)
+def _givens(metric: Definition, case: Case) -> list[str]:
+    parts, data = (metric, *metric.used()), given_fields(case)
+    read = {name for part in parts for name in part.reads}
+    if "tools_called" in read and "tools_called" not in data:
+        read |= {"turns", "spans"}
+    if any(not function.built_in for part in parts for function in part.functions):
+        read |= data.keys()  # A Python function may read any field.
+    data = data | {"id": case.id} if case.id else data
+    return [f"given {name} = {literal(value)}" for name, value in data.items() if name in read]
+
+
+def _assumptions(
+    steps: Sequence[Step], metric: Definition, is_deep: bool, outer: str = ""
+) -> Iterator[tuple[str, str]]:
+    for step in own_steps(steps):
+        node, name = metric.nodes.get(step.node), outer + step.node
+        if step.node == metric.per_unit:
+            continue
         if not node or not node.judged or step.status == "error" or step.branch == "empty":
             continue
-        if step.branch in node.kind.exits:
-            yield f"{step.node} = {step.branch}"
-        elif units := [
-            unit for unit in step.units if unit.status == "answered" and step.kind != "arena"
-        ]:
-            yield f"{step.node} = [{', '.join(map(_answer, units))}]"
+        units = [unit for unit in step.units if unit.status == "answered" and step.kind != "arena"]
+        if is_deep and step.steps and node.kind.used:
+            yield from _assumptions(step.steps, node.kind.used, True, f"{name}.")
+        elif step.branch in node.kind.exits:
+            yield name, step.branch
+        elif units:
+            yield name, f"[{', '.join(map(_answer, units))}]"
         elif step.status == "answered" or step.steps or step.units:
-            yield f"{step.node} = {_answer(step)}"
+            yield name, _answer(step)
 
 
 def _answer(answer: Answer) -> str:

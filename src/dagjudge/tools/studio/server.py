@@ -12,6 +12,7 @@ import secrets
 import traceback
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
+from dataclasses import fields
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,12 @@ from aiohttp.typedefs import Handler
 from pydantic import ValidationError, validate_call
 
 from dagjudge.errors import DagjudgeError
-from dagjudge.tools.studio.rule_file import Conflict
+from dagjudge.tools.studio.case_requests import CaseRequests
+from dagjudge.tools.studio.cases import Cases
+from dagjudge.tools.studio.judging import Judging
+from dagjudge.tools.studio.label_requests import LabelRequests
+from dagjudge.tools.studio.text_requests import TextRequests
+from dagjudge.tools.studio.workspace import Conflict, Workspace
 
 MAX_REQUEST_BYTES = 20_000_000
 _STATIC = Path(__file__).with_name("static")
@@ -37,31 +43,53 @@ _HEADERS = {
 
 
 @asynccontextmanager
-async def serving(*parts: object, port: int = 0) -> AsyncIterator[str]:
-    """Gives the page's address. Each public method of the parts is a request, `/api/NAME`.
+async def studio(
+    rules: Path, cases: Cases, *, labels: Path, port: int | None = None, **options: Any
+) -> AsyncIterator[str]:
+    """Serves the studio, and gives its address. The `options` choose the judge and the cache.
 
-    A method takes JSON arguments and gives JSON data. One that yields sends a line for each item,
-    and is cancelled when the page stops listening.
+    Each public method of the three parts is a request, `/api/NAME`, that takes and gives JSON. One
+    that yields sends a line for each item, and is cancelled when the page stops listening.
     """
+    workspace = Workspace(rules)
+    judging = Judging(workspace, {"cache": True} | options)
+    if options.get("judge"):
+        judging.scoring([]).judges(None)  # A wrong name is refused now, and not on the page.
+    parts = (
+        TextRequests(workspace),
+        CaseRequests(workspace, cases, judging),
+        LabelRequests(workspace, cases, judging, labels),
+    )
     token = secrets.token_urlsafe(24)
     app = web.Application(middlewares=[_guard(token)], client_max_size=MAX_REQUEST_BYTES)
     app.on_response_prepare.append(_add_headers)
     app.add_routes(web.get(path, _file) for path in _FILES)
     for part in parts:
-        names = (name for name in vars(type(part)) if not name.startswith("_"))
-        app.add_routes(web.post(f"/api/{name}", _handler(getattr(part, name))) for name in names)
+        for name in requests_of(type(part)):
+            app.router.add_post(f"/api/{name}", _handler(getattr(part, name)))
     runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1, access_log=None)
     await runner.setup()
     try:
+        # The browser keeps what was typed while the studio was down, but only for the same port.
+        with suppress(OSError, KeyError, ValueError):
+            if port is None:
+                await web.TCPSite(runner, "127.0.0.1", int(workspace.kept()["port"])).start()
         try:
-            await web.TCPSite(runner, "127.0.0.1", port).start()
+            if not runner.addresses:
+                await web.TCPSite(runner, "127.0.0.1", port or 0).start()
         except OSError as error:
             cause = os.strerror(error.errno or 0)
             raise DagjudgeError(f"Cannot listen on port {port}: {cause}.") from None
+        with suppress(DagjudgeError):
+            workspace.keep("port", str(runner.addresses[0][1]))
         # A browser sends no part of an address after `#`, so the token reaches no log.
         yield f"http://127.0.0.1:{runner.addresses[0][1]}/#{token}"
     finally:
         await runner.cleanup()
+
+
+def requests_of(part: type) -> list[str]:
+    return [name for name, own in vars(part).items() if callable(own) and not name.startswith("_")]
 
 
 def _guard(token: str) -> Any:
@@ -109,8 +137,8 @@ def _handler(method: Callable[..., Any]) -> Handler:
         if inspect.isasyncgenfunction(method):
             return await _stream(request, checked(**arguments))
         if inspect.iscoroutinefunction(method):
-            return web.json_response(await checked(**arguments))
-        return web.json_response(await asyncio.to_thread(checked, **arguments))
+            return web.json_response(await checked(**arguments), dumps=_json)
+        return web.json_response(await asyncio.to_thread(checked, **arguments), dumps=_json)
 
     return handle
 
@@ -122,12 +150,19 @@ async def _stream(request: web.Request, items: Any) -> web.StreamResponse:
         try:
             async with aclosing(items):
                 async for item in items:
-                    await response.write(json.dumps(item).encode() + b"\n")
+                    await response.write(_json(item).encode() + b"\n")
         except ConnectionError:
             raise
         except Exception as error:
             await response.write(json.dumps({"error": _explained(error)[1]}).encode() + b"\n")
     return response
+
+
+def _json(reply: Any) -> str:
+    """A dataclass is sent as the fields that its `repr` shows."""
+    return json.dumps(
+        reply, default=lambda o: {f.name: getattr(o, f.name) for f in fields(o) if f.repr}
+    )
 
 
 def _explained(error: Exception) -> tuple[HTTPStatus, str]:

@@ -1,6 +1,8 @@
-"""The text on the page as a compiled file, with all that it depends on."""
+"""The rule file on disk, its unsaved drafts, and the page's text as a compiled file."""
 
+import codecs
 import os
+import re
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,8 +12,10 @@ from pathlib import Path
 from dagjudge.api import config_of
 from dagjudge.compiler.files import Module
 from dagjudge.compiler.library import parse_metric_call
+from dagjudge.config import Config
 from dagjudge.engine.graph import BoundMetric
 from dagjudge.errors import DagjudgeError
+from dagjudge.files import explained, make_folder, read_text, write_bytes
 from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Diagnostic
 from dagjudge.language.source import Source
@@ -19,6 +23,10 @@ from dagjudge.model.case import MetricCall
 from dagjudge.running.selection import find_rule
 from dagjudge.tools.editing.project import Project
 from dagjudge.tools.editing.symbols import tree_of
+
+
+class Conflict(DagjudgeError):
+    """The file is no longer the one that the new text was based on."""
 
 
 @dataclass
@@ -38,6 +46,8 @@ class Chosen:
     text: str
     metric: str
     arguments: str = ""
+    former: tuple[str, ...] = ()
+    """The metric's earlier names, which its labels may still have."""
 
 
 class Workspace:
@@ -45,12 +55,49 @@ class Workspace:
         self.path, self.project = path, _NotingProject()
         self.lock = threading.RLock()
         """For `project`, which imports Python modules."""
+        cache = self.config().cache_path()
+        self._drafts = cache.parent / "drafts" / digest(path.resolve())
         self._functions: object = None
         self._imports = 0
         self._last: tuple[object, tuple[Module, list[Diagnostic]]] | None = None
 
+    def read(self) -> tuple[str, str | None]:
+        """The file's text and its revision, which is None while there is no file."""
+        with self.lock, explained("read", self.path):
+            if not self.path.exists():
+                return "", None
+            content = self.path.read_bytes()
+            return re.sub(r"\r\n?", "\n", content.decode("utf-8-sig")), digest(content)
+
+    def write(self, text: str, revision: str | None) -> str:
+        """Replace that revision, keeping its line ends and byte order mark. Gives the new one."""
+        with self.lock, explained("write", self.path):
+            old = self.path.read_bytes() if self.path.exists() else b""
+            if (digest(old) if self.path.exists() else None) != revision:
+                raise Conflict(f"{self.path.name} was changed by another program.")
+            mark = codecs.BOM_UTF8 * old.startswith(codecs.BOM_UTF8)
+            content = mark + text.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode()
+            write_bytes(self.path, content)
+        return digest(content)
+
+    def kept(self) -> dict[str, str]:
+        """What earlier starts kept for this file, by name: each tab's draft, and the port."""
+        with self.lock:
+            return {path.stem: read_text(path) for path in self._drafts.glob("*.json")}
+
+    def keep(self, name: str, content: str | None) -> None:
+        with self.lock, explained("write", path := self._drafts / f"{name}.json"):
+            if content is None:
+                path.unlink(missing_ok=True)
+            else:
+                make_folder(self._drafts)
+                write_bytes(path, content.encode())
+
     def source(self, text: str) -> Source:
         return Source(os.path.normpath(self.path), text)
+
+    def config(self) -> Config:
+        return config_of(self.source(""))
 
     def stamp(self) -> str:
         """Changes when an imported file, a Python function or the configuration does."""
@@ -59,7 +106,7 @@ class Workspace:
             if (functions := self.project.functions(source) or None) is not self._functions:
                 self._functions, self._imports = functions, self._imports + 1
             with suppress(DagjudgeError):
-                config = config_of(source)
+                config = self.config()
             times = sorted((str(path), _modified(path)) for path in self.project.paths)
             return digest(self._imports, config, times)
 

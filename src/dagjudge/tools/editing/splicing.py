@@ -1,8 +1,15 @@
-"""Puts text into a rule file and takes it out, with no comment lost and no other line moved."""
+"""Puts text into a rule file and takes it out, with no comment lost and no other line moved.
+
+New text must parse as what it stands for. If it does not, the error speaks of that text alone.
+"""
 
 import re
+from bisect import bisect_left
 from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
+from typing import TypeVar
 
 from dagjudge.errors import DagjudgeError
 from dagjudge.language import syntax
@@ -10,34 +17,96 @@ from dagjudge.language.diagnostics import Reporter
 from dagjudge.language.parser import parse, tokenize
 from dagjudge.language.source import Source, SourceRange
 from dagjudge.language.tokens import Token
-from dagjudge.tools.editing.edits.spelling import indented
 from dagjudge.tools.editing.symbols import tree_of
 
+_Sort = TypeVar("_Sort", bound=syntax.Syntax)
 _STEP = "  "
 
 
+def expression(text: str) -> str:
+    """The text, if it is one expression."""
+    text = text.strip()
+    # In the first form nothing may come before it. In the second, nothing may follow it.
+    node = statement(text, syntax.Node, "check _: {}")
+    head = statement(text, syntax.Node, "check _: [{}]").head
+    if node.reason or not isinstance(head, syntax.List) or len(head.items) != 1:
+        raise DagjudgeError(f"`{text}` is not one value.")
+    return text
+
+
+def statement(text: str, sort: type[_Sort], form: str = "{}") -> _Sort:
+    """The tree of the form with the text in it, if that is one statement of this sort."""
+    if not (text := text.strip()):
+        raise DagjudgeError("This cannot be empty.")
+    tokens = [token.text for token in tokenize(text)]
+    if tokens[-1].startswith("#"):
+        raise DagjudgeError("This cannot end with a comment. Write that in the policy.")
+    for opening, closing in ("()", "[]", "{}"):
+        if '"' not in tokens and (more := tokens.count(opening) - tokens.count(closing)):
+            raise DagjudgeError(f"A `{closing if more > 0 else opening}` is missing.")
+    before, _, after = f"metric _ {{\n{form}\n}}".partition("{}")
+    reporter = Reporter(Source("", before + text + after))
+    items = parse(reporter).items
+    for found in reporter.in_order():
+        if found.span.start >= len(before + text):
+            raise DagjudgeError(f"Something is missing after `{tokens[-1]}`.")
+        raise DagjudgeError(without_lines(f"{found.message} {found.hint}"))
+    match items:
+        case [syntax.Metric(body=[line])] if isinstance(line, sort):
+            return line
+    raise DagjudgeError(f"`{text}` is not one value.")
+
+
+def without_lines(message: str) -> str:
+    """A compiler's message for someone who does not see the file's lines."""
+    return re.sub(r" The first is on line \d+\.| on line \d+", "", message).strip()
+
+
+def indented(text: str, margin: str) -> str:
+    """With the margin before each line but the first. Text in quotes keeps its meaning."""
+    first, *others = text.split("\n")
+    return "\n".join([first, *(margin + line if line else "" for line in others)])
+
+
 def spliced(source: Source, start: int, end: int, text: str) -> Source:
-    """Refused if it adds a syntax error."""
+    """Put the text in place of that stretch. This is refused if it adds a syntax error."""
     edited = Source(source.name, source.text[:start] + text + source.text[end:])
     if tree_of(edited).gaps and (
         len(tree_of(edited).gaps) > len(tree_of(source).gaps) or not tree_of(edited).items
     ):
         parse(reporter := Reporter(edited))
         found = min(reporter.in_order(), key=lambda each: abs(each.span.start - start))
-        raise DagjudgeError(f"{found.message} {found.hint}".strip())
+        raise DagjudgeError(without_lines(f"{found.message} {found.hint}"))
     return edited
 
 
 def replace(source: Source, span: SourceRange, text: str) -> Source:
     """Comments inside the span that the new text lacks are kept above it."""
-    lost = Counter(_comments(source, span)) - Counter(_comments_of(text))
-    margin = margin_at(source, span.start)
+    kept = (token.text for token in tokenize(text) if token.kind == "COMMENT")
+    lost, margin = Counter(_comments(source, span)) - Counter(kept), margin_at(source, span.start)
     edited = spliced(source, span.start, span.end, indented(text, margin))
     if not lost:
         return edited
-    above = comment_span(source, _statement_line(source, span.start)).start
-    kept = "".join(f"{margin}{comment}\n" for comment in lost.elements())
-    return spliced(edited, above, above, kept + "\n")
+    ends = (t.span.end for t in _tokens(source) if t.text == "\n" and t.span.end <= span.start)
+    above = comment_span(source, max(ends, default=0)).start
+    return spliced(edited, above, above, "".join(f"{margin}{c}\n" for c in lost.elements()) + "\n")
+
+
+def remove_from_list(source: Source, items: Sequence[syntax.Syntax], item: syntax.Syntax) -> Source:
+    """Take out one of several items that stand between commas."""
+    place = [each.span for each in items].index(item.span)
+    if place + 1 < len(items):
+        return replace(source, SourceRange(item.span.start, items[place + 1].span.start), "")
+    return replace(source, SourceRange(items[place - 1].span.end, item.span.end), "")
+
+
+def remove_from_block(source: Source, owner: syntax.Syntax, line: syntax.Syntax) -> Source:
+    """Take a statement out, and with it a node's braces if they hold nothing else."""
+    if isinstance(owner, syntax.Node) and len(owner.body) == 1:
+        block = SourceRange(outer(source, owner.reason or owner.head).end, owner.span.end)
+        if not _comments(source, block):
+            return spliced(source, *block, "")
+    return remove(source, line.span)
 
 
 def remove(source: Source, span: SourceRange) -> Source:
@@ -56,7 +125,7 @@ def remove(source: Source, span: SourceRange) -> Source:
     following = text[end : _line_end(source, end)].strip()
     if has_comment:
         kept += "\n" * (following not in ("", "}"))
-    elif not following and text[:start].endswith(("\n\n", "{\n")):
+    elif not following and (not start or text[:start].endswith(("\n\n", "{\n"))):
         end += 1
     elif following in ("", "}") and text[:start].endswith("\n\n"):
         start -= 1
@@ -104,33 +173,26 @@ def add(
     return spliced(source, braces.start, braces.end, f"{{{inside}\n{margin}}}")
 
 
-def without_empty_block(source: Source, node: syntax.Node) -> Source:
-    braces = _braces(source, node)
-    if not braces or source.text[braces.start + 1 : braces.end - 1].strip():
-        return source
-    return spliced(source, len(source.text[: braces.start].rstrip(" \t")), braces.end, "")
-
-
-def head_end(source: Source, node: syntax.Node) -> int:
-    """Past the brackets that may close around the head."""
-    braces = _braces(source, node)
-    limit = node.reason.span.start if node.reason else braces.start if braces else node.span.end
-    return len(source.text[:limit].rstrip())
-
-
-def comment_span(source: Source, offset: int) -> SourceRange:
-    """The whole lines of comment right above the statement that starts here."""
-    start = end = _line_start(source, offset)
-    comments = {t.span.end: t for t in _tokens(source) if t.kind == "COMMENT"}
-    while (comment := comments.get(start - 1)) and starts_its_line(source, comment.span.start):
-        start = _line_start(source, comment.span.start)
+def outer(source: Source, written: syntax.Syntax) -> SourceRange:
+    """The span of an expression with the brackets around it, which the tree leaves out."""
+    (start, end), (starts, ends) = written.span, _neighbours(source)
+    while (left := starts.get(start)) and (right := ends.get(end)):
+        if left.text + right.text != "()":
+            break
+        start, end = left.span.start, right.span.end
     return SourceRange(start, end)
 
 
-def comment_of(source: Source, statement: syntax.Syntax) -> str:
-    """The comment right above a metric or node, on one line."""
-    start = statement.span.start
-    return source.comment_above(start) if starts_its_line(source, start) else ""
+def comment_span(source: Source, offset: int) -> SourceRange:
+    """The whole lines of comment right above the line of this offset."""
+    start = end = _line_start(source, offset)
+    while (
+        start and source.text[(above := _line_start(source, start - 1)) : start].strip()[:1] == "#"
+    ):
+        if not _comments(source, SourceRange(above, start)):  # It is inside a long text.
+            break
+        start = above
+    return SourceRange(start, end)
 
 
 def starts_its_line(source: Source, offset: int) -> bool:
@@ -159,12 +221,6 @@ def _braces(source: Source, owner: syntax.Metric | syntax.Node) -> SourceRange |
     return SourceRange(opening.span.start, owner.span.end) if opening else None
 
 
-def _statement_line(source: Source, offset: int) -> int:
-    """The start of the nearest line at or above the offset that is not inside a text."""
-    breaks = (t.span.end for t in _tokens(source) if t.text == "\n" and t.span.end <= offset)
-    return max(breaks, default=0)
-
-
 def _line_start(source: Source, offset: int) -> int:
     return source.text.rfind("\n", 0, offset) + 1
 
@@ -175,14 +231,18 @@ def _line_end(source: Source, offset: int) -> int:
 
 
 def _comments(source: Source, span: SourceRange) -> list[str]:
-    inside = (t for t in _tokens(source) if span.start <= t.span.start < span.end)
-    return [token.text for token in inside if token.kind == "COMMENT"]
-
-
-def _comments_of(text: str) -> list[str]:
-    return [token.text for token in tokenize(text) if token.kind == "COMMENT"]
+    tokens = _tokens(source)
+    first, last = (bisect_left(tokens, at, key=lambda token: token.span.start) for at in span)
+    return [token.text for token in tokens[first:last] if token.kind == "COMMENT"]
 
 
 @lru_cache(maxsize=8)
 def _tokens(source: Source) -> list[Token]:
     return tokenize(source.text)
+
+
+@lru_cache(maxsize=8)
+def _neighbours(source: Source) -> tuple[dict[int, Token], dict[int, Token]]:
+    """The token before each token's start, and the one after each token's end."""
+    pairs = list(pairwise(t for t in _tokens(source) if t.text.strip() and t.kind != "COMMENT"))
+    return {b.span.start: a for a, b in pairs}, {a.span.end: b for a, b in pairs}
