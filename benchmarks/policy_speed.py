@@ -19,7 +19,7 @@ import airline_by_hand
 
 import dagjudge
 
-POLICY = Path(__file__).with_name("airline_guard.dag")
+POLICY = Path(__file__).parents[1] / "examples" / "tau_bench" / "policy.dag"
 ROUNDS = 15
 
 ORDER_RULE = """

@@ -12,7 +12,7 @@ import dagjudge
 from dagjudge.judges import ScriptedJudge
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-NAMES = ("agent", "chatbot", "embedding", "ifeval", "llmbar", "rag", "tau_bench")
+NAMES = ("agent", "chatbot", "embedding", "ifeval", "llmbar", "rag", "shop", "tau_bench")
 
 
 @pytest.fixture(autouse=True)

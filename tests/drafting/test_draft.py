@@ -16,7 +16,8 @@ POLICY = "# Refunds\n\n- Never refund more than $100. Be polite.\n- Refunds take
 GOOD = """\
 # @1
 metric small {
-  check within: call.arguments.amount <= 100 { each call in tools_called if call.name == "refund" }
+  on "refund"
+  require within: call.arguments.amount <= 100
 }
 metric polite {
   # @2
@@ -52,12 +53,13 @@ def test_each_sentence_becomes_a_comment_or_is_listed():
     [asked] = judge.requests
     assert "- [@1] Never refund more than $100. [@2] Be polite." in asked.evidence["policy"]
     tool = 'The tool "refund": 2 calls, 0 with `failed`\narguments: {amount: 5}\n'
-    assert tool + 'output: JSON text of {state: "paid"}' in asked.evidence["cases"]
+    assert tool + 'result: {state: "paid"}' in asked.evidence["cases"]
 
 
 @pytest.mark.parametrize(
     ("old", "new", "problem"),
     [
+        ('on "refund"', 'on "refund", "refnds"', "Did you mean `refund`?"),
         ("sees output", "sees outptu", "Did you mean `output`?"),
         ("<= 100", "<= 1000", 'The test "too much" fails.'),
         ("# @2", "", "neither cited nor listed as not covered: @2"),

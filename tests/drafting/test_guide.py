@@ -18,6 +18,7 @@ def test_each_block_compiles_alone_and_passes_its_tests(cli, folder):
 
 def test_it_is_short_stands_alone_and_names_every_function(cli):
     text = cli("guide").out
-    assert len(text.split()) < 1600
+    assert len(text.split()) < 2000
+    assert all(word in text for word in ('on "', "require ", "call.result"))
     assert not re.search(r"<!--|\]\(|title=", text)
     assert all(f"`{name}(" in text for name in (*BUILTINS, *FORMS))

@@ -184,3 +184,15 @@ def test_images_and_mcp_calls_are_kept(deepeval):
         assert (text[-7:], text.media[0].data[:4]) == ("[image]", b"\x89PNG")
     for case in (first, second):
         assert [(call.name, call.arguments) for call in case.tools_called] == [("pay", {"n": 1})]
+
+
+def test_a_metric_with_on_judges_each_call(peer):
+    rule = compiled('metric m { on "pay"; require small: call.arguments.sum < 9 "Too much." }')
+    calls = [
+        [peer.ToolCall(name="pay", input_parameters={"sum": n}) for n in ns]
+        for ns in ([1], [1, 9], [])
+    ]
+    cases = [peer.LLMTestCase(input="", actual_output="", tools_called=own) for own in calls]
+    data = peer.run(peer.as_metric(rule), cases)
+    assert [(d.score, d.success) for d in data] == [(1, True), (0, False), (None, None)]
+    assert "Too much." in data[1].reason

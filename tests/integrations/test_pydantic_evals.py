@@ -170,3 +170,15 @@ def test_mistakes_are_refused_at_once(peer):
         peer.as_evaluator(dagjudge.std["geval"])
     with pytest.raises(dagjudge.DagjudgeError, match="Expected an evaluator"):
         peer.measure(peer.their.EqualsExpected)
+
+
+def test_a_requirement_is_the_label_of_its_metric_with_each(peer):
+    rules = dagjudge.compile(
+        "metric m { each word in words(output); require short: count(word) < 4 }"
+    )
+    report = peer.run([peer.as_evaluator(rules["m"])], [{"inputs": "a b"}, {"inputs": "a long"}])
+    assert [values(case.assertions) for case in report.cases] == [
+        {"m_pass": True},
+        {"m_pass": False},
+    ]
+    assert report.cases[1].labels["m_label"].value == "short"

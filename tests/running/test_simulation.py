@@ -223,13 +223,15 @@ def test_a_killed_simulation_resumes_without_playing_a_finished_conversation_aga
 def test_the_command_says_the_cost_first_and_counts_the_users_requests(cli, endpoint):
     Path("rules.dag").write_text(RULES)
     Path("app.py").write_text("def agent(messages): return 'Hello'")
-    Path("cases.jsonl").write_text('{"input": "Ana"}\n{"input": "Ben"}')
+    Path("cases.jsonl").write_text('{"input": "Ana"}\n{"input": "Ben", "entitled": true}')
     command = ["run", "rules.dag", "cases.jsonl", "--task", "app:agent", "--simulate", "3"]
     assert "can write" in cli(*command, "--judge", "local").err
     ran = cli(*command, "--user", "openai:player", "-o", "run.jsonl")
     assert ran.status == 0
     assert "at most 6 requests to openai:player" in " ".join(ran.err.split())
     assert dagjudge.load_run("run.jsonl").summary.judges["openai:player"].requests == 6
+    assert "2 `limit`. Of 1 entitled user, 0 got their wish." in " ".join(ran.err.split())
+    assert "maxLength" in str(endpoint.requests[0])
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from dagjudge.errors import DagjudgeError
 from dagjudge.model.values import as_text
 from dagjudge.render.console import note, show_error, warn
 from dagjudge.running.options import RunOptions
-from dagjudge.running.simulation import Simulation
+from dagjudge.running.simulation import Endings, Simulation
 
 if TYPE_CHECKING:
     from dagjudge.analysis.gates import Gates
@@ -135,12 +135,16 @@ def _watch(evaluation: "Evaluation", *, as_table: bool, keep: bool) -> bool:
 
     for line in judge_notes(evaluation.scoring.judges):
         note(line)
+    endings = None
     if isinstance(evaluation.task, Simulation):
         note(evaluation.task.forecast(evaluation.total))
+        endings = Endings()
     evaluation.scoring.judges.load()
     shortlist, output, is_interrupted = Shortlist(), sys.stdout.buffer, False
 
     def deliver(case: "CaseResult") -> None:
+        if endings:
+            endings.add(case.case)
         if keep:
             evaluation.run.cases.append(case)
         if as_table:
@@ -163,6 +167,8 @@ def _watch(evaluation: "Evaluation", *, as_table: bool, keep: bool) -> bool:
     if as_table:
         show_run(evaluation.run, shortlist)
     show_totals(evaluation.run, to_stderr=not as_table)
+    if endings:
+        note(str(endings))
     return is_interrupted
 
 

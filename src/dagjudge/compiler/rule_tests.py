@@ -17,7 +17,7 @@ from dagjudge.resolver.names import (
     match_arguments,
     refer_to_nodes,
     refer_to_parameters,
-    refer_to_path,
+    refer_to_quoted,
 )
 from dagjudge.resolver.settings import Settings
 
@@ -56,13 +56,16 @@ def compile_test(
             replace(resolver, reporter=reporter.muted()).resolve(value)
     parts = {name: Symbol("part", name) for name in EXPECTABLE}
     reader = replace(resolver, variables=dict(EXPECTABLE), symbols=parts)
+    kinds = {name: node.kind.keyword for name, node in metric.nodes.items()} if metric else {}
+    requirements = {name: symbol for name, symbol in nodes.items() if kinds.get(name) == "require"}
     expectations = []
     for clause in settings.clauses("expect", ["name", "path"]):
         if clause.name:
             reporter.error("single-equals", clause.span, "`=` does not compare.", "Write `==`.")
         else:
             expectations.append(reader.condition(clause.value))
-            refer_to_path(clause.value, nodes, reporter)
+            refer_to_quoted(clause.value, "path", nodes, reporter)
+            refer_to_quoted(clause.value, "label", requirements, reporter)
     if not settings.span("expect"):
         hint = "For example: `expect score == 1`."
         reporter.error("missing-setting", written.title.span, "This test expects nothing.", hint)

@@ -22,8 +22,9 @@ def outline(definition: Definition) -> nx.DiGraph[str]:
 
     A vertex has `kind`, `named`, `head` (the question or expression), `settings` (each as it is
     written), `reason`, `score` (if it is constant), `judged`, `reported`, `line`, `comment` and
-    `uses` (the outline of a used metric, or None). An edge has `branches`, their texts, and
-    `reads`. The graph has `name`, `start` and `comment`.
+    `uses` (the outline of a used metric, or None). That of an `on` also has `tools` and
+    `conditions`. An edge has `branches`, their texts, and `reads`.
+    The graph has `name`, `start` and `comment`.
     """
     import networkx as nx
 
@@ -42,8 +43,14 @@ def outline(definition: Definition) -> nx.DiGraph[str]:
             comment=definition.comments[name],
         )
     if per_unit := definition.per_unit:
-        graph.nodes[per_unit]["named"] = False
-        graph.nodes[per_unit]["head"] = source.excerpt(definition.nodes[per_unit].written.span)
+        whole = definition.nodes[per_unit].written
+        line = next(line for line in definition.written.body if line.span == whole.span)
+        assert isinstance(line, syntax.Setting)
+        conditions = [f"if {source.excerpt(part.span)}" for part in line.clauses[-1].conditions]
+        head = source.excerpt(whole.span)
+        graph.nodes[per_unit].update(
+            named=False, head=head, tools=definition.tools, conditions=tuple(conditions)
+        )
         _edge(graph, per_unit, definition.start)["branches"] = (EACH_UNIT,)
     reads: list[tuple[str, str]] = []
     for name, node in definition.nodes.items():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from textwrap import indent
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from dagjudge.model.values import as_text, brief, printable
 if TYPE_CHECKING:
     from dagjudge.api import Metric
     from dagjudge.judges.base import Judge
-    from dagjudge.model.result import Result
+    from dagjudge.model.result import Result, own_steps
     from dagjudge.readers.case import Case
 
 
@@ -68,5 +69,8 @@ def account_of(result: Result) -> str:
 
 
 def _path_of(result: Result) -> str:
-    taken = {step.node: f" [{step.branch}]" for step in result.steps if step.branch}
+    # Under `on`, a node may take both branches. Then neither is named.
+    pairs = {(step.node, step.branch) for step in own_steps(result.steps) if step.branch}
+    times = Counter(node for node, _ in pairs)
+    taken = {node: f" [{branch}]" for node, branch in pairs if times[node] == 1}
     return printable("path:   " + " -> ".join(name + taken.get(name, "") for name in result.path))

@@ -77,6 +77,8 @@ class Instruction(Request):
     """Write text, or a list of texts."""
 
     as_list: bool = False
+    is_short: bool = field(default=False, compare=False)
+    """The text is a few sentences, so the endpoint may be told to stop a model that rambles."""
     shared: bool = field(default=False, compare=False)
     """Every case must get the same reply, as with G-Eval's steps."""
 

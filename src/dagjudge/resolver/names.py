@@ -117,23 +117,27 @@ def refer_to_nodes(dotted: syntax.Name, nodes: Mapping[str, Symbol], reporter: R
         nodes = found.members if isinstance(found, Symbol) else {}
 
 
-def refer_to_path(written: syntax.Syntax, nodes: Mapping[str, Symbol], reporter: Reporter) -> None:
-    """A test names nodes in quotes where it compares them with `path`."""
+def refer_to_quoted(
+    written: syntax.Syntax, part_name: str, nodes: Mapping[str, Symbol], reporter: Reporter
+) -> None:
+    """A test names nodes in quotes where it compares them with `path`, or with `label`."""
     for part in descendants(written):
-        if isinstance(part, syntax.Binary) and (_is_path(part.left) or _is_path(part.right)):
+        if isinstance(part, syntax.Binary) and part_name in map(
+            _owner_name, (part.left, part.right)
+        ):
             for side in (part.left, part.right):
                 for text in side.items if isinstance(side, syntax.List) else (side,):
                     if isinstance(text, syntax.Text) and (name := text.constant):
                         start = reporter.source.text.find(name, text.span.start + 1, text.span.end)
                         word = syntax.Name(SourceRange(start, start + len(name)), name)
-                        if start >= 0:
+                        if start >= 0 and (part_name == "path" or name in nodes):
                             reporter.refer(word, member(nodes, word, "node"))
 
 
-def _is_path(written: syntax.Expression) -> bool:
+def _owner_name(written: syntax.Expression) -> str | None:
     while isinstance(written, syntax.Index | syntax.Slice):
         written = written.owner
-    return isinstance(written, syntax.Name) and written.text == "path"
+    return written.text if isinstance(written, syntax.Name) else None
 
 
 OTHER_NAMES = {

@@ -15,9 +15,9 @@ from dagjudge.errors import DagjudgeError
 from dagjudge.judges.base import Judge
 from dagjudge.judges.limits import estimate_tokens
 from dagjudge.judges.protocol import Asker, Instruction, JudgeError, JudgeNeed, asker
-from dagjudge.model.case import ToolCall, Turn
+from dagjudge.model.case import CaseData, ToolCall, Turn
 from dagjudge.model.result import Failure, JudgeCall
-from dagjudge.model.values import Illegible, as_text, counted, plain
+from dagjudge.model.values import counted, plain, strict_text
 from dagjudge.readers.case import Case
 from dagjudge.readers.messages.values import response_turns
 from dagjudge.running.options import RunOptions
@@ -82,6 +82,26 @@ class _Conversation:
                 "attributes": attributes | {"ended": ended, "simulated_by": user},
             }
         )
+
+
+class Endings:
+    """How a run's conversations ended. An agent that refuses everything breaks no rule."""
+
+    def __init__(self) -> None:
+        self._all, self._entitled = Counter[str](), Counter[str]()
+
+    def add(self, case: CaseData | None) -> None:
+        if case and (ended := (case.attributes or {}).get("ended")):
+            self._all[ended] += 1
+            if (case.metadata or {}).get("entitled") is True:
+                self._entitled[ended] += 1
+
+    def __str__(self) -> str:
+        parts = ", ".join(f"{count:,} `{ended}`" for ended, count in self._all.most_common())
+        line = f"The conversations ended so: {parts or 'none has ended'}."
+        if total := self._entitled.total():
+            line += f" Of {counted(total, 'entitled user')}, {self._entitled['goal_met']:,} got their wish."
+        return line
 
 
 class Simulation(Task):
@@ -174,7 +194,7 @@ class Simulation(Task):
         if seen and seen[-1]["role"] == "user":
             seen.append({"role": "assistant", "content": "(The assistant says nothing.)"})
         evidence = {"person": plain(talk.scenario.input), "conversation": seen}
-        instruction = Instruction(text=_PLAY, evidence=evidence, node=USER)
+        instruction = Instruction(text=_PLAY, evidence=evidence, is_short=True, node=USER)
         try:
             message = written = str(await self.user.write(instruction))
         except JudgeError as error:
@@ -196,9 +216,9 @@ class Simulation(Task):
         try:
             turns = reply.turns if given is None else response_turns(given)
             if turns is None and given is not None:
-                turns = [Turn(role="assistant", content=as_text(plain(given, strict=True)))]
-        except (ValueError, Illegible) as error:
-            cause = f"What `{self.name}` returned was not understood: {error}."
+                turns = [Turn(role="assistant", content=strict_text(given))]
+        except ValueError as error:
+            cause = f"What `{self.name}` returned was not understood: {str(error).rstrip('.')}."
             raise _Broken(Failure("task", cause)) from None
         turns = list(turns or ())
         turns = turns[max((n + 1 for n, t in enumerate(turns) if t.role == "user"), default=0) :]

@@ -3,12 +3,15 @@ import random
 import pytest
 
 from dagjudge.compiler.library import STANDARD, STANDARD_FOLDER
+from dagjudge.compiler.metrics import METRIC_SETTINGS
 from dagjudge.functions import BUILTINS
 from dagjudge.nodes import KINDS
 from dagjudge.tools.editing.completion import complete
 from dagjudge.tools.editing.descriptions import describe
 
 NODES = 'metric m(limit = 4) {\n  check 짧음: true\n  binary kind: "?" { sees output }\n'
+ON = 'metric m {\n  on "refund"\n  require first: true\n  check last: true\n'
+CALL = ["name", "arguments", "output", "result", "failed"]
 USES = 'import "common.dag" as c\nmetric m { use u: c.short(1) }\ntest "t" for m { '
 
 
@@ -26,7 +29,7 @@ def offers(at, project, folder):
     [
         ("|", ["metric", "let", "test", "import"]),
         (NODES + "}\nme|", ["metric", "let", "test", "import"]),
-        (NODES + "  ch|", [*KINDS, "threshold", "start", "report", "judge", "language", "let"]),
+        (NODES + "  ch|", [*KINDS, *METRIC_SETTINGS, "let"]),
         (NODES + '  qag q: "?" {\n  |', [*KINDS["qag"].settings, "yes", "no", "else", "empty"]),
         (NODES + "  check c: f(x) {\n    no -> verdict 0 { |", ["label"]),
         (NODES + "  check c: x {\n    yes -> |", ["짧음", "kind", "verdict", "skip"]),
@@ -53,6 +56,16 @@ def offers(at, project, folder):
         (NODES + '  qag q: "?" { asks |', ["support"]),
         ('import "common.dag" as c\nlet x = c.|', ["today", "twice"]),
         (USES + "assume |", ["u"]),
+        (ON + "  require r: call.|", CALL),
+        (ON + '  require r: true "It is ${1 + call.|', CALL),
+        (ON + '  let found = [c.| for c in answered(call, "find")]', CALL),
+        (ON + "  let found = earlier(call)[0]\n require r: found.|", CALL),
+        (ON + "  check c: true {\n yes -> |", ["last", "verdict", "skip"]),
+        ('metric m { on "refund" if call.|', CALL),
+        ('metric m { on "refund" |', ["if"]),
+        ('metric m { on "refund", |', []),
+        ("let paid(call) = call.|", CALL),
+        ("metric m { check c: call.|", []),
         (USES + "assume u = 1, u.|", ["b"]),
         (USES + "assume u.b.|", []),
         (
@@ -70,7 +83,12 @@ def test_exactly_these_fit(offers, text, expected):
     [
         (NODES + "  check c: co|", ["짧음", "limit", "output", "exists", *BUILTINS], ["c", "sees"]),
         (NODES + '  binary b: "?" {\n sees input,\n |', ["output", "kind"], ["votes"]),
-        (NODES + '  binary b: "Is ${|}"', ["limit", "output"], ["count"]),
+        (NODES + '  binary b: "Is ${|}"', ["limit", "output", "count"], ["sees"]),
+        (ON + "  |", ["on", "each", "require"], ["call"]),
+        (ON + "  require r: |", ["call", "answered", "earlier"], []),
+        ("metric m {\n each t in turns\n require r: t.|", ["role"], []),
+        ("metric m {\n each t in turns\n check c: 1 { yes -> verdict |", ["t"], []),
+        ("metric m { each t in |", ["turns"], ["t"]),
         (NODES + "  check c: any(| for t in turns)", ["t"], []),
         (NODES + "  check c: any(t for t in turns) and |", ["turns"], ["t"]),
         (NODES + "  check c: [c.| for t in turns for c in t.tools_called]", ["failed"], ["role"]),
@@ -103,7 +121,17 @@ def test_values_are_those_in_scope(offers, text, wanted, unwanted):
     assert not offered & set(unwanted)
 
 
-@pytest.mark.parametrize("text", ["|", NODES + "|", NODES + "check c: |", NODES + 'qag q: "" { |'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "|",
+        ON + "require r: c|",
+        'metric m { on "a" |',
+        NODES + "|",
+        NODES + "check c: |",
+        NODES + 'qag q: "" { |',
+    ],
+)
 def test_each_offer_shows_its_form_and_help(text, at, project):
     for symbol in complete(*at(text), project)[1]:
         code, prose = describe(symbol, {})

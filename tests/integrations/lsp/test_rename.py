@@ -47,6 +47,14 @@ def places(source, offset, name, project):
         metric m { check c: «a» }
         metric n { let a = 2; check c: a }
         test "t" for m { given output = "${«a»}"; expect score == «a» }""",
+        """metric m { on "a"; require «a»: call.name == "a" "a" }
+        test "t" for m { expect label == "«a»" and "«a»" in path and reason != "a" }""",
+        """metric m {
+          each «t» in turns if «t».role == "user"
+          let said = «t».content
+          require r: said != "" "${count(«t».content)}"
+          check c: «t».failed { yes -> verdict 0 "${«t»}"; no -> verdict 1 }
+        }""",
         "let «f»(x) = x\nmetric m { check f: «f»(1); verdict v: f + «f»(x = 2) }",
         "let f(«x») = «x».x + [x for x in «x»]\nlet x = f(«x» = 1)",
         "metric m { let «a» = b; check b: 1; check c: «a» }",

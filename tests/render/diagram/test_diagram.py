@@ -257,3 +257,40 @@ def test_a_comment_comes_before_the_expression_and_examples_are_counted():
     assert ("code", "output") in shown["close"]
     for drawn in (diagram.svg(), diagram.mermaid()):
         assert drawn.index("The policy.") < drawn.rindex("Be kind.") < drawn.rindex("Is it kind?")
+
+
+POLICY = """metric refunds {
+  on "refund", "credit_*" if not call.failed
+  require small: call.arguments.amount <= 100 "Too much."
+  require whole: call.arguments.amount % 1 == 0
+}"""
+
+
+def refunds(*amounts):
+    calls = [{"name": "refund", "arguments": {"amount": amount}} for amount in amounts]
+    return dagjudge.compile(POLICY)["refunds"].measure(tools_called=calls)
+
+
+def test_the_tools_come_first_and_the_requirements_form_a_column():
+    picture = Picture(graph_of(POLICY))
+    assert words(picture.nodes["call"]) == "for each call of refund credit_* if not call.failed"
+    assert words(picture.nodes["small -> no"]) == "0 Too much."
+    boxes = {part["name"]: part["box"] for part in Diagram(graph_of(POLICY)).layout()["vertices"]}
+    middles = [boxes[name][0] + boxes[name][2] / 2 for name in ("call", "small", "whole")]
+    assert max(middles) - min(middles) <= 2
+
+
+def test_under_on_the_counts_are_of_calls():
+    picture = Picture(graph_of(POLICY), [refunds(5, 500, 600, 0.5), refunds(7, "x"), refunds()])
+    assert "6 calls in 2 of 3 cases" in words(picture.root)
+    assert words(picture.nodes["small"]).endswith("6 calls 1 error")
+    assert {branch: words(group) for branch, group in picture.branches.items()} == {
+        ("call", "each"): "each 6",
+        ("small", "yes"): "yes 3",
+        ("small", "no"): "no 2",
+        ("whole", "yes"): "yes 2",
+        ("whole", "no"): "no 1",
+    }
+    one = Picture(graph_of(POLICY), refunds(5, 500))
+    assert words(one.nodes["call"]).endswith("2 calls")
+    assert words(one.nodes["small"]).endswith("→ yes, no")

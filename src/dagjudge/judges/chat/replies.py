@@ -36,7 +36,7 @@ Style = Literal["bounded", "plain", "gemini"]
 
 @dataclass(frozen=True)
 class Shape:
-    form: Literal["answer", "score", "text", "items", "steps", "merged"]
+    form: Literal["answer", "score", "text", "message", "items", "steps", "merged"]
     labels: tuple[str, ...] = ()
     units: int = 0
     parts: tuple["Shape", ...] = ()
@@ -50,7 +50,9 @@ class Shape:
         if isinstance(request, Merged):
             return cls("merged", parts=tuple(map(cls.of, request.questions)))
         assert isinstance(request, Instruction)
-        return cls("text" if not request.as_list else "steps" if request.shared else "items")
+        if request.as_list:
+            return cls("steps" if request.shared else "items")
+        return cls("message" if request.is_short else "text")
 
     @property
     def keys(self) -> list[str]:
@@ -59,7 +61,7 @@ class Shape:
             return [merged_key(index) for index in range(len(self.parts))]
         if self.units:
             return [str(number) for number in range(1, self.units + 1)]
-        return ["items" if self.form == "steps" else self.form]
+        return [{"steps": "items", "message": "text"}.get(self.form, self.form)]
 
 
 @lru_cache(maxsize=1024)
@@ -83,6 +85,8 @@ def model_of(shape: Shape, style: Style, suffix: str = "") -> type[BaseModel]:
             return create_model(f"Grade{suffix}", score=_one_of(grades), reason=reason)
         case "text":
             return create_model("Text", text=str)
+        case "message":
+            return create_model("Text", text=reason)
     hints: Any = _STEPS if bounded and shape.form == "steps" else None
     return create_model("Items", items=Annotated[list[str], Field(json_schema_extra=hints)])
 

@@ -62,7 +62,7 @@ def dot_of(scene: Scene, **attributes: str) -> str:
 
 def _add_frame(graph: Digraph, scene: Scene, frame: str) -> None:
     for vertex in scene.within(frame):
-        _add_vertex(graph, vertex)
+        _add_vertex(graph, vertex, scene.column_of(vertex))
         if vertex.name in scene.frames:
             with graph.subgraph(name=f"cluster_{vertex.id}") as inner:
                 label = _table(_rows(lines("note", scene.frames[vertex.name]), MUTED))
@@ -71,7 +71,7 @@ def _add_frame(graph: Digraph, scene: Scene, frame: str) -> None:
                 _add_frame(inner, scene, vertex.name)
 
 
-def _add_vertex(graph: Digraph, vertex: Vertex) -> None:
+def _add_vertex(graph: Digraph, vertex: Vertex, column: str) -> None:
     look, colour = look_of(vertex.kind), vertex.colour
     align = "left" if vertex.is_named else "center"
     caption = _font(vertex.caption.upper(), colour, 8, bold=True)
@@ -84,6 +84,7 @@ def _add_vertex(graph: Digraph, vertex: Vertex) -> None:
         vertex.id,
         _table(rows, colour),
         id=vertex.id,
+        group=column or None,
         shape=look.shape,
         style=look.style,
         color=colour,
@@ -105,6 +106,12 @@ def _add_edge(graph: Digraph, edge: Edge) -> None:
         attributes |= {"style": "dashed", "dir": "back", "arrowtail": "vee", "label": _GAP}
     else:
         attributes |= {"style": "dotted", "arrowhead": "empty", "label": _GAP}
+    if edge.is_in_chain:
+        attributes["weight"] = "8"
+    elif edge.tail.kind == "require" and edge.role == "branch" and not edge.tail.inside:
+        with graph.subgraph(graph_attr={"rank": "same"}) as row:  # The exit stands beside it.
+            row.node(edge.tail.id)
+            row.node(edge.head.id)
     graph.edge(edge.tail.id, edge.head.id, **attributes)
 
 

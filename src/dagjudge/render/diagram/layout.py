@@ -127,7 +127,7 @@ def _statements(scene: Scene) -> Iterator[str]:
         is_branch = edge.role == "branch"
         room = columns(_text(edge)) * _USUAL_LETTER + _COUNT_AND_BUTTON if is_branch else 1
         # The node that is read hangs below its reader, and its data flows up.
-        direction = "dir=back" if edge.role == "reads" else ""
+        direction = "dir=back" if edge.role == "reads" else "weight=8" * edge.is_in_chain
         yield f"{edge.tail.id} -> {edge.head.id} [id={edge.id} {direction} {_label(room)}]"
     yield "}"
 
@@ -137,6 +137,8 @@ def _frame(scene: Scene, frame: str) -> Iterator[str]:
         height = len(vertex.lines) * _LINE + 20 + (_CAPTION + _FOOTER) * vertex.is_named
         least = _LEAST_NAMED if vertex.is_named else _LEAST_LEAF
         yield _box(vertex.id, max(_width(vertex.lines), least), height)
+        if column := scene.column_of(vertex):
+            yield f"{vertex.id} [group={column}]"
         if vertex.name in scene.frames:
             yield f'subgraph cluster_{vertex.id} {{ id=frame_{vertex.id}; label=" "; margin=16'
             yield from _frame(scene, vertex.name)

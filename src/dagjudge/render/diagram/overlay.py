@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
+from dagjudge.engine.graph import EACH_UNIT
 from dagjudge.engine.outline import leaf_name
-from dagjudge.model.result import Result, Step, named_steps
+from dagjudge.model.result import PER_UNIT_KINDS, Result, Step, named_steps
 from dagjudge.model.values import brief, counted
 from dagjudge.render.diagram.scene import Line, Scene, lines
 from dagjudge.render.figures import number, percent
@@ -48,6 +49,7 @@ class Route:
 
 
 _LIT, _THINNEST, _WIDEST = 2.2, 1.0, 5.0
+_UNITS = {"on": "call", "each": "unit"}
 
 
 def show_case(scene: Scene, result: Result) -> None:
@@ -62,23 +64,27 @@ def show_case(scene: Scene, result: Result) -> None:
         if name in route.errors:
             vertex.has_erred = True
             vertex.outcome = lines("error", f"error: {route.errors[name]}", 4)
+        elif steps and vertex.kind in PER_UNIT_KINDS:
+            units = sum(len(step.units) for step in steps)
+            vertex.outcome = lines("answer", counted(units, _UNITS[vertex.kind]))
         elif steps:
             vertex.outcome = lines("answer", "→ " + ", ".join(map(_answer, steps)), 3)
             if len(steps) == 1 and vertex.kind == "verdict" and _is_number(steps[0].answer):
                 vertex.score = steps[0].answer
     if result.path and result.score is not None:
-        branch = next((step.branch for step in route.steps.get(result.path[-1], ())), None)
-        leaf = scene.vertices.get(leaf_name(result.path[-1], branch or ""))
+        taken = [branch for node, branch in route.branches if node == result.path[-1]]
+        leaf = scene.vertices.get(leaf_name(result.path[-1], taken[0])) if len(taken) == 1 else None
         if leaf and leaf.score is None:
             leaf.score, leaf.outcome = result.score, lines("answer", f"→ {number(result.score)}")
 
 
 def show_traffic(scene: Scene, results: Sequence[Result]) -> None:
-    """Every count is of cases: under `each`, one case may take several branches of a node."""
+    """Under a `use` with `each`, one case may take several branches of a node."""
+    routes, noun = _routes(scene, results)
     visits, errors, stopped, skipped = (Counter[str]() for _ in range(4))
     taken: Counter[tuple[str, str]] = Counter()
     numbers: dict[str, list[float]] = defaultdict(list)
-    for route in map(Route.of, results):
+    for route in routes:
         visits.update(route.vertices)
         taken.update(route.branches)
         errors.update(route.errors.keys())
@@ -88,16 +94,21 @@ def show_traffic(scene: Scene, results: Sequence[Result]) -> None:
             numbers[name] += [step.answer for step in steps if _is_number(step.answer)]
     _fade(scene, visits, taken)
     failures = sum(result.status == "error" for result in results)
-    scene.subtitle = lines("answer", counted(len(results), "case"))
+    total = counted(len(results), "case")
+    if noun != "case":
+        holders = sum(any(step.units for step in result.steps) for result in results)
+        total = f"{counted(len(routes), noun)} in {holders:,} of {total}"
+        scene.vertices[scene.start].is_faded = not results
+    scene.subtitle = lines("answer", total)
     scene.subtitle += _errors(failures) or lines("note", "no errors")
     for edge in scene.edges:
         if edge.role == "branch" and (count := taken[edge.tail.name, edge.branch]):
             edge.count = f"{count:,}"
-            edge.width = round(_THINNEST + (_WIDEST - _THINNEST) * count / len(results), 2)
+            edge.width = round(_THINNEST + (_WIDEST - _THINNEST) * count / len(routes), 2)
     for name, vertex in scene.vertices.items():
         if not vertex.is_named or not visits[name]:
             continue
-        facts = [counted(visits[name], "case")]
+        facts = [counted(visits[name], noun)]
         if numbers[name]:
             facts.append(f"mean {number(fmean(numbers[name]))}")
         vertex.outcome = lines("answer", " · ".join(facts)) + _errors(errors[name])
@@ -109,7 +120,8 @@ def show_traffic(scene: Scene, results: Sequence[Result]) -> None:
 
 def show_change(scene: Scene, before: Sequence[Result], after: Sequence[Result]) -> None:
     """Each branch gets its new count and the change. The most changed branch is the widest."""
-    routes = [[Route.of(result) for result in results] for results in (before, after)]
+    (old, noun), (new, _) = _routes(scene, before), _routes(scene, after)
+    routes = old, new
     was, now = (Counter(name for route in own for name in route.vertices) for own in routes)
     took, takes = (Counter(branch for route in own for branch in route.branches) for own in routes)
     _fade(scene, was + now, took + takes)
@@ -122,7 +134,17 @@ def show_change(scene: Scene, before: Sequence[Result], after: Sequence[Result])
             edge.width = round(_THINNEST + (_WIDEST - _THINNEST) * abs(change) / most, 2)
     for name, vertex in scene.vertices.items():
         if vertex.is_named and was[name] != now[name]:
-            vertex.outcome = lines("answer", f"{was[name]:,} → {counted(now[name], 'case')}")
+            vertex.outcome = lines("answer", f"{was[name]:,} → {counted(now[name], noun)}")
+
+
+def _routes(scene: Scene, results: Sequence[Result]) -> tuple[list[Route], str]:
+    """What is counted, and its name: the cases, or the units of the metric's `on` or `each`."""
+    if (start := scene.vertices.get(scene.start)) is None or start.kind not in PER_UNIT_KINDS:
+        return list(map(Route.of, results)), "case"
+    entry = Step(node=start.name, kind=start.kind, branch=EACH_UNIT)
+    units = (unit for result in results for step in result.steps for unit in step.units)
+    walks = (Result(status="scored", steps=[entry, *unit.steps]) for unit in units if unit.steps)
+    return list(map(Route.of, walks)), _UNITS[start.kind]
 
 
 def _fade(scene: Scene, visited: Collection[str], taken: Iterable[tuple[str, str]]) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from unicodedata import east_asian_width
 
 from dagjudge.errors import DagjudgeError
+from dagjudge.model.result import PER_UNIT_KINDS
 from dagjudge.model.values import as_text, composed, counted, printable
 
 if TYPE_CHECKING:
@@ -29,8 +30,7 @@ class Look(NamedTuple):
 _LOOKS = {
     "check": Look("#4b5a72"),
     "require": Look("#0f766e", style="filled,bold"),
-    "on": Look("#1f2937", "invhouse", brackets=("[\\", "/]")),
-    "each": Look("#1f2937", "invhouse", brackets=("[\\", "/]")),
+    **dict.fromkeys(PER_UNIT_KINDS, Look("#1f2937", style="filled,rounded", brackets=("([", "])"))),
     "task": Look("#9a5b2c", "note", brackets=(">", "]")),
     "binary": Look("#2563eb", style="filled,rounded", brackets=("(", ")")),
     "nonbinary": Look("#7c3aed", "folder", brackets=("{{", "}}")),
@@ -81,8 +81,10 @@ def wrap(text: str, width: int, most: int) -> list[str]:
 
 
 Role = Literal["name", "score", "policy", "text", "code", "note", "answer", "error"]
-_COLUMNS: dict[Role, int] = {"code": 36, "note": 42, "policy": 38}
+_COLUMNS: dict[Role, int] = {"note": 42, "policy": 38}
+_REQUIREMENT_COLUMNS = 48
 _MOST_SETTINGS = 4
+_MOST_TOOLS = 8
 _MOST_EXPANDED = 500
 
 
@@ -91,8 +93,8 @@ class Line(NamedTuple):
     text: str
 
 
-def lines(role: Role, text: str, most: int = 2) -> list[Line]:
-    return [Line(role, part) for part in wrap(text, _COLUMNS.get(role, 34), most)]
+def lines(role: Role, text: str, most: int = 2, width: int = 0) -> list[Line]:
+    return [Line(role, part) for part in wrap(text, width or _COLUMNS.get(role, 36), most)]
 
 
 class TooLarge(DagjudgeError):
@@ -144,6 +146,12 @@ class Edge:
     def colour(self) -> str:
         return FADED if self.is_faded else LINE
 
+    @property
+    def is_in_chain(self) -> bool:
+        """Whether it leads on from an `on` or a requirement that holds. Those run straight down."""
+        is_onward = self.tail.kind == "require" and self.branch == "yes"
+        return is_onward or self.tail.kind in PER_UNIT_KINDS
+
 
 @dataclass
 class Scene:
@@ -165,6 +173,14 @@ class Scene:
 
     def within(self, frame: str) -> list[Vertex]:
         return [vertex for vertex in self.vertices.values() if vertex.inside == frame]
+
+    def column_of(self, vertex: Vertex) -> str:
+        """Graphviz's `group`, which puts a chain of requirements in one column."""
+        is_linked = any(
+            e.is_in_chain and (vertex is e.tail or vertex is e.head) for e in self.edges
+        )
+        frame = self.vertices[vertex.inside].id if vertex.inside else ""
+        return f"chain{frame}" if is_linked else ""
 
     def _add(self, graph: nx.DiGraph[str], user: Vertex | None, expand: bool) -> None:
         if user and len(self.vertices) > _MOST_EXPANDED:
@@ -218,13 +234,19 @@ def _comment(attributes: Mapping[str, Any]) -> list[Line]:
 def _wording(name: str, node: Mapping[str, Any]) -> list[Line]:
     shown = lines("name", name) if node["named"] else []
     shown += _comment(node)
-    if node["kind"] == "skip":
+    if tools := node.get("tools"):
+        shown += lines("note", "for each call of")
+        shown += [line for tool in tools[:_MOST_TOOLS] for line in lines("name", tool)]
+        shown += lines("note", f"and {len(tools) - _MOST_TOOLS} more" * (len(tools) > _MOST_TOOLS))
+        shown += lines("code", " ".join(node["conditions"]), 6)
+    elif node["kind"] == "skip":
         shown += lines("score", "skip")
     elif node["kind"] == "verdict" and node["score"] is not None:
         shown += lines("score", as_text(node["score"]))
     elif node["kind"] != "verdict" or node["head"] != "null":
         is_prose = node["judged"] and node["kind"] not in ("use", "similar")
-        shown += lines("text" if is_prose else "code", node["head"], 6)
+        width = _REQUIREMENT_COLUMNS if node["kind"] == "require" else 0
+        shown += lines("text" if is_prose else "code", node["head"], 6, width)
     shown += lines("text", node["reason"], 4)
     settings = [line for line in node["settings"] if not line.startswith("example ")]
     examples = len(node["settings"]) - len(settings)

@@ -35,8 +35,11 @@ the language. Give the whole file as the text, with nothing around it.
 
 - Write one metric for each demand, or for a few that belong together. A metric passes when the
   policy is followed, and skips a case to which it does not apply.
-- Use a `check` wherever the data can decide. Ask the judge only about the meaning of text. Ask one
-  narrow question at a time, and show the judge all that it needs and nothing later than the act.
+- For a demand about a tool's calls, write a metric with `on`, and a `require` for each condition,
+  with a name and a reason that would tell the agent what is wrong. Read what the agent knew with
+  `answered`. If a call needs a look-up that the agent never made, let a requirement fail.
+- Use `require` or `check` wherever the data can decide. Ask the judge only about the meaning of
+  text. Ask one narrow question at a time, and show it all that it needs and nothing after the act.
 - If the data `cases` is there, use only its fields, tools and keys. No case may end in an error.
 - The policy's sentences are numbered. Right above each metric or node, name the sentences that it
   tests, in a comment of exactly this form: `# @3 @4`. The sentences will replace the numbers.

@@ -73,8 +73,10 @@ def describe_cases(cases: Sequence[Case]) -> str:
         lines += [
             f"\nThe tool {json.dumps(name)}: {counted(len(calls), 'call')}, {failed} with `failed`",
             f"arguments: {_shape(plain(call.arguments) for call in calls)}",
-            f"output: {_shape(plain(call.output) for call in calls)}",
+            f"result: {_shape(plain(call.result) for call in calls)}",
         ]
+    if idle := sorted({name for case in cases for name in case.tools or ()} - tools.keys()):
+        lines.append(f"\nTools that are offered and never called: {json.dumps(idle)}")
     if len(tools) > _MOST_TOOLS:
         lines.append(f"\nThe other tools: {json.dumps(sorted(tools)[_MOST_TOOLS:])}")
     return "\n".join(lines)

@@ -21,6 +21,7 @@ from dagjudge.readers.rows import given_case
 from dagjudge.running.planning import Plan
 from dagjudge.running.scoring import Scoring
 from dagjudge.running.selection import MetricSet
+from dagjudge.running.tool_names import ToolNames
 
 MAX_CHARACTERS = 30_000
 
@@ -226,8 +227,11 @@ async def _test_problems(module: Module, metrics: Sequence[BoundMetric]) -> list
 async def _case_problems(
     metrics: Sequence[BoundMetric], cases: Sequence[Case], scoring: Scoring
 ) -> list[str]:
-    """The errors that are certain before any question is asked."""
-    problems = []
+    """The misspelt tools, and the errors that are certain before any question is asked."""
+    tools = ToolNames(metrics)
+    for case in cases:
+        tools.see(case)
+    problems = tools.misspelt() + tools.never_called(only_close=True)
     options = replace(scoring.options, batch=False, batch_dir=None)
     for metric in metrics:
         plan = Plan(use_cache=False)

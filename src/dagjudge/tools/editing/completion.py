@@ -102,10 +102,14 @@ class _Place:
         opens_clause = len(self.words) == 1 or (last == "," and not self._open_bracket())
         if first == "assume" and "=" not in (clause := self._clause()):
             return self._assumable(clause[::2])
+        if first == "on" and "if" not in self.words:
+            return _all("keyword", ["if"] * last.endswith('"'))
         if last == ".":
             return self._members(self.before[:-1])
         if last == "->":
-            return self._others() + _all("keyword", ("verdict", "skip"))
+            kinds = {name: line.kind for name, line in self.line.item.nodes.items()}
+            targets = [node for node in self._others() if kinds[node.name] != "require"]
+            return targets + _all("keyword", ("verdict", "skip"))
         if opens_clause and (role := WORD_ROLES.get(first) or _KEY_ROLES.get(first)):
             word = self.line.parent and _WORDS.get(self.line.parent.kind or "")
             return _all(role, [word]) if word and role == "keyword" else self._named(role)
@@ -119,7 +123,10 @@ class _Place:
         if names_variables or (len(self.words) == 1 and first in ("", *KINDS)):
             return []
         arguments = self._arguments() if last in ("(", ",") else []
-        return arguments + self._values() + self._lets("function") + self._named("function")
+        return arguments + self._expression()
+
+    def _expression(self) -> list[Symbol]:
+        return self._values() + self._lets("function") + self._named("function")
 
     def _clause(self) -> list[str]:
         """The words since the setting's name or its last comma."""
@@ -157,10 +164,12 @@ class _Place:
 
     def _in_text(self, text: Token) -> list[Symbol]:
         typed = self.source.text[text.span.start : self.offset]
-        path = re.search(r'(?<!\\)\$\{([^}"\s]*)$', typed)
-        if not path or typed.startswith("r"):
+        inside = re.search(r'(?<!\\)\$\{([^}"]*)$', typed)
+        if not inside or typed.startswith("r"):
             return []
-        return self._members(tokenize(path[1])[:-1]) if path[1] else self._values()
+        if inside[1].endswith("."):
+            return self._members([t for t in tokenize(inside[1])[:-1] if t.kind != "SPACE"])
+        return self._expression()
 
     def _named(self, role: Role) -> list[Symbol]:
         if role == "node":
@@ -180,6 +189,7 @@ class _Place:
     def _values(self) -> list[Symbol]:
         names = [self._own("variable", name) for name, _ in reversed(self._loops())]
         names += [self._own("parameter", name) for name in self.line.parameters if self.line.is_let]
+        names += _all("variable", ["call"] * self._has_on())
         shared = self._lets("let") + [
             self._own("import", line.tokens[3]) for line in self._imports()
         ]
@@ -189,6 +199,9 @@ class _Place:
         names += _nodes(self.source, self.line.item) if "->" in self.words else self._others()
         names += [self._own("parameter", name) for name in self.line.item.parameters]
         return names + shared + _all("field", FIELDS)
+
+    def _has_on(self) -> bool:
+        return any(line.word(0) == "on" and not line.is_node for line in self.line.item.block)
 
     def _imports(self) -> list[Statement]:
         return [line for line in self.sketch.items("import") if line.word(3)]
@@ -201,10 +214,14 @@ class _Place:
 
     def _loops(self) -> list[tuple[Token, list[Token]]]:
         """Each variable that is known here, with the tokens of its list."""
-        node = self.line if self.line.is_node else self.line.parent
-        sees_unit = node and "->" not in self.words
-        sees_unit = sees_unit and (self.words[0] != "each" or "if" in self.words)
-        each = [s.tokens for s in node.block if s.word(0) == "each"] if node and sees_unit else []
+        node, metric = self.line if self.line.is_node else self.line.parent, self.line.item
+        # A node's branches cannot read its unit, but they can read the metric's.
+        lines = [*metric.block, *(node.block if node and "->" not in self.words else ())]
+        each = [
+            line.tokens
+            for line in dict.fromkeys(lines)
+            if line.word(0) == "each" and (line is not self.line or "if" in self.words)
+        ]
         loops = [
             loop for tokens in each for loop in loop_variables(list(with_depths(tokens[1:])), 0)
         ]
@@ -221,6 +238,9 @@ class _Place:
         """What can follow these tokens and a dot."""
         owner = last_operand(tokens)
         variables: dict[str, Type] = {}
+        # A function's parameter has no type, but one of this name is nearly always a call.
+        if self._has_on() or "call" in (name.text for name in self.line.parameters):
+            variables["call"] = FIELDS["tools_called"].item or ANY
         for line in sorted(self._let_lines(), key=lambda let: (bool(let.parent), let.start)):
             if line.word(2) == "=":
                 variables[line.word(1)] = _type_of(line.tokens[3:], variables)

@@ -34,12 +34,14 @@ _WORDS = {
     "unsure": ("unsure -> TARGET", "Taken when the last judge asked is below `confidence`."),
     "verdict": ('verdict SCORE "REASON"', "Ends the path with a score from 0 to 1."),
     "skip": ('skip "REASON"', "The metric does not apply to the case, which gets no score."),
+    "if": ('on "TOOL" if CONDITION', "Only the calls for which the condition holds."),
     "list": SETTINGS["gives"],
     "support": ("asks support", "The question is whether the evidence supports the unit."),
     "topic": ("asks topic", "The labels are topics, and the question is which one fits the text."),
 }
 _HEADS = {
     "check": "EXPRESSION",
+    "require": 'CONDITION "REASON"',
     "verdict": 'SCORE "REASON"',
     "binary": '"QUESTION" { sees … }',
     "nonbinary": '"QUESTION" { sees …; "LABEL" -> TARGET }',
@@ -93,6 +95,9 @@ def describe(symbol: Symbol, functions: Functions) -> Description:
         case "field" if name in RECORDS[symbol.owner]:
             holds = _wording(RECORDS[symbol.owner][name])
             return Description(name, f"A field of the {symbol.owner}: {holds}.")
+        case "variable" if name == "call":
+            fields = listed(RECORDS["tool call"])
+            return Description(name, f"The call that the metric's `on` runs for. It has {fields}.")
         case "keyword" if name in _WORDS:
             return Description(*_WORDS[name])
         case "part":
