@@ -1,6 +1,9 @@
+import json
 import random
+from pathlib import Path
 
 import pytest
+import regex
 from pygments.token import Comment, Error, Keyword, Name, Operator, String
 
 from dagjudge.render.lexer import DagLexer
@@ -59,3 +62,20 @@ def test_any_text_comes_back_whole():
         text = "".join(chance.choices(pieces, k=15))
         assert "".join(value for _, value in tokens(text)) == text
         assert Error not in dict(tokens(text))
+
+
+@pytest.mark.parametrize(
+    ("line", "scopes"),
+    [
+        ('  on "a", "b_*" if call.failed', {"on": "keyword.other.dag"}),
+        (
+            '  require paid: a "Why."',
+            {"require": "storage.type.dag", "paid": "entity.name.type.dag"},
+        ),
+    ],
+)
+def test_the_textmate_grammar_knows_a_statement_by_its_place(line, scopes):
+    path = Path(__file__).parents[2] / "editors/vscode/syntaxes/dag.tmLanguage.json"
+    rules = json.loads(path.read_text("utf-8"))["repository"]["statement"]["patterns"]
+    rule, found = next((rule, m) for rule in rules if (m := regex.match(rule["match"], line)))
+    assert {found[int(n)]: part["name"] for n, part in rule["captures"].items()} == scopes

@@ -8,12 +8,12 @@ from textwrap import indent
 from typing import TYPE_CHECKING, Any
 
 from dagjudge.errors import DagjudgeError
+from dagjudge.model.result import Result, own_steps
 from dagjudge.model.values import as_text, brief, printable
 
 if TYPE_CHECKING:
     from dagjudge.api import Metric
     from dagjudge.judges.base import Judge
-    from dagjudge.model.result import Result, own_steps
     from dagjudge.readers.case import Case
 
 

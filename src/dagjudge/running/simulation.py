@@ -98,9 +98,10 @@ class Endings:
 
     def __str__(self) -> str:
         parts = ", ".join(f"{count:,} `{ended}`" for ended, count in self._all.most_common())
-        line = f"The conversations ended so: {parts or 'none has ended'}."
+        line = f"How the conversations ended: {parts or 'none has ended'}."
         if total := self._entitled.total():
-            line += f" Of {counted(total, 'entitled user')}, {self._entitled['goal_met']:,} got their wish."
+            met = self._entitled["goal_met"]
+            line += f" Of {counted(total, 'entitled user')}, {met:,} got their wish."
         return line
 
 
