@@ -105,6 +105,6 @@ def test_round_trip_through_json():
 
 def test_a_case_remembers_its_files_folder(read, tmp_path):
     [case] = read("a.jsonl", '{"input": "q"}')
-    assert pickle.loads(pickle.dumps(case.replace(output="a")))._folder == tmp_path
+    assert pickle.loads(pickle.dumps(case.replace(output="a"))).folder == tmp_path
     assert case == Case(id="1", input="q")
-    assert Case()._folder is None
+    assert Case().folder is None

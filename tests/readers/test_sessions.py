@@ -168,3 +168,17 @@ def test_a_sample_keeps_a_session_whole_and_a_version_can_be_sliced_by(tmp_path)
     assert 0 < len(set(sessions)) < 20
     assert {sessions.count(session) for session in sessions} == {3}
     assert set(values_at(run, "service.version")) == {"v0", "v1", "v2"}
+
+
+def test_a_look_up_in_one_trace_allows_the_cancellation_in_the_next(tmp_path):
+    rules = dagjudge.compile("""
+        metric legal {
+          on "cancel"
+          require looked_up: count(answered(call, "find")) > 0
+        }
+    """)
+    cancel = exchange([RULES], "Cancel it.", "cancel", "Gone.")
+    exports = [export(1, *LOOK_UP), export(2, *cancel), export(3, *cancel, session="other")]
+    (path := tmp_path / "a.jsonl").write_text(lines(*exports))
+    run = dagjudge.evaluate([rules["legal"]], path)
+    assert [case.results["legal"].score for case in run.cases] == [None, 1, 0]

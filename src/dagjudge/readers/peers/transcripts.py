@@ -8,7 +8,7 @@ from typing import Any
 from dagjudge.readers.columns import FIELDS
 from dagjudge.readers.limits import MAX_CASE_SIZE, TOO_LARGE
 from dagjudge.readers.messages.content import find_call, name_of
-from dagjudge.readers.messages.reader import read_turns
+from dagjudge.readers.messages.reader import is_conversation, read_turns
 from dagjudge.readers.names import fold
 
 _CODEX_SILENT = ("event_msg", "turn_context", "compacted")
@@ -81,8 +81,9 @@ def _add_codex(transcript: _Transcript, event: Mapping[str, Any]) -> None:
             )
         case "response_item", item:
             transcript.items.append(item)
-        case kind, payload if kind not in (*_CODEX_SILENT, "session_meta") and find_call(payload):
-            raise ValueError(kind)
+        case kind, payload if kind not in (*_CODEX_SILENT, "session_meta"):
+            if is_conversation(payload) or find_call(payload):
+                raise ValueError(kind)
 
 
 def _add_claude(transcript: _Transcript, event: Mapping[str, Any]) -> None:

@@ -31,6 +31,8 @@ def sampling_key(case: Case) -> str:
 @dataclass
 class _Session:
     turns: list[Turn] = field(default_factory=list)
+    keys: Counter[tuple[str, Any]] = field(default_factory=Counter)
+    """How often each text and call is in the turns."""
     size: int = 0
 
 
@@ -70,7 +72,7 @@ class Sessions:
             return case
         session = self._open.setdefault(name, _Session())
         self._open.move_to_end(name)
-        turns, first_turn, calls = _joined(session.turns, trace)
+        turns, first_turn, calls = _joined(session, trace)
         self._keep(name, turns)
         # Without a reply or a call of its own, a rule on the last turn would judge an earlier one.
         has_turns = trace.turns is not None or bool(calls)
@@ -83,6 +85,7 @@ class Sessions:
         added = turns[len(session.turns) :]
         size = sum(_TURN_SIZE + len(turn.content) + len(str(turn.tools_called)) for turn in added)
         session.turns = turns
+        session.keys.update(key for turn in added for key in _keys(turn))
         session.size += size
         self._size += size
         if session.size > MAX_CASE_SIZE:
@@ -97,10 +100,10 @@ class Sessions:
             self._lost.popitem(last=False)
 
 
-def _joined(earlier: list[Turn], trace: Trace) -> tuple[list[Turn], int, list[ToolCall]]:
+def _joined(session: _Session, trace: Trace) -> tuple[list[Turn], int, list[ToolCall]]:
     """All turns, the position of the trace's first own turn, and the trace's own calls."""
-    turns = list(earlier)
-    count = _repeated(earlier, trace)
+    turns = list(session.turns)
+    count = _repeated(session, trace)
     repeated, new = trace.conversation[:count], trace.conversation[count:]
     old_calls = [call for turn in repeated for call in turn.tools_called or ()]
     for call in reversed(old_calls):
@@ -110,8 +113,8 @@ def _joined(earlier: list[Turn], trace: Trace) -> tuple[list[Turn], int, list[To
         case [Turn(content="", tools_called=[call]), *rest] if not trace.given:
             new = rest if _answer(turns, call) else new
     new = list(dropwhile(lambda turn: turn.role == "tool", new))
-    prompts = {turn.content for turn in earlier if turn.role == "system"}
-    turns += [turn for turn in repeated if turn.role == "system" and turn.content not in prompts]
+    prompts = (turn for turn in repeated if turn.role == "system")
+    turns += [turn for turn in prompts if not all(key in session.keys for key in _keys(turn))]
     given = new[: max(0, trace.given - len(trace.conversation) + len(new))]
     start = max((index for index, turn in enumerate(given) if turn.role == "user"), default=0)
     not_own = set(map(id, old_calls)) - set(map(id, trace.executed))
@@ -119,16 +122,16 @@ def _joined(earlier: list[Turn], trace: Trace) -> tuple[list[Turn], int, list[To
     return turns + new, len(turns) + start, calls
 
 
-def _repeated(earlier: list[Turn], trace: Trace) -> int:
+def _repeated(session: _Session, trace: Trace) -> int:
     """How many turns at the start of a trace repeat the session, in whole or in part."""
     given = trace.conversation[: trace.given]
     if given and given[-1].role == "user":  # It is new, even if the user said the same before.
         given.pop()
-    known = Counter(key for turn in earlier for key in _keys(turn)) if given else Counter()
+    seen: Counter[tuple[str, Any]] = Counter()
     count = 0
     for position, turn in enumerate(given, 1):
-        if (keys := _keys(turn)) and all(known[key] > 0 for key in keys):
-            known.subtract(keys)
+        seen.update(keys := _keys(turn))
+        if keys and all(seen[key] <= session.keys[key] for key in keys):
             count = position
     return count
 
