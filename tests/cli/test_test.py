@@ -30,7 +30,7 @@ def test_coverage_follows_used_metrics(test):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("assume polite = no; expect score == 1", "Expected `score == 1`, but score is 0."),
+        ("assume polite = no; expect score == 1", "Expected `score == 1`, but score is 0, not 1."),
         ('given output = "a"; expect status == "error"', "`polite` was reached"),
         ('assume polite = "kind"; expect not passed', "assume polite"),
         ("", "There is no test"),

@@ -8,6 +8,7 @@ from support.graphs import RandomMetric, random_judge
 import dagjudge
 from dagjudge.api import prepare
 from dagjudge.judges import ScriptedJudge
+from dagjudge.running.options import RunOptions
 from dagjudge.running.planning import Plan
 
 compiled = cache(dagjudge.compile)
@@ -15,9 +16,10 @@ compiled = cache(dagjudge.compile)
 
 def bounds(source, cases, **options):
     async def plan():
-        evaluation, plan = prepare(compiled(source), cases, options), Plan(use_cache=False)
+        evaluation = prepare(compiled(source), cases, RunOptions.of(options))
+        plan = Plan(use_cache=False)
         for row in evaluation.rows():
-            await plan.add(row, evaluation.scorer)
+            await plan.add(row, evaluation.scoring)
         return plan.total.least.requests, plan.total.most.requests
 
     options.setdefault("judge", ScriptedJudge({}))

@@ -8,6 +8,7 @@ import dagjudge
 from dagjudge.api import prepare
 from dagjudge.engine.stops import finish
 from dagjudge.judges import OpenAIJudge, ScriptedJudge
+from dagjudge.running.options import RunOptions
 
 BINARY = metric('binary b: "Good?" { sees output }')
 CASES = [{"output": f"case {number}"} for number in range(30)]
@@ -44,7 +45,7 @@ def test_identical_requests_in_flight_are_made_once():
 def test_cases_are_read_only_as_they_are_needed():
     read, lead = [], []
     cases = (read.append(number) or {"output": str(number)} for number in range(4_000))
-    evaluation = prepare(BINARY, cases, {"judge": ScriptedJudge({"b": True})})
+    evaluation = prepare(BINARY, cases, RunOptions(judge=ScriptedJudge({"b": True})))
     asyncio.run(evaluation.go(lambda case: lead.append(len(read) - case.index)))
     assert (len(lead), evaluation.run.cases) == (4_000, [])
     assert max(lead) <= 1_100

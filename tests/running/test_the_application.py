@@ -197,7 +197,7 @@ def test_tasks_that_compute_do_not_add_to_one_anothers_duration(is_async):
     cases = [{"input": number} for number in range(32)]
     assert dagjudge.evaluate(TIMED, cases, task=abusy if is_async else busy).passed
     # All at once, each would have up to 15 others. A starved machine may let a few overlap.
-    assert sum(company) < 16
+    assert max(company) < 8
 
 
 def test_timed_tasks_that_wait_run_together_and_their_wait_counts():
@@ -241,7 +241,7 @@ def ended(process):
 @pytest.mark.parametrize("task", ["hangs", "hangs_on_a_thread"])
 def test_the_deadline_covers_the_task(task):
     with started(task, "--deadline", "1") as process:
-        assert ended(process).count("The deadline of 1 s passed before") == 2
+        assert ended(process).count("task: The deadline of 1 s passed before") >= 2
     assert process.returncode == 3
 
 

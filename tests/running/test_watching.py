@@ -195,7 +195,7 @@ def test_a_live_file_loads_while_it_is_written_and_its_results_have_their_time(f
 
 def test_a_moment_of_full_disk_loses_only_the_call_that_did_not_fit(folder):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    with Scorer(SHORT) as scorer, closing(Sinks(scorer)) as sinks:
+    with Scorer(SHORT) as scorer, closing(Sinks(scorer._scoring)) as sinks:
         (store,) = sinks.open(out="live.jsonl")
         store(scorer.score(output="a"), None)
         resource.setrlimit(

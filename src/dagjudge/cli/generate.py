@@ -16,9 +16,9 @@ from dagjudge.files import read_text, write_bytes
 from dagjudge.model.values import counted
 from dagjudge.render.console import note, say, show_error, warn
 from dagjudge.running.options import ScorerOptions
+from dagjudge.running.scoring import Scoring
 
 if TYPE_CHECKING:
-    from dagjudge.running.scoring import Scoring
     from dagjudge.tools.generation.scenarios import Scenarios
     from dagjudge.tools.generation.writing import Generated
 
@@ -85,7 +85,7 @@ def command(
 
 
 def _scenarios(
-    scoring: "Scoring",
+    scoring: Scoring,
     metrics: Sequence[BoundMetric],
     count: int,
     context: Path | None,

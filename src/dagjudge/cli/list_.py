@@ -34,6 +34,10 @@ _JOBS = {
 MEASURED = {
     "groundedness": ("RAGTruth", 85),
     "faithfulness": ("RAGTruth", 85),
+    "correctness": ("EVOUNA", 94),
+    "refusal": ("XSTest", 96),
+    "task_completion": ("tau-bench", 74),
+    "pairwise": ("LLMBar", 98),
     "math_answer": ("GSM8K", 100),
 }
 """The data on which a metric was measured, and its agreement in percent, as in the manual."""

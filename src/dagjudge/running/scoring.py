@@ -36,7 +36,7 @@ class Scoring:
     options: ScorerOptions
     metrics: Selection
     judges: RunJudges
-    _idle: dict[Definition, Result] = field(default_factory=dict, repr=False)
+    _idle: dict[tuple[Definition, float | None], Result] = field(default_factory=dict, repr=False)
     """The result of each metric with `on` for a case that calls none of its tools."""
 
     @classmethod
@@ -77,10 +77,11 @@ class Scoring:
             if isinstance(rule, Result):
                 continue
             if rule.definition.tools and not timeline.may_call(rule.definition.tools):
-                if rule.definition not in self._idle or self.options.on_step:
+                key = rule.definition, rule.threshold
+                if key not in self._idle or self.options.on_step:
                     walk = self._walk(rule, timeline, self.judges)
-                    self._idle[rule.definition] = await walk.measure(rule.threshold)
-                results[name] = self._idle[rule.definition]
+                    self._idle[key] = await walk.measure(rule.threshold)
+                results[name] = self._idle[key]
             elif rule.definition.waits:
                 waiting[name] = rule
             else:
