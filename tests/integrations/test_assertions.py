@@ -44,13 +44,9 @@ def test_a_failure_shows_score_path_and_reasons():
     ]
 
 
-@pytest.mark.parametrize(
-    ("given", "message"),
-    [("skip", "(?s)was skipped.*Not a question"), ("label", 'only the label "greeting"')],
-)
-def test_neither_a_skip_nor_a_label_passes(given, message):
-    with pytest.raises(AssertionError, match=message):
-        assert_passes(REPLY.bind(threshold=0), input=given, judge=judge(True))
+def test_a_label_does_not_pass():
+    with pytest.raises(AssertionError, match='only the label "greeting"'):
+        assert_passes(REPLY.bind(threshold=0), input="label", judge=judge(True))
 
 
 def test_an_error_is_no_failed_assertion():

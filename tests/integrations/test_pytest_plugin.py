@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -51,3 +52,44 @@ def test_loading_the_plugin_imports_nothing_else():
     code += "print(*sys.modules.keys() - old)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert set(loaded) == {"dagjudge", "dagjudge.integrations", "lazy_loader", PLUGIN}
+
+
+ASSERTING = """
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+
+import dagjudge
+
+SMALL = dagjudge.compile('metric small { on "refund"; require ok: call.arguments.n < 5 }')["small"]
+
+
+def check(*amounts):
+    for n in amounts:
+        calls = [] if n is None else [{"name": "refund", "arguments": {"n": n}}]
+        result = dagjudge.assert_passes(SMALL, tools_called=calls)
+        assert result.status == ("skipped" if n is None else "scored")
+
+
+def test_none_applies(): check(None, None)
+def test_one_applies(): check(None, 1, None)
+def test_a_later_breach(): check(None, 9)
+def test_no_assertion(): pass
+def test_another_failure(): check(None); raise ValueError
+def test_on_a_thread(): ThreadPoolExecutor().submit(check, None).result()
+
+
+class TestUnit(unittest.TestCase):
+    def test_unit_skips(self): check(None)
+    def test_unit_fails(self): check(None); self.fail()
+"""
+
+
+def test_a_test_is_skipped_at_its_end_if_no_assertion_applied(folder):
+    (folder / "test_agent.py").write_text(ASSERTING)
+    shown = run_pytest("-rs").stdout
+    assert dict(re.findall(r"::test_(\w+) ([A-Z]+)", shown)) == {
+        **dict.fromkeys(("none_applies", "on_a_thread", "unit_skips"), "SKIPPED"),
+        **dict.fromkeys(("one_applies", "no_assertion"), "PASSED"),
+        **dict.fromkeys(("a_later_breach", "another_failure", "unit_fails"), "FAILED"),
+    }
+    assert re.search(r"test_agent.py:\d+: No assertion applied. `small`: ", shown)

@@ -8,6 +8,7 @@ from textwrap import indent
 from typing import TYPE_CHECKING, Any
 
 from dagjudge.errors import DagjudgeError
+from dagjudge.integrations import running_tests
 from dagjudge.model.result import Result, own_steps
 from dagjudge.model.values import as_text, brief, printable
 
@@ -26,22 +27,24 @@ def assert_passes(
     judges: Mapping[str, Judge | str] | None = None,
     **fields: Any,
 ) -> Result:
-    """Measure the case, and return the result if it passes.
+    """Measure the case, and return the result if it passes or the metric does not apply.
 
-    A low score, a skip and a label alone raise AssertionError. A case that could not be judged
-    raises DagjudgeError, so that nothing which expects a failure can take it for one.
+    A low score and a label alone raise AssertionError. A case that could not be judged raises
+    DagjudgeError, so that nothing which expects a failure can take it for one. In pytest, a test
+    in which no assertion applied is reported as skipped.
     """
     from dagjudge.api import rule_of
 
     __tracebackhide__ = True
     rule_of(metric)
     result = metric.measure(case, judge=judge, judges=judges, **fields)
+    is_skipped = result.status == "skipped"
+    for skips in running_tests:
+        skips.append(printable(f"`{metric.name}`: {result.reason}") if is_skipped else None)
     raise_if_error(metric.name, result)
-    if result.passed:
+    if result.passed or is_skipped:
         return result
-    if result.status == "skipped":
-        outcome = "was skipped, so it did not pass"
-    elif result.score is None:
+    if result.score is None:
         outcome = f"gave only the label {brief(result.label)}, which neither passes nor fails"
     else:
         label = f" ({brief(result.label)})" if result.label else ""

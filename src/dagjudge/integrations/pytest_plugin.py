@@ -1,19 +1,36 @@
-"""Collects the `test` blocks of rule files. The engine loads only when a file has some."""
+"""Collects the `test` blocks of rule files, and skips a test in which no assertion applied.
+
+The engine loads only when a file has such blocks.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
+
+from dagjudge.integrations import running_tests
 
 if TYPE_CHECKING:
     from dagjudge.engine.rule_tests import RuleTest
 
 # Loose, so that a test with a slip in its first line is an error rather than unseen.
 _TEST = re.compile(r"(?:^|[;}])[ \t]*test\b", re.MULTILINE)
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtest_call() -> Generator[None, None, None]:
+    """Skips at the test's end, so that a loop over cases hides no later breach."""
+    running_tests.append(skips := [])
+    try:
+        yield
+    finally:
+        running_tests.pop()
+    if skips and all(skips):
+        raise pytest.skip.Exception(f"No assertion applied. {skips[0]}", _use_item_location=True)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> RuleFile | None:
