@@ -7,6 +7,7 @@ MARKS ?= not (browser or model or peer or ray or sdk or server or slow)
 .PHONY: demo frontend test lint
 
 demo: $(VENV)/.local
+	$(BIN)/python examples/guard/agent.py
 	mkdir -p build/demo
 	$(BIN)/dagjudge draw examples/policy/rules.dag -m refunds --expand -o build/demo/refunds.svg
 	@# Status 1 means that a case failed, as the demo's bad ones must.

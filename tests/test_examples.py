@@ -12,7 +12,7 @@ import dagjudge
 from dagjudge.judges import ScriptedJudge
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-NAMES = ("agent", "chatbot", "embedding", "ifeval", "llmbar", "rag", "shop", "tau_bench")
+NAMES = ("agent", "chatbot", "embedding", "guard", "ifeval", "llmbar", "rag", "shop", "tau_bench")
 
 
 @pytest.fixture(autouse=True)
@@ -39,6 +39,12 @@ def script(monkeypatch, capsys):
 def test_the_rules_pass_their_own_tests(name, cli):
     ran = cli("test", name)
     assert (ran.status, ran.err) == (0, ""), ran.out
+
+
+def test_guard(script):
+    *_, blocked, mended, result = script("guard/agent.py")
+    assert blocked.startswith("Guard: Error: `refund` was not run")
+    assert ('"amount": 40' in mended, result) == (True, "Tool:  Refunded 40.")
 
 
 def test_rag():

@@ -30,6 +30,7 @@ _KEYS = spellings(
     }
 )
 _FIELDS = ("name", "arguments", "output", "failed")
+_FAILURES = ("Error:", "An error occurred while running the tool.")
 _OUTPUT_KEYS = {"tooloutput", "toolresult", "toolresponse", "response", "observation", "outputs"}
 _OFFERS = ("tools", "functions", "function_tools", "toolConfig")
 _HOSTED = {fold(name): name for name in ("google_search", "code_execution", "url_context")}
@@ -124,8 +125,8 @@ def _has_unread_arguments(call: Mapping[str, Any]) -> bool:
 
 
 def says_error(output: Any) -> bool:
-    """Whether a tool's result is a failure as LangChain, tau-bench and the guard write one."""
-    return isinstance(output, str) and output.startswith("Error:")
+    """Whether a tool's result is a failure as the guard, LangChain or OpenAI's agents word it."""
+    return isinstance(output, str) and output.startswith(_FAILURES)
 
 
 def read_call(value: Any) -> Any:

@@ -85,9 +85,7 @@ class Guard:
         try:
             case, proposed = read_proposal(as_case(None, {**more, "turns": turns}), turns, call)
         except CaseError as error:
-            problem = f"The conversation could not be read: {error}"
-            blocked = [_unchecked(None, None, problem)] if on_error == "block" else []
-            return Decision(blocked, [problem], [CaseResult(0, "1", None, {}, problem)])
+            return undecided(f"The conversation could not be read: {error}", on_error)
         covered = [(each, rules) for each in proposed if (rules := self._rules_for(each))]
         if not covered:
             return Decision()
@@ -126,6 +124,12 @@ class Guard:
             return first
         rest: CaseResult = await score({n: rule for n, rule in rules.items() if n not in free})
         return replace(rest, results={**first.results, **rest.results})
+
+
+def undecided(problem: str, on_error: OnError = "block") -> Decision:
+    """The decision where no metric could run."""
+    blocked = [_unchecked(None, None, problem)] if on_error == "block" else []
+    return Decision(blocked, [problem], [CaseResult(0, "1", None, {}, problem)])
 
 
 def _breach(call: ToolCall, metric: str, result: Result) -> Blocked:
