@@ -21,7 +21,7 @@ BAD_INPUT = 2
 JOBS = {
     "Write rules": ("init", "guide", "draft", "check", "test", "fmt", "draw", "studio", "lsp"),
     "Find rules": ("list", "show", "import"),
-    "Run them": ("generate", "plan", "run", "pin", "cache"),
+    "Run them": ("generate", "plan", "run", "serve", "pin", "cache"),
     "Read the results": ("report", "compare", "history"),
     "Trust the judge": ("agree", "calibrate", "tune"),
 }

@@ -107,6 +107,12 @@ class JudgeRegistry:
         for name, needs in () if self.offline else self._needs.items():
             self(name).load(needs)
 
+    def share_budget(self, budget: Budget) -> None:
+        """Go on with another registry's budget, as a server does when its rules change."""
+        self.budget = budget
+        for managed in self.judges.values():
+            managed.sender.budget = budget
+
     async def disconnect(self) -> None:
         """Close the running loop's connections, unless another caller is using the judge."""
         for managed in self.judges.values():

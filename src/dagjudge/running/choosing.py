@@ -60,7 +60,7 @@ class Choice:
         if self._failed and not self._failed.includes(row, number):
             return None
         key = name if isinstance(row, BadRow) else sampling_key(row)
-        if self.sample is not None and _position(key) >= self.sample:
+        if self.sample is not None and sample_position(key) >= self.sample:
             return None
         if not self._where or isinstance(row, BadRow):
             return row
@@ -104,7 +104,7 @@ class _Failed:
         return key in self._ids
 
 
-def _position(id: str) -> float:
+def sample_position(id: str) -> float:
     """From 0 to 1, and the same in every run, so that a larger sample holds a smaller one."""
     digest = blake2b(id.encode(errors="backslashreplace"), digest_size=6).digest()
     return int.from_bytes(digest) / 2**48

@@ -71,7 +71,9 @@ class RunFileSink:
             number = (
                 f"{self._next + 1}" if process == self._owner else f"{process}-{self._next + 1}"
             )
-            name, time = (case and case.id) or number, result.time or datetime.now(UTC)
+            # A row that gave no case may still have an id, as a trace has.
+            own = case.id if case else result.id != str(result.index + 1) and result.id
+            name, time = own or number, result.time or datetime.now(UTC)
             numbered = replace(result, index=self._next, id=name, time=time)
             self._journal.add(numbered, row_digest(case) if case else "")
             self._next += 1

@@ -144,6 +144,13 @@ class TraceAssembler:
             return trace.line, TraceProblem(key, trace.problem)
         return trace.line, _row(key, list(trace.spans.values()))
 
+    def reject(self, key: object, why: str) -> None:
+        """The trace is to give this problem. If it has been given out, its later spans are none."""
+        if key in self._closed:
+            self._closed[key] = None
+        else:
+            (self.open.get(key) or self.complete.setdefault(key, _Open())).problem = why
+
     def is_full(self) -> bool:
         """Whether more traces wait than the limits allow."""
         count = len(self.open) + len(self.complete)

@@ -24,6 +24,10 @@ from dagjudge.running.store.run_file import FORMAT, VERSION, RunReader, RunWrite
 _START_ANEW = "To start anew, overwrite it (`--overwrite`, `overwrite=True`) or use another file."
 
 
+class RunChanged(DagjudgeError):
+    """The file holds a run that was made in another way, so nothing can be added to it."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Setup:
     """What a run's results depend on. It grows as cases bring metrics of their own."""
@@ -334,5 +338,5 @@ class Journal:
             self._warn(f"Resuming {self.path} cannot tell whether anything changed in {names}.")
         self._shared.update(file.shared)
 
-    def _changed(self, what: str) -> DagjudgeError:
-        return DagjudgeError(f"The run in {self.path} cannot be resumed: {what}. {_START_ANEW}")
+    def _changed(self, what: str) -> RunChanged:
+        return RunChanged(f"The run in {self.path} cannot be resumed: {what}. {_START_ANEW}")
