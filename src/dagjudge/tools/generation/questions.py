@@ -164,7 +164,7 @@ class Questions:
             if kind == "unanswerable":
                 nearest = self._nearest(terms(reply[0]), _SEARCHED, passages[0])
                 passages = (*passages, *nearest)
-            drafts.append((kind, passages, *reply))
+            drafts.append((kind, passages, reply[0], reply[1]))
         cases = [
             Case(input=question, output=answer, retrieval_context=[p.text for p in passages])
             for _, passages, question, answer in drafts
@@ -175,8 +175,8 @@ class Questions:
         if stop := self.scoring.judges.budget.stopped:
             raise stop
         for (kind, passages, question, answer), check in zip(drafts, checks, strict=True):
-            if cause := _fault(check, kind) or (made.has(question) and REPEAT):
-                made.dropped[cause] += 1
+            if (fault := _fault(check, kind)) or made.has(question):
+                made.dropped[fault or REPEAT] += 1
                 failed.append(kind)
                 continue
             context, sources = [p.text for p in passages], [p.source for p in passages]
