@@ -1,14 +1,7 @@
 from . import analysis, judges
-from .api import (
-    Metric,
-    Rules,
-    aevaluate,
-    compile,
-    evaluate,
-    evaluate_variants,
-    load,
-    std,
-)
+from .api.evaluate import aevaluate, evaluate, evaluate_variants
+from .api.rules import Metric, Rules, compile, load, std
+from .api.scorer import Scorer
 from .errors import DagjudgeError
 from .functions.interface import Explained, function
 from .integrations.assertions import assert_passes
@@ -27,7 +20,6 @@ from .running.options import RunOptions, ScorerOptions
 from .running.store.run_file import load_run
 from .running.task import add_usage, set_attribute
 from .running.watching import WatchCounts
-from .scorer import Scorer
 from .tools.drafting import adraft, draft
 from .tools.tuning import atune, tune
 

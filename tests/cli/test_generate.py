@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import dagjudge
-from dagjudge.api import main_metrics
+from dagjudge.api.rules import main_metrics
 from dagjudge.judges import JudgeError, ScriptedJudge, registry
 from dagjudge.tools.generation.questions import read_passages
 from dagjudge.tools.generation.scenarios import aims_of

@@ -6,7 +6,7 @@ import pytest
 from support.rules import metric
 
 import dagjudge
-from dagjudge.api import rule_of
+from dagjudge.api.rules import rule_of
 from dagjudge.engine.codegen import compiled
 from dagjudge.engine.scope import Scope
 from dagjudge.engine.stops import Stop, finish

@@ -6,7 +6,7 @@ import pytest
 from support.graphs import RandomMetric, random_judge
 
 import dagjudge
-from dagjudge.api import prepare
+from dagjudge.api.evaluate import prepare
 from dagjudge.judges import ScriptedJudge
 from dagjudge.running.options import RunOptions
 from dagjudge.running.planning import Plan

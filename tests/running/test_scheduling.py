@@ -5,7 +5,7 @@ import pytest
 from support.rules import metric
 
 import dagjudge
-from dagjudge.api import prepare
+from dagjudge.api.evaluate import prepare
 from dagjudge.engine.stops import finish
 from dagjudge.judges import OpenAIJudge, ScriptedJudge
 from dagjudge.running.options import RunOptions

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from dagjudge.api import Rules, open_rules, own_rules
+from dagjudge.api.rules import Rules, open_rules, own_rules
 from dagjudge.compiler.library import parse_metric_call
 from dagjudge.config import import_from
 from dagjudge.engine.graph import BoundMetric

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from dagjudge.api import open_rules
+from dagjudge.api.rules import open_rules
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.values import counted
 from dagjudge.render.console import say, show_diagnostics, show_error

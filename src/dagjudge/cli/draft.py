@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from dagjudge.api import load, own_rules
+from dagjudge.api.rules import load, own_rules
 from dagjudge.cli import _arguments as shared
 from dagjudge.cli import plan
 from dagjudge.cli._flags import CHOOSING_JUDGE, READING, Given, with_flags

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from dagjudge.api import Rules, main_metrics, own_rules, std
+from dagjudge.api.rules import Rules, main_metrics, own_rules, std
 from dagjudge.cli._arguments import MetricCalls, RulesName, chosen_metrics, read_rules
 from dagjudge.engine.graph import BoundMetric
 from dagjudge.engine.outline import outline

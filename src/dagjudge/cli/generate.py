@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from dagjudge.api import metric_set_of, std
+from dagjudge.api.evaluate import metric_set_of
+from dagjudge.api.rules import std
 from dagjudge.blocking import block
 from dagjudge.cli import _arguments as shared
 from dagjudge.cli._flags import CHOOSING_JUDGE, Given, with_flags

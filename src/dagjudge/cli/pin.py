@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from dagjudge.api import config_of, module_of
+from dagjudge.api.rules import config_of, module_of
 from dagjudge.blocking import block
 from dagjudge.cli import _arguments as shared
 from dagjudge.cli._flags import CHOOSING_JUDGE, Given, with_flags

@@ -7,7 +7,7 @@ from rich import box
 from rich.table import Table
 from typer import Option
 
-from dagjudge.api import prepare
+from dagjudge.api.evaluate import prepare
 from dagjudge.blocking import block
 from dagjudge.cli import _arguments as shared
 from dagjudge.cli._flags import CHOOSING_CASES, CHOOSING_JUDGE, Given, with_flags

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Exit, Option
 
-from dagjudge.api import prepare, prepare_variants
+from dagjudge.api.evaluate import prepare, prepare_variants
 from dagjudge.blocking import block
 from dagjudge.cli import _arguments as shared
 from dagjudge.cli import _reporting as reporting

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from dagjudge.api import scoring_of
+from dagjudge.api.evaluate import scoring_of
 from dagjudge.cli import _arguments as shared
 from dagjudge.cli._flags import CHOOSING_JUDGE, Given, with_flags
 from dagjudge.errors import DagjudgeError

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from dagjudge.api import module_of, std
+from dagjudge.api.rules import module_of, std
 from dagjudge.blocking import block
 from dagjudge.cli._arguments import RuleFiles, read_rules
 from dagjudge.cli._checking import rule_files

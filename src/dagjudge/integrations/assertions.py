@@ -13,7 +13,7 @@ from dagjudge.model.result import Result, own_steps
 from dagjudge.model.values import as_text, brief, printable
 
 if TYPE_CHECKING:
-    from dagjudge.api import Metric
+    from dagjudge.api.rules import Metric
     from dagjudge.judges.base import Judge
     from dagjudge.readers.case import Case
 
@@ -33,7 +33,7 @@ def assert_passes(
     DagjudgeError, so that nothing which expects a failure can take it for one. In pytest, a test
     in which no assertion applied is reported as skipped.
     """
-    from dagjudge.api import rule_of
+    from dagjudge.api.rules import rule_of
 
     __tracebackhide__ = True
     rule_of(metric)

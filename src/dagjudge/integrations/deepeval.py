@@ -9,7 +9,8 @@ from deepeval.metrics.utils import copy_metrics
 from deepeval.test_case import ConversationalTestCase, LLMTestCase, ToolCall, Turn
 from deepeval.test_case.llm_test_case import _MLLM_IMAGE_REGISTRY
 
-from dagjudge.api import Metric, rule_of, scoring_of
+from dagjudge.api.evaluate import scoring_of
+from dagjudge.api.rules import Metric, rule_of
 from dagjudge.blocking import block
 from dagjudge.errors import DagjudgeError
 from dagjudge.functions.interface import Explained, function

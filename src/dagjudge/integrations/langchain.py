@@ -6,8 +6,8 @@ from typing import Any
 from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
 from langchain_core.messages import ToolMessage
 
+from dagjudge.api.scorer import Scorer
 from dagjudge.running.guard import Decision
-from dagjudge.scorer import Scorer
 
 
 class GuardMiddleware(AgentMiddleware):

@@ -19,8 +19,8 @@ from agents import (
 )
 from agents.tool_context import ToolContext
 
+from dagjudge.api.scorer import Scorer
 from dagjudge.running.guard import undecided
-from dagjudge.scorer import Scorer
 
 _OTHER_HOOKS = ("on_start", "on_end", "on_handoff", "on_tool_start", "on_tool_end")
 _UNSEEN = "The guard has not seen the conversation, as in a run that another process began."

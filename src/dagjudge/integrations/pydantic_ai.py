@@ -8,7 +8,7 @@ from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.messages import ToolCallPart
 from pydantic_ai.tools import ToolDefinition
 
-from dagjudge.scorer import Scorer
+from dagjudge.api.scorer import Scorer
 
 
 class GuardCapability(AbstractCapability[Any]):

@@ -16,7 +16,7 @@ from pydantic_evals.evaluators import (
 from pydantic_evals.otel._errors import SpanTreeRecordingError
 from pydantic_evals.otel.span_tree import SpanNode, SpanTree
 
-from dagjudge.api import Metric, rule_of
+from dagjudge.api.rules import Metric, rule_of
 from dagjudge.errors import DagjudgeError
 from dagjudge.functions.interface import Explained, function
 from dagjudge.integrations._peers import version_of

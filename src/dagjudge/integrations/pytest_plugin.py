@@ -47,7 +47,7 @@ class RuleFile(pytest.File):
             # A file without tests may be another tool's, or need functions given to `load`.
             if not _TEST.search(read_text(self.path)):
                 return
-            from dagjudge.api import load, module_of
+            from dagjudge.api.rules import load, module_of
 
             module = module_of(load(self.path))
         except DagjudgeError as error:

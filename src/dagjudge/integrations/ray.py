@@ -12,7 +12,8 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from dagjudge.api import Metric, Rules, prepare
+from dagjudge.api.evaluate import prepare
+from dagjudge.api.rules import Metric, Rules
 from dagjudge.blocking import block
 from dagjudge.config import Config
 from dagjudge.errors import DagjudgeError, lacks_extra, listed

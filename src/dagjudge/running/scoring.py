@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import Any, Self, TypeVar
 
+from dagjudge.config import Config
 from dagjudge.engine.graph import BoundMetric, Definition
 from dagjudge.engine.scope import Judges
 from dagjudge.engine.stops import finish, settle, values_of
@@ -44,6 +45,17 @@ class Scoring:
         """Refuses a metric whose judges cannot serve it."""
         judges = RunJudges.of(options, metrics.config)
         return cls(options, Selection(metrics, options.threshold, judges), judges)
+
+    @classmethod
+    def of_one(cls, rule: BoundMetric, config: Config, options: ScorerOptions) -> Self:
+        scoring = cls.of(MetricSet([rule], {}, config), options)
+        scoring.judges.log_notes()
+        return scoring
+
+    async def only_result(self, case: Any, fields: Mapping[str, Any]) -> Result:
+        """The result of its one metric, for a case as a caller gives it."""
+        (result,) = (await self.score(as_case(case, fields), self.metrics.common)).results.values()
+        return result
 
     @property
     def merges(self) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from textwrap import wrap
 from typing import NoReturn
 
-from dagjudge.api import Rules, main_metrics
+from dagjudge.api.rules import Rules, main_metrics
 from dagjudge.compiler.files import Compiler, Module
 from dagjudge.compiler.library import STANDARD
 from dagjudge.engine.graph import BoundMetric, Definition

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from dagjudge.api import config_of
+from dagjudge.api.rules import config_of
 from dagjudge.compiler.library import STANDARD
 from dagjudge.compiler.metrics import METRIC_SETTINGS
 from dagjudge.compiler.rule_tests import TEST_SETTINGS

@@ -9,7 +9,7 @@ from importlib import invalidate_caches
 from pathlib import Path
 from typing import Any
 
-from dagjudge.api import config_of
+from dagjudge.api.rules import config_of
 from dagjudge.compiler.files import Compiler, Module
 from dagjudge.compiler.library import STANDARD, STANDARD_FOLDER, read_source
 from dagjudge.config import Config

@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 from dagjudge.analysis import agree, findings
 from dagjudge.analysis.label_file import append_label, load_labels, output_digest, rename_labels
 from dagjudge.analysis.label_matching import LabelSet, agrees, truths_of
-from dagjudge.api import Rules
+from dagjudge.api.rules import Rules
 from dagjudge.engine import types
 from dagjudge.engine.graph import Definition
 from dagjudge.errors import DagjudgeError

@@ -14,7 +14,7 @@ from pydantic import Field
 from pygments.token import Name, Punctuation, Text, Whitespace
 from typing_extensions import TypedDict
 
-from dagjudge.api import Rules, main_metrics
+from dagjudge.api.rules import Rules, main_metrics
 from dagjudge.compiler.files import Module
 from dagjudge.compiler.library import STANDARD
 from dagjudge.engine.outline import leaf_name, outline

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from hashlib import blake2b
 from pathlib import Path
 
-from dagjudge.api import config_of
+from dagjudge.api.rules import config_of
 from dagjudge.compiler.files import Module
 from dagjudge.compiler.library import parse_metric_call
 from dagjudge.config import Config

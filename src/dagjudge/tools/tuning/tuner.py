@@ -13,7 +13,8 @@ from dagjudge.analysis.findings import Finding, Message, Table, span
 from dagjudge.analysis.label_file import Labels
 from dagjudge.analysis.label_matching import LabelSet
 from dagjudge.analysis.stats import LEVEL
-from dagjudge.api import Rules, config_of, main_metrics, module_of, open_rules, rule_of, scoring_of
+from dagjudge.api.evaluate import scoring_of
+from dagjudge.api.rules import Rules, config_of, main_metrics, module_of, open_rules, rule_of
 from dagjudge.blocking import block
 from dagjudge.compiler.library import compile_source
 from dagjudge.engine.graph import BoundMetric

@@ -1,15 +1,12 @@
-"""The Python interface: compile rules, measure a case, evaluate a dataset."""
+"""`load` and `compile`, and the metrics that they give. Compiling loads no case reader."""
 
 from __future__ import annotations
 
-import os
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dagjudge.blocking import block
 from dagjudge.compiler.files import Module
 from dagjudge.compiler.library import STANDARD, compile_source, read_source
 from dagjudge.config import Config, find_config
@@ -21,17 +18,14 @@ from dagjudge.language.source import Source
 from dagjudge.model.result import Result
 from dagjudge.model.values import composed
 from dagjudge.render.notebook import register_views
-from dagjudge.running.options import FilePath, RunOptions, ScorerOptions, keywords_of
+from dagjudge.running.options import FilePath, ScorerOptions
 
 if TYPE_CHECKING:
     import networkx as nx
 
     from dagjudge.judges.base import Judge
-    from dagjudge.model.run import Run
     from dagjudge.readers.case import Case
-    from dagjudge.running.evaluation import Evaluation
     from dagjudge.running.scoring import Scoring
-    from dagjudge.running.selection import MetricSet
 
 Functions = Iterable[Callable[..., Any]] | Mapping[str, Callable[..., Any]]
 _NO_CONFIG = Config()
@@ -83,8 +77,8 @@ class Metric:
             judges: The judges that the rule names in `judge` and `escalate`.
             deadline: Seconds, retries included. A later result is an error.
         """
-        scoring = self._scoring(judge, judges, deadline)
-        return scoring.wait_for(self._measure(scoring, case, fields), scoring.metrics.common)
+        scoring = self._scoring(judge=judge, judges=judges, deadline=deadline)
+        return scoring.wait_for(scoring.only_result(case, fields), scoring.metrics.common)
 
     async def ameasure(
         self,
@@ -97,7 +91,8 @@ class Metric:
         **fields: Any,
     ) -> Result:
         """`measure`, in the caller's event loop."""
-        return await self._measure(self._scoring(judge, judges, deadline), case, fields)
+        scoring = self._scoring(judge=judge, judges=judges, deadline=deadline)
+        return await scoring.only_result(case, fields)
 
     def draw(
         self,
@@ -121,27 +116,12 @@ class Metric:
 
         return Diagram(self.graph).svg()
 
-    def _scoring(
-        self,
-        judge: Judge | str | None,
-        judges: Mapping[str, Judge | str] | None,
-        deadline: float | None,
-    ) -> Scoring:
+    def _scoring(self, **options: Any) -> Scoring:
         from dagjudge.running.scoring import Scoring
-        from dagjudge.running.selection import MetricSet
 
         definition = rule_of(self).definition
         config = config_of(definition.source) if definition.judges else _NO_CONFIG
-        options = ScorerOptions(judge=judge, judges=judges, deadline=deadline)
-        scoring = Scoring.of(MetricSet([self._rule], {}, config), options)
-        scoring.judges.log_notes()
-        return scoring
-
-    async def _measure(self, scoring: Scoring, case: Any, fields: Mapping[str, Any]) -> Result:
-        from dagjudge.running.scoring import as_case
-
-        judged = await scoring.score(as_case(case, fields), scoring.metrics.common)
-        return judged.results[self.name]
+        return Scoring.of_one(self._rule, config, ScorerOptions(**options))
 
 
 class UnknownMetric(DagjudgeError, KeyError):
@@ -219,70 +199,6 @@ def _compile(source: Source, functions: Functions) -> Rules:
     return Rules(definitions, module, diagnostics)
 
 
-@keywords_of(RunOptions)
-def evaluate(rules: Metrics, cases: Any, **options: Any) -> Run:
-    """Run metrics over a dataset.
-
-    Raises RunStopped, which holds the finished cases, if a judge is unavailable or a budget is
-    spent. It takes every option of a Scorer, and these.
-
-    Args:
-        rules: A rule file, its compiled rules, a metric or a list of metrics. Of a file's
-            metrics it runs those that need no argument and that no other uses.
-        cases: A file, a DataFrame, or any iterable of dicts or Cases.
-        task: The application, a function from a case's input to its output or to a Case.
-        retries, task_timeout: How often to call the task again, and the seconds that it may take.
-        simulate, user: A judge plays the user that each `input` describes, for at most so many
-            messages, and the task gets the messages so far. `user` is another judge for that role.
-        repeat: How many times to try each case.
-        limit, sample, where, failed_in: Choose cases: the first so many, a share by a hash of
-            the id, those for which an expression holds, or those that failed in another run.
-        mapping, list_separator, encoding: How to read the cases.
-        out, resume, overwrite: The run file, and what to do if it exists.
-        batch, batch_dir: Send the requests through OpenAI's Batch API, or as files in a folder.
-        tags: Names and values to record with the run.
-    """
-    return block(aevaluate(rules, cases, **options))
-
-
-@keywords_of(RunOptions)
-async def aevaluate(rules: Metrics, cases: Any, **options: Any) -> Run:
-    """`evaluate`, in the caller's event loop."""
-    return await _collected(prepare(rules, cases, RunOptions.of(options)))
-
-
-def evaluate_variants(
-    rules: Metrics, cases: Any, vary: Mapping[str, Sequence[Any]], **options: Any
-) -> list[Run]:
-    """A run for each variant of the `task`, all under one budget and cache.
-
-    Args:
-        vary: The values to try for each of the task's keyword arguments. Each combination is a
-            variant, which its run holds as `variant`.
-        options: As for `evaluate`, but `out` is a folder, which gets a file for each variant.
-    """
-    checked = RunOptions.of(options)
-
-    async def run_all() -> list[Run]:
-        return [await _collected(each) for each in prepare_variants(rules, cases, vary, checked)]
-
-    return block(run_all())
-
-
-async def _collected(evaluation: Evaluation) -> Run:
-    from dagjudge.model.run import RunStopped
-
-    evaluation.scoring.judges.log_notes()
-    await evaluation.go(evaluation.run.cases.append)
-    if evaluation.run.stopped:
-        raise RunStopped(evaluation.run)
-    for sentence in evaluation.tools.never_called(only_close=True):
-        warnings.warn(sentence, stacklevel=2)
-    if problem := evaluation.why_nothing_was_scored():
-        warnings.warn(problem, stacklevel=2)
-    return evaluation.run
-
-
 # What follows serves the command line and the integrations, and is not public.
 
 
@@ -317,66 +233,3 @@ def main_metrics(rules: Rules) -> list[BoundMetric]:
     metrics = own_rules(rules).values()
     used = {inner for metric in metrics for inner in metric.definition.used()}
     return [m for m in metrics if m.definition not in used and not m.missing_arguments]
-
-
-def metric_set_of(
-    rules: Metrics, judge: object = None, chosen: Sequence[BoundMetric] = ()
-) -> MetricSet:
-    from dagjudge.running.selection import MetricSet
-
-    rules = open_rules(rules) if isinstance(rules, str | os.PathLike) else rules
-    if isinstance(rules, Rules):
-        source = rules._module.source if rules._module else None
-        return MetricSet(chosen or main_metrics(rules), own_rules(rules), config_of(source))
-    chosen = [rule_of(metric) for metric in (rules if isinstance(rules, Iterable) else [rules])]
-    own = [m for m in chosen if m.definition is not STANDARD.get(m.definition.name)]
-    source = _common_source(own, has_judge=bool(judge))
-    return MetricSet(chosen, {metric.name: metric for metric in own}, config_of(source))
-
-
-def prepare(
-    rules: Metrics,
-    cases: Any,
-    options: RunOptions,
-    chosen: Sequence[BoundMetric] = (),
-    warn: Callable[[str], None] = warnings.warn,
-) -> Evaluation:
-    from dagjudge.running.evaluation import Evaluation
-
-    return Evaluation(scoring_of(rules, options, chosen), cases, options, warn)
-
-
-def prepare_variants(
-    rules: Metrics,
-    cases: Any,
-    vary: Mapping[str, Sequence[Any]],
-    options: RunOptions,
-    chosen: Sequence[BoundMetric] = (),
-    warn: Callable[[str], None] = warnings.warn,
-) -> Iterator[Evaluation]:
-    from dagjudge.running.variants import evaluations
-
-    return evaluations(scoring_of(rules, options, chosen), cases, vary, options, warn)
-
-
-def _common_source(metrics: Sequence[BoundMetric], *, has_judge: bool) -> Source | None:
-    """The file whose configuration a run takes. The metrics' order must not choose a judge."""
-    judged = [metric for metric in metrics if metric.definition.judges]
-    configs = [config_of(metric.definition.source) for metric in judged]
-    for metric, config in zip(judged, configs, strict=True):
-        if config.judges != configs[0].judges or (
-            config.judge != configs[0].judge and not has_judge
-        ):
-            raise DagjudgeError(
-                f"`{judged[0].name}` and `{metric.name}` have configurations with different "
-                "judges. Evaluate them separately."
-            )
-    return next((metric.definition.source for metric in (*judged, *metrics)), None)
-
-
-def scoring_of(
-    rules: Metrics, options: ScorerOptions, chosen: Sequence[BoundMetric] = ()
-) -> Scoring:
-    from dagjudge.running.scoring import Scoring
-
-    return Scoring.of(metric_set_of(rules, options.judge, chosen), options)

@@ -7,7 +7,8 @@ from functools import cached_property, partial
 from itertools import count
 from typing import Any, Self
 
-from dagjudge.api import Metrics, scoring_of
+from dagjudge.api.evaluate import scoring_of
+from dagjudge.api.rules import Metrics
 from dagjudge.blocking import LoopPool, fork_safe_lock
 from dagjudge.engine.stops import finish
 from dagjudge.errors import DagjudgeError
