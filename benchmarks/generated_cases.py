@@ -20,10 +20,11 @@ from pathlib import Path
 from answer_sheets import Sheets, Unanswered
 
 import dagjudge
-from dagjudge.api.rules import main_metrics
+from dagjudge.api.rules import main_metrics, scoring_of
 from dagjudge.judges import Choice, Instruction, Judge
 from dagjudge.judges.chat.prompts import Prompt
 from dagjudge.judges.protocol import NotAsked
+from dagjudge.running.options import ScorerOptions
 from dagjudge.tools.generation.questions import Questions, read_passages
 from dagjudge.tools.generation.scenarios import Scenarios, aims_of
 
@@ -95,7 +96,7 @@ def purpose(judge, _):
 
 def aimed(judge, _):
     aims = aims_of(main_metrics(rules := dagjudge.load(SHOP / "rules.dag")))
-    job = Scenarios(dagjudge.Scorer(rules, judge=judge), aims, SCENARIOS, FACTS)
+    job = Scenarios(scoring_of(rules, ScorerOptions(judge=judge)), aims, SCENARIOS, FACTS)
     return asyncio.run(job.write()).rows
 
 
@@ -115,8 +116,8 @@ def users(judge, work):
 
 
 def questions(judge, _):
-    scorer = dagjudge.Scorer(dagjudge.std["groundedness"], judge=judge)
-    made = asyncio.run(Questions(scorer, read_passages(ROOT / "docs"), QUESTIONS).write())
+    scoring = scoring_of(dagjudge.std["groundedness"], ScorerOptions(judge=judge))
+    made = asyncio.run(Questions(scoring, read_passages(ROOT / "docs"), QUESTIONS).write())
     print(f"Dropped: {dict(made.dropped)}")
     return made.rows
 
