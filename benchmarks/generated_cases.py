@@ -20,7 +20,8 @@ from pathlib import Path
 from answer_sheets import Sheets, Unanswered
 
 import dagjudge
-from dagjudge.api.rules import main_metrics, scoring_of
+from dagjudge.api.evaluate import scoring_of
+from dagjudge.api.rules import main_metrics
 from dagjudge.judges import Choice, Instruction, Judge
 from dagjudge.judges.chat.prompts import Prompt
 from dagjudge.judges.protocol import NotAsked
