@@ -183,13 +183,24 @@ function Card({
       )}
       {answer && (
         <span
-          class={classes("chip", answer.some(({ tone }) => tone === "error") ? "error" : "plain")}
+          class={classes(
+            "chip",
+            ["error", "failed"].find((bad) => answer.some(({ tone }) => tone === bad)) ?? "plain",
+          )}
         >
-          {printable(shortened(answer.map((step) => step.answer).join(", "), 12))}
+          {printable(shortened(tally(answer), answer.length > 1 ? 14 : 12))}
         </span>
       )}
     </>
   );
+}
+
+/** Several answers as `1× no, 3× yes`. The rarest comes first, so that it is never cut off. */
+function tally(steps: Step[]): string {
+  return [...Map.groupBy(steps, ({ answer }) => answer)]
+    .toSorted(([, a], [, b]) => a.length - b.length)
+    .map(([answer, own]) => (steps.length > 1 ? `${own.length}× ${answer}` : answer))
+    .join(", ");
 }
 
 const Lines = ({ lines }: { lines: Line[] }) => (

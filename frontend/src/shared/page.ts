@@ -30,8 +30,8 @@ export const isTyping = ({ target }: Event): boolean =>
 /** In a narrow window an opened case hides the list, and so must take over its focus. */
 export function followIntoDetail(section: HTMLElement): void {
   if (!section.querySelector(".narrow")) return;
-  section.scrollIntoView();
-  requestAnimationFrame(() =>
-    section.querySelector<HTMLElement>(".reading")?.focus({ preventScroll: true }),
-  );
+  requestAnimationFrame(() => {
+    section.scrollIntoView();
+    section.querySelector<HTMLElement>(".reading")?.focus({ preventScroll: true });
+  });
 }

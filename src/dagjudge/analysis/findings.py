@@ -1,4 +1,4 @@
-"""What an analysis of a whole run gives. Every renderer can show each of these."""
+"""What an analysis of a whole run gives, and how its cells are written."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -88,7 +88,7 @@ def roundest(above: float, at_most: float) -> float:
 
 
 def as_cell(value: Any) -> str:
-    """Text that would be run as a formula gets a leading `'`."""
+    """A CSV cell. Text that a spreadsheet would run as a formula gets a leading `'`."""
     if value is None:
         return ""
     if isinstance(value, int | float):

@@ -150,7 +150,8 @@ def first_divergence(
     A score that moved and still took its branch is passed over. A node that only computes is
     traced back to what it read: of several, to the one that moved most. None if all answered alike.
     """
-    walks = _Walks(*_of_deciding_unit(old, new), graph)
+    old, new = _of_deciding_unit(old, new)
+    walks = _Walks(old, new, graph)
     traced = walks.from_node(graph.graph["start"]) if graph is not None else None
     # The outline lacks reads of nodes further up, and the rules may differ between the runs.
     return traced or _largest(walks.differing())

@@ -21,7 +21,7 @@ from dagjudge.errors import DagjudgeError, listed
 from dagjudge.files import explained, read_text, write_bytes
 from dagjudge.model.case import CaseData
 from dagjudge.model.case_result import case_fingerprint
-from dagjudge.model.label import Label
+from dagjudge.model.label import Label as Label
 from dagjudge.model.values import as_text, brief, composed, describe, plain
 from dagjudge.readers.files.sources import open_source, sentence
 from dagjudge.readers.files.tables import TableReader

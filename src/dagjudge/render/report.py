@@ -102,9 +102,9 @@ def _linked_pages(history: History, folder: Path) -> dict[Point, tuple[str, str 
         return quote(f"{folder.name}/{file.name}")
 
     links = {
-        point: (link(point.run) or "", point.before and link(point.before.run, point.run))
+        p: (link(p.run) or "", link(p.before.run, p.run) if p.before else None)
         for series in history.series
-        for point in series.points
+        for p in series.points
     }
     for stale in set(folder.glob("[0-9a-f]" * 16 + ".html")) - used:
         with explained("remove", stale):

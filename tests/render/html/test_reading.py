@@ -157,7 +157,7 @@ def test_durations_decimals_and_passages_read_as_elsewhere(page, visit):
 def test_a_metric_with_on_shows_each_call_with_its_requirements(page, visit):
     visit(refunding([(5, "EUR"), (6, "USD")]))
     expect(page.locator(".call.place")).to_contain_text("currency: USD")
-    expect(page.locator("[data-node=in_euros] .chip")).to_have_text("yes, no")
+    expect(page.locator("[data-node=in_euros] .chip")).to_have_text("1× yes, 1× no")
     expect(page.locator(".unreached li")).to_contain_text("deletions · confirmed")
     page.click("[data-key=steps]")
     expect(page.locator(".unit.passed .step.passed b")).to_have_text(["small", "in_euros"])

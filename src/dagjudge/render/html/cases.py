@@ -10,11 +10,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from dagjudge.model.case import CaseData
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.media import Media, TextWithMedia
 from dagjudge.model.result import Answer, Cause, Place, Result, Step, Unit
 from dagjudge.model.values import as_text, brief, counted, plain, printable
-from dagjudge.readers.case import Case
 from dagjudge.render.diagram.overlay import Route
 from dagjudge.render.figures import number, percent
 from dagjudge.render.html.charts import bin_of
@@ -273,7 +273,7 @@ def detail_of(case: CaseResult, values: Values) -> View:
     }
 
 
-def _fields(case: Case) -> dict[str, Any]:
+def _fields(case: CaseData) -> dict[str, Any]:
     fields = {}
     for name, value in case.stored().items():
         fields[name] = value
@@ -283,7 +283,7 @@ def _fields(case: Case) -> dict[str, Any]:
     return fields
 
 
-def _preview(case: Case) -> str:
+def _preview(case: CaseData) -> str:
     asked = (turn.content for turn in case.turns or () if turn.role == "user")
     gist = next((v for v in (*asked, case.output, case.input) if v is not None and v != ""), None)
     gist = next(iter(_fields(case).values()), "") if gist is None else gist
