@@ -9,7 +9,7 @@ import secrets
 import signal
 import traceback
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import lru_cache
 from importlib.metadata import version
 from itertools import count
@@ -49,6 +49,7 @@ MAX_REQUESTS = 500
 BODY_SECONDS = 30
 _STOP_SECONDS = 600
 _JSON, _PROTOBUF = "application/json", "application/x-protobuf"
+_ALLOWED = line_of({"allowed": True, "blocked": [], "message": "", "errors": []})
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     429: {"Retry-After": "1"},
@@ -113,7 +114,7 @@ class Routes:
                 return await handler(request)
             except Exception as error:
                 refusal = _explained(error)
-                self._counts.refused.labels(refusal.status).inc()
+                self._counts.refused(refusal.status).inc()
                 return _refused(request, refusal)
 
         app = web.Application(middlewares=[admit])
@@ -146,7 +147,8 @@ class Routes:
             try:
                 if self._requests > MAX_REQUESTS:
                     raise Refusal(503, f"The server is busy with {MAX_REQUESTS} requests.")
-                async with asyncio.timeout(None if request.content.is_eof() else BODY_SECONDS):
+                is_whole = request.content.is_eof()
+                async with nullcontext() if is_whole else asyncio.timeout(BODY_SECONDS):
                     while chunk := await request.content.readany():
                         body += chunk
                         self._bytes += len(chunk)
@@ -173,12 +175,12 @@ class Routes:
             decision = await rules.guard.decide(turns, call, on_error, fields)
         for result in decision.results:
             self._counts.add_case("guard", result)
-        self._counts.decisions.labels("allowed" if decision else "blocked").inc()
-        self._counts.seconds.labels("guard").observe(perf_counter() - started)
+        self._counts.decisions("allowed" if decision else "blocked").inc()
+        self._counts.seconds("guard").observe(perf_counter() - started)
         return web.Response(body=_decision_json(decision), content_type=_JSON)
 
     async def _score(self, _: web.Request, body: bytes) -> web.Response:
-        with self._service.using() as rules, self._counts.seconds.labels("score").time():
+        with self._service.using() as rules, self._counts.seconds("score").time():
             if (case := as_case(_json_object(body), {})).metrics:
                 raise Refusal(400, "The server runs only its own metrics. Leave `metrics` out.")
             chosen = rules.scoring.metrics.common
@@ -238,6 +240,8 @@ def _json_object(body: bytes) -> dict[str, Any]:
 
 
 def _decision_json(decision: Decision) -> bytes:
+    if decision.allowed and not decision.errors:
+        return _ALLOWED
     blocked = [
         {
             "call": each.call and {"name": each.call.name, "arguments": each.call.arguments},

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, disable_created_metrics
 
@@ -33,8 +34,9 @@ class Counts:
         self.registry = registry = CollectorRegistry()
         self._labels: defaultdict[str, set[str]] = defaultdict(set)
 
-        def counter(name: str, meaning: str, *labels: str) -> Counter:
-            return Counter(f"dagjudge_{name}", meaning, labels, registry=registry)
+        def counter(name: str, meaning: str, *labels: str) -> Callable[..., Counter]:
+            """Gives the series for some label values. Finding one takes longer than counting."""
+            return cache(Counter(f"dagjudge_{name}", meaning, labels, registry=registry).labels)
 
         self.results = counter("results", "Results.", "source", "metric", "outcome", "label")
         self.cases = counter("cases", "Cases, traces and covered calls.", "source", "outcome")
@@ -46,29 +48,27 @@ class Counts:
         self.judge_tokens = counter("judge_tokens", "Their tokens.", "judge", "direction")
         self.judge_cost = counter("judge_cost", "Their cost, at the configured prices.", "judge")
         self.waiting = Gauge("dagjudge_waiting_traces", "Traces not yet taken.", registry=registry)
-        self.seconds = Histogram(
-            "dagjudge_seconds",
-            "Time to decide or to score.",
-            ["source"],
-            registry=registry,
-            buckets=_SECONDS,
+        meaning = "Time to decide or to score."
+        seconds = Histogram(
+            "dagjudge_seconds", meaning, ["source"], registry=registry, buckets=_SECONDS
         )
+        self.seconds = cache(seconds.labels)
 
     def add_case(self, source: str, case: CaseResult) -> None:
-        self.cases.labels(source, case.outcome).inc()
+        self.cases(source, case.outcome).inc()
         for name, result in case.results.items():
             # What is left is a skip, an error, or a label that has no score.
             other = "labelled" if result.status == "scored" else result.status
             outcome = {True: "passed", False: "failed", None: other}[result.passed]
-            self.results.labels(source, name, outcome, self._bounded(name, result.label)).inc()
+            self.results(source, name, outcome, self._bounded(name, result.label)).inc()
 
     def add_request(self, call: JudgeCall) -> None:
         if not call.cached:
-            self.judge_requests.labels(call.judge).inc()
-            self.judge_tokens.labels(call.judge, "input").inc(call.input_tokens or 0)
-            self.judge_tokens.labels(call.judge, "output").inc(call.output_tokens or 0)
+            self.judge_requests(call.judge).inc()
+            self.judge_tokens(call.judge, "input").inc(call.input_tokens or 0)
+            self.judge_tokens(call.judge, "output").inc(call.output_tokens or 0)
             if call.cost is not None:
-                self.judge_cost.labels(call.judge).inc(call.cost)
+                self.judge_cost(call.judge).inc(call.cost)
 
     def _bounded(self, metric: str, label: str | None) -> str:
         if not label:
@@ -120,10 +120,10 @@ class Service:
         except Exception as error:
             show_error(error if isinstance(error, DagjudgeError) else repr(error))
             warn("The old rules stay in force.")
-            self.counts.reloads.labels("refused").inc()
+            self.counts.reloads("refused").inc()
         else:
             note("The new rules are in force.")
-            self.counts.reloads.labels("loaded").inc()
+            self.counts.reloads("loaded").inc()
 
     async def retire(self, rules: LoadedRules) -> None:
         """Close the judges of these rules, once nothing uses them."""

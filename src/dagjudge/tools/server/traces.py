@@ -118,12 +118,12 @@ class Receiver:
     def accept(self, export: dict[str, Any]) -> list[str]:
         """Gives the reason for each span that is rejected. Raises ValueError if it is no export."""
         spans, rejected = self._read(export)
-        self._counts.dropped.labels("bad_span").inc(len(rejected))
+        self._counts.dropped("bad_span").inc(len(rejected))
         now = time.monotonic()
         for span in spans:
             if late := self._traces.add(span, 0):
                 self._late.append(late)
-                self._counts.dropped.labels("late_span").inc()
+                self._counts.dropped("late_span").inc()
                 rejected.append(str(late))
             elif span.trace_id in self._traces.open or span.trace_id in self._traces.complete:
                 times = self._times.setdefault(span.trace_id, _Times(now, span.start, 0))
@@ -211,7 +211,7 @@ class Receiver:
         sample, key = self._options.sample, (row["metadata"] or {}).get(SESSION) or row["id"]
         if sample is not None and sample_position(key) >= sample:
             self._traces.reject(row["id"], "it is not in the sample")
-            self._counts.dropped.labels("not_sampled").inc()
+            self._counts.dropped("not_sampled").inc()
             return None
         try:
             case = self._sessions.add(self._reader.case(row))
@@ -221,7 +221,7 @@ class Receiver:
 
     async def _score(self, scoring: Scoring, case: Case, began: datetime) -> CaseResult:
         try:
-            with self._counts.seconds.labels("traces").time():
+            with self._counts.seconds("traces").time():
                 return replace(await scoring.score(case, scoring.metrics.common), time=began)
         except Exception as error:
             return _unscored(TraceProblem(case.id, repr(error)), began)
@@ -236,7 +236,7 @@ class Receiver:
             self._file(result)
             self._has_warned = False
         except Exception as error:
-            self._counts.dropped.labels("not_written").inc()
+            self._counts.dropped("not_written").inc()
             if not self._has_warned:
                 warn(str(error))
             self._has_warned = True

@@ -7,7 +7,6 @@ too. So a request must name this host, come from this origin and carry this star
 import asyncio
 import inspect
 import json
-import os
 import secrets
 import traceback
 from collections.abc import AsyncIterator, Callable
@@ -22,6 +21,7 @@ from aiohttp.typedefs import Handler
 from pydantic import ValidationError, validate_call
 
 from dagjudge.errors import DagjudgeError
+from dagjudge.tools.listening import is_cross_origin, listen
 from dagjudge.tools.studio.case_requests import CaseRequests
 from dagjudge.tools.studio.cases import Cases
 from dagjudge.tools.studio.judging import Judging
@@ -71,19 +71,15 @@ async def studio(
     await runner.setup()
     try:
         # The browser keeps what was typed while the studio was down, but only for the same port.
-        with suppress(OSError, KeyError, ValueError):
+        url = None
+        with suppress(DagjudgeError, OSError, KeyError, ValueError):
             if port is None:
-                await web.TCPSite(runner, "127.0.0.1", int(workspace.kept()["port"])).start()
-        try:
-            if not runner.addresses:
-                await web.TCPSite(runner, "127.0.0.1", port or 0).start()
-        except OSError as error:
-            cause = os.strerror(error.errno or 0)
-            raise DagjudgeError(f"Cannot listen on port {port}: {cause}.") from None
+                url = await listen(runner, "127.0.0.1", int(workspace.kept()["port"]))
+        url = url or await listen(runner, "127.0.0.1", port or 0)
         with suppress(DagjudgeError):
             workspace.keep("port", str(runner.addresses[0][1]))
         # A browser sends no part of an address after `#`, so the token reaches no log.
-        yield f"http://127.0.0.1:{runner.addresses[0][1]}/#{token}"
+        yield f"{url}/#{token}"
     finally:
         await runner.cleanup()
 
@@ -96,9 +92,8 @@ def _guard(token: str) -> Any:
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         _, port = request.get_extra_info("sockname", ("", 0))
-        host, origin = request.headers.get("Host"), request.headers.get("Origin")
-        is_own = host in (f"127.0.0.1:{port}", f"localhost:{port}")
-        if not is_own or origin not in (None, f"http://{host}"):
+        is_own = request.headers.get("Host") in (f"127.0.0.1:{port}", f"localhost:{port}")
+        if not is_own or is_cross_origin(request):
             return _refusal(HTTPStatus.FORBIDDEN, "The studio answers only its own page.")
         given = request.headers.get("Authorization", "").removeprefix("Bearer ")
         has_token = secrets.compare_digest(given.encode(errors="replace"), token.encode())
