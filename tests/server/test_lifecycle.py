@@ -74,16 +74,18 @@ def test_traces_are_put_together_and_none_is_lost(folder):
         ):
             assert server.post("/v1/traces", json=export(*spans, *spans)).json() == {}
         bad = span(5, "find", number=2, parent=1) | {"attributes": 7}
-        reply = server.post("/v1/traces", json=export(bad, span(5, "cancel"), span(6, "cancel")))
+        rest = span(5, "say", session="b"), span(6, "cancel", session="b"), span(7, "cancel")
+        reply = server.post("/v1/traces", json=export(bad, *rest))
         assert reply.json()["partialSuccess"]["rejectedSpans"] == "1"
-        assert server.count("waiting_traces") == 6
+        assert server.count("waiting_traces") == 7
         server.stop()
     cases = results("live.jsonl")
-    assert [cases[n].outcome for n in range(1, 7)] == [
-        *("none", "passed", "passed", "error", "error", "failed")
+    assert [cases[n].outcome for n in range(1, 8)] == [
+        *("none", "passed", "passed", "error", "error", "error", "failed")
     ]
     assert "root span had not come" in cases[4].problem
     assert "was rejected" in cases[5].problem
+    assert "earlier turns of the session `b` are unknown" in cases[6].problem
     assert cases[2].time.timestamp() == 1_700_000_002
 
 

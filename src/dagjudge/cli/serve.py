@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -13,7 +14,7 @@ from dagjudge.running.scoring import Scoring
 _JUDGING = ("concurrency", "timeout", "deadline", "merge", "max_requests", "max_cost")
 
 
-@with_flags("threshold", *CHOOSING_JUDGE, *_JUDGING, "sample", "mapping", "out")
+@with_flags("threshold", *CHOOSING_JUDGE, *_JUDGING, "sample", "mapping")
 def command(
     rules: shared.RulesName,
     options: Given,
@@ -22,6 +23,10 @@ def command(
         str, Option(metavar="ADDRESS", help="Beyond loopback it needs DAGJUDGE_TOKEN.")
     ] = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 picks one.")] = 4318,
+    out: Annotated[
+        Path | None,
+        Option("--out", "-o", metavar="RUN.jsonl", help="Keep the traces' results."),
+    ] = None,
     wait: Annotated[
         float, Option(metavar="SECONDS", min=0, help="How long a trace waits for more spans.")
     ] = 5,
@@ -49,5 +54,5 @@ def command(
         compiled = shared.read_rules(rules)
         return scoring_of(compiled, checked, shared.chosen_metrics(compiled, metrics))
 
-    own = {name: options.get(name) for name in ("sample", "out", "mapping")}
-    asyncio.run(serve(load, TraceOptions(wait=wait, **own), host, port, token))
+    traces = TraceOptions(wait, out, options.get("sample"), options.get("mapping"))
+    asyncio.run(serve(load, traces, host, port, token))

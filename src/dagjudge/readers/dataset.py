@@ -103,6 +103,8 @@ class Dataset:
                 yield with_folder(sessions.add(case) if type(row) is TraceRow else case, folder)
             except (CaseError, ValueError) as error:
                 message = sentence(f"{self._source.place(place)}: {error}")
+                if isinstance(row, TraceProblem):
+                    sessions.miss(row.session, row.id)
                 own_id = row.id if isinstance(row, TraceProblem) else self._reader.own_id(row)
                 yield BadRow(own_id or str(number), message)
 

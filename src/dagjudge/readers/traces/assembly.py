@@ -2,7 +2,7 @@
 
 import re
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,6 +26,7 @@ from dagjudge.readers.traces.exports import (
     is_export,
     is_otlp,
     recorded_spans,
+    session_of,
     trace_row,
 )
 
@@ -41,9 +42,9 @@ _GRACE_BATCHES = 100
 class TraceProblem(ValueError):
     """Why a trace gives no case."""
 
-    def __init__(self, trace_id: object, cause: object) -> None:
+    def __init__(self, trace_id: object, cause: object, spans: Sequence[Recorded] = ()) -> None:
         super().__init__(f"trace {trace_id}: {cause}")
-        self.id = str(trace_id)
+        self.id, self.session = str(trace_id), session_of(spans)
 
 
 def is_traces(value: Any) -> bool:
@@ -69,15 +70,17 @@ def whole_traces(exports: Iterable[Mapping[str, Any]]) -> list[TraceRow | TraceP
 
 def _row(trace_id: object, spans: list[Recorded]) -> TraceRow | TraceProblem:
     if sum(map(_size, spans)) > MAX_CASE_SIZE:
-        return TraceProblem(trace_id, TOO_LARGE)
+        return TraceProblem(trace_id, TOO_LARGE, spans)
     present = {None, *(span.span_id for span in spans)}
     if any(span.needs_parent and span.parent_id not in present for span in spans):
-        return TraceProblem(trace_id, "it goes on in the next page. Add that page to the file")
+        return TraceProblem(
+            trace_id, "it goes on in the next page. Add that page to the file", spans
+        )
     try:
         return trace_row(spans)
     except ValueError as error:
         return TraceProblem(
-            trace_id, explain(error) if isinstance(error, ValidationError) else error
+            trace_id, explain(error) if isinstance(error, ValidationError) else error, spans
         )
 
 
@@ -141,7 +144,7 @@ class TraceAssembler:
         if len(self._closed) > REMEMBERED_TRACES:
             self._closed.popitem(last=False)
         if trace.problem:
-            return trace.line, TraceProblem(key, trace.problem)
+            return trace.line, TraceProblem(key, trace.problem, list(trace.spans.values()))
         return trace.line, _row(key, list(trace.spans.values()))
 
     def reject(self, key: object, why: str) -> None:

@@ -112,15 +112,20 @@ class TraceRow(dict[str, Any]):
     """The fields of a case that stands for one whole trace, and so may belong to a session."""
 
 
+def session_of(spans: Sequence[Recorded]) -> str:
+    """The session that the spans of one trace name, or the empty text."""
+    holders = [*(span.attributes for span in spans), *(span.about for span in spans)]
+    sessions = (held[key] for key in _SESSION_KEYS for held in holders if held.get(key) is not None)
+    return str(next(sessions, ""))
+
+
 def trace_row(spans: list[Recorded]) -> TraceRow:
     """The row for the spans of one trace. It lasts from the first start to the last end."""
     ordered = sorted(spans, key=lambda span: span.start)
     ends = [span.end for span in spans if span.end is not None]
     duration = (max(ends) - ordered[0].start) / 1e9 if len(ends) == len(spans) else None
     metadata = {key: value for span in reversed(ordered) for key, value in span.about.items()}
-    holders = [*(span.attributes for span in ordered), metadata]
-    sessions = (held[key] for key in _SESSION_KEYS for held in holders if held.get(key) is not None)
-    if session := str(next(sessions, "")):
+    if session := session_of(ordered):
         metadata[SESSION] = session
     return TraceRow(
         id=ordered[0].trace_id,

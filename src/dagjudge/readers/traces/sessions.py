@@ -80,6 +80,11 @@ class Sessions:
         own = {"turns": turns if has_turns else None, "tools_called": calls, "metadata": metadata}
         return case.model_copy(update=own)
 
+    def miss(self, name: str | None, trace_id: str) -> None:
+        """A trace of this session gave no case, so what the later ones follow is unknown."""
+        if name:
+            self._lose(name, f"the trace {trace_id} could not be read")
+
     def _keep(self, name: str, turns: list[Turn]) -> None:
         session = self._open[name]
         added = turns[len(session.turns) :]

@@ -25,7 +25,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from dagjudge.errors import DagjudgeError, lacks_extra
 from dagjudge.model.redaction import add_secrets
-from dagjudge.model.values import printable
+from dagjudge.model.values import plain, printable
 from dagjudge.readers.limits import parse_json
 from dagjudge.render.console import note, say, show_error
 from dagjudge.running.guard import Decision, undecided
@@ -244,7 +244,7 @@ def _decision_json(decision: Decision) -> bytes:
         return _ALLOWED
     blocked = [
         {
-            "call": each.call and {"name": each.call.name, "arguments": each.call.arguments},
+            "call": each.call and {"name": each.call.name, "arguments": plain(each.call.arguments)},
             **{name: getattr(each, name) for name in ("metric", "label", "message", "is_error")},
         }
         for each in decision.blocked

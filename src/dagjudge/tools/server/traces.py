@@ -33,13 +33,13 @@ ROOT_WAIT = 300
 _TICK = 0.05
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class TraceOptions:
     wait: float
     """Seconds that a complete trace waits for the spans that other processes still hold."""
-    sample: float | None = None
-    out: Path | None = None
-    mapping: dict[str, str] | None = None
+    out: Path | None
+    sample: float | None
+    mapping: dict[str, str] | None
 
 
 @dataclass(slots=True)
@@ -207,17 +207,20 @@ class Receiver:
         now = time.time()
         began = datetime.fromtimestamp(start / 1e9 if 0 < start < now * 1e9 else now, UTC)
         if isinstance(row, TraceProblem):
+            self._sessions.miss(row.session, row.id)
             return _unscored(row, began)
-        sample, key = self._options.sample, (row["metadata"] or {}).get(SESSION) or row["id"]
-        if sample is not None and sample_position(key) >= sample:
+        session, sample = (row["metadata"] or {}).get(SESSION), self._options.sample
+        if sample is not None and sample_position(session or row["id"]) >= sample:
             self._traces.reject(row["id"], "it is not in the sample")
             self._counts.dropped("not_sampled").inc()
             return None
+        case = None
         try:
-            case = self._sessions.add(self._reader.case(row))
+            case = self._reader.case(row)
+            return partial(self._score, scoring, self._sessions.add(case), began)
         except Exception as error:  # Whatever one trace holds, the server goes on.
+            self._sessions.miss(session if case is None else None, row["id"])
             return _unscored(TraceProblem(row["id"], error), began)
-        return partial(self._score, scoring, case, began)
 
     async def _score(self, scoring: Scoring, case: Case, began: datetime) -> CaseResult:
         try:
