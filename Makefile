@@ -9,7 +9,7 @@ MARKS ?= not (browser or model or peer or ray or sdk or server or slow)
 demo: $(VENV)/.local
 	$(BIN)/python examples/guard/agent.py
 	mkdir -p build/demo
-	$(BIN)/dagjudge draw examples/policy/rules.dag -m refunds --expand -o build/demo/refunds.svg
+	$(BIN)/dagjudge draw examples/policy/rules.dag -m refunds -o build/demo/refunds.svg
 	@# Status 1 means that a case failed, as the demo's bad ones must.
 	$(BIN)/dagjudge run examples/policy/rules.dag examples/policy/cases.jsonl \
 		--report build/demo/policy.html || [ $$? = 1 ]

@@ -331,3 +331,12 @@ def test_a_policy_finds_what_its_python_twin_does():
         assert [(str(cause.places[0]), cause.node) for cause in result.causes] == expected
         labels.add(result.label)
     assert labels == {None, "looked_up", "within_total"}
+
+
+def test_a_missing_or_filled_value_is_said_in_words():
+    def reason(condition):
+        return metric(f"require r: {condition}").measure(output="Hi", metadata={}).reason
+
+    assert reason("exists(metadata.order)") == "metadata.order is missing."
+    assert reason("is_empty(lower(output))") == "lower(output) is not empty."
+    assert reason("not exists(output)") == "output is there."

@@ -1,5 +1,6 @@
 """The one place where causes become sentences, for someone who does not code."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, time
 from itertools import groupby
@@ -36,6 +37,8 @@ _OF_TIMES = {
     ">=": ("is not before", "is before"),
 }
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "in": "holds", "not in": "lacks"}
+_STATES = {"exists": ("is missing", "is there"), "is_empty": ("is not empty", "is empty")}
+_ASKS_FOR_STATE = re.compile(r"(exists|is_empty)\(((?:[^()]|\([^()]*\))+)\)")
 _UNITS_OF_TIME = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
 
 
@@ -45,6 +48,8 @@ def fact(note: Note) -> str:
         case Said():
             return note.text
         case Valued(side=(str(name), value)):
+            if asked := _ASKS_FOR_STATE.fullmatch(name):
+                return f"{asked[2]} {_STATES[asked[1]][bool(value)]}."
             return f"{name} is {brief(value)}."
         case Compared():
             return _comparison(note)
