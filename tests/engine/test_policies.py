@@ -337,6 +337,25 @@ def test_a_missing_or_filled_value_is_said_in_words():
     def reason(condition):
         return metric(f"require r: {condition}").measure(output="Hi", metadata={}).reason
 
-    assert reason("exists(metadata.order)") == "metadata.order is missing."
+    assert reason("exists(last([]))") == "last([]) is missing."
     assert reason("is_empty(lower(output))") == "lower(output) is not empty."
     assert reason("not exists(output)") == "output is there."
+
+
+def test_one_illegal_refund_of_two_fails():
+    rule = """check small: call.arguments.amount <= 100 {
+      each call in tools_called if call.name == "refund"
+    }"""
+    calls = [{"name": "refund", "arguments": {"amount": amount}} for amount in (9, 900)]
+    result = metric(rule).measure(tools_called=calls)
+    assert (result.score, result.passed) == (0.5, False)
+
+
+def test_first_and_last_keep_the_type_of_their_items():
+    rule = 'metric m { on "refund"; require r: last(earlier(call)).%s == "find" }'
+    assert (codes(rule % "name"), codes(rule % "nmae")) == ([], ["unknown-field"])
+
+
+def test_a_rule_reads_the_tools_on_offer():
+    offered = metric("check c: all(call.name in tools for call in tools_called)")
+    assert offered.measure(tools=["find"], tools_called=["refund"]).passed is False

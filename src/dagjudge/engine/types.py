@@ -86,6 +86,7 @@ RECORDS: dict[str, dict[str, Type]] = {
         "retrieval_context": _TEXTS,
         "tools_called": _CALLS,
         "expected_tools": _CALLS,
+        "tools": _TEXTS,
         "turns": list_of(record("turn")),
         "spans": _SPANS,
         "contestants": MAP,

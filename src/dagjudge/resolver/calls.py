@@ -72,9 +72,16 @@ def resolve_call(resolver: Resolver, written: syntax.Call) -> Expression:
         if demand := function.demand(parameter):
             demands.append((position, demand))
     names = tuple(argument.name.text for argument in written.arguments if argument.name)
+    gives = _type_given(function, arguments)
     return CallExpression(
-        function, tuple(arguments), names, tuple(demands), tuple(parameters), type=function.gives
+        function, tuple(arguments), names, tuple(demands), tuple(parameters), type=gives
     )
+
+
+def _type_given(function: Function, arguments: Sequence[Expression]) -> types.Type:
+    if function.built_in and function.name in ("first", "last") and arguments:
+        return types.union([arguments[0].type.item or types.ANY, types.NULL])
+    return function.gives
 
 
 def _fused(function: Function, arguments: Sequence[Expression]) -> Expression | None:
