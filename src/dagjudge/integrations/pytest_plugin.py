@@ -24,7 +24,8 @@ _TEST = re.compile(r"(?:^|[;}])[ \t]*test\b", re.MULTILINE)
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_call() -> Generator[None, None, None]:
     """Skips at the test's end, so that a loop over cases hides no later breach."""
-    running_tests.append(skips := [])
+    skips: list[str | None] = []
+    running_tests.append(skips)
     try:
         yield
     finally:

@@ -6,12 +6,12 @@ import threading
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from itertools import count
 from queue import Empty, Queue
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from dagjudge.blocking import wake
 
 Item = TypeVar("Item")
-Job = Callable[[], Awaitable[Item | None]] | Item
+Job: TypeAlias = Callable[[], Awaitable[Item | None]] | Item
 """Work that gives a result, or None for no result; or a result that is already known."""
 
 _MOST_WAITING = 2_000

@@ -13,7 +13,7 @@ async def listen(runner: web.BaseRunner, host: str, port: int) -> str:
     try:
         await web.TCPSite(runner, host, port).start()
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise DagjudgeError(f"Cannot listen on port {port} of {host}: {cause}.") from None
     return f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
 
