@@ -1,6 +1,6 @@
 import pytest
 
-from dagjudge.judges.local.claims import claim_in
+from dagjudge.judges.local.claims import claim_in, without_courtesy
 from dagjudge.judges.local.support import Checker
 from dagjudge.judges.local.text import terms
 from dagjudge.judges.protocol import YES_NO, Question
@@ -28,7 +28,22 @@ KNOWN = terms("How do I return shoes? Returns are free.")
     ],
 )
 def test_small_talk_refusals_and_lead_ins_claim_nothing(sentence):
-    assert claim_in(sentence, KNOWN) is None
+    assert not without_courtesy(claim_in(sentence, KNOWN) or "")
+
+
+@pytest.mark.parametrize(
+    ("sentence", "claim"),
+    [
+        ("Delivery is free over $50, we are happy to say.", "Delivery is free over $50."),
+        ("Very well, thank you.", ""),
+        ("Hi Ana, thanks for writing in; returns are free, so don't worry!", "Returns are free."),
+        ("I'm pleased to confirm that returns are free.", "Returns are free."),
+        ("Sorry that your order was cancelled.", "Your order was cancelled."),
+        ("I hope that helps!", ""),
+    ],
+)
+def test_polite_clauses_are_taken_off_a_claim(sentence, claim):
+    assert without_courtesy(sentence) == claim
 
 
 @pytest.mark.parametrize(
@@ -60,10 +75,15 @@ def test_a_claim_is_found_inside_its_frame(sentence, claim):
         "The document is valid for a year.",
         "I cannot refund opened items.",
         "No.",
+        "We are happy to refund you.",
+        "Enjoy your free upgrade!",
+        "I am not sure that returns are free.",
+        "The patient is fine.",
+        "We have hats, lovely, warm ones.",
     ],
 )
 def test_a_claim_that_looks_like_a_frame_stays_whole(sentence):
-    assert claim_in(sentence, KNOWN) == sentence
+    assert without_courtesy(claim_in(sentence, KNOWN)) == sentence
 
 
 @pytest.mark.parametrize(
@@ -73,6 +93,10 @@ def test_a_claim_that_looks_like_a_frame_stays_whole(sentence):
         (["Yes, we do."], "Do you ship to Peru?", "We ship to Peru."),
         (["Yes."], "Can I cancel my order?", "You can cancel your order."),
         (["No, we don't."], "Do you ship to Peru?", "Do we ship to Peru? No."),
+        (["I'm afraid not.", "Bye."], "Is there a fee?", "Is there a fee? No."),
+        (["Absolutely not!"], "Is there a fee?", "Is there a fee? No."),
+        (["No, sorry."], "Is there a fee?", "Is there a fee? No."),
+        (["You certainly can!"], "Can I cancel?", "You can cancel."),
         (["Of course!"], "Is there a fee?", "There is a fee."),
         (["Yes."], "Returns are free.", "Returns are free. Yes."),
         (["네.", "감사합니다."], "반품은 무료인가요?", "반품은 무료인가요? 네."),
@@ -97,4 +121,4 @@ def test_what_cannot_be_checked_passes_with_low_confidence_and_says_so(units, qu
 def first_claim(units, question):
     evidence = {"question": question, "context": "Returns are free."}
     asked = Question(text="?", options=YES_NO, units=tuple(units), evidence=evidence)
-    return Checker(asked).claim(units[0])
+    return Checker(asked).claims[0]

@@ -51,7 +51,7 @@ def choose(question):
 def test_each_unit_is_answered_in_order_with_its_reason(scripted):
     question = support("Hello!", "Returns are free.", "Delivery takes 9 weeks.")
     hello, true, false = choose(question)
-    assert hello.reason == "yes with probability 1.00; it claims nothing"
+    assert hello.reason == "yes with probability 0.75; it is small talk"
     assert true.option == "yes"
     assert true.reason.endswith('closest evidence: "Returns are free."')
     assert false.option == "no"
@@ -93,6 +93,29 @@ def test_the_least_close_evidence_gives_way_when_the_pair_does_not_fit(scripted)
     [choice] = choose(support("Returns are free.", context=["Returns are free.", *DENSE]))
     assert choice.option == "yes"
     assert "read 2 of 3 sentences" in choice.reason
+
+
+def test_polite_words_are_not_missing_from_the_evidence(scripted):
+    [choice] = choose(support("Please note, we gladly take 9 days, I am happy to say."))
+    assert 'not in the evidence: "9"' in choice.reason
+
+
+def test_the_allowance_for_length_has_a_limit_that_an_invented_fact_is_beyond(scripted):
+    long = ["Returns are free.", *(f"Shop {number} sells hats." for number in range(60))]
+
+    def chance(*others):
+        question = support("You get a voucher of $10 from Acme.", *others, context=long)
+        return choose(question)[0].probabilities["yes"]
+
+    assert chance() == chance("Hello!", "I hope this helps.")
+    assert (
+        chance() < chance(*["Returns are free."] * 2) == chance(*["Returns are free."] * 99) < 0.5
+    )
+
+
+def test_a_clause_that_the_model_takes_for_a_pleasantry_is_left_out(scripted):
+    [choice] = choose(support("Returns are free, Hello and welcome!"))
+    assert choice.reason.startswith("yes with probability 0.75; closest evidence")
 
 
 def test_support_needs_units():

@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+from pathlib import Path
 
 import pytest
 
+import dagjudge
 from dagjudge.judges.local import LocalJudge, models
 from dagjudge.judges.protocol import YES_NO, Embedding, Option, Question
 
@@ -72,6 +74,21 @@ def test_a_short_answer_is_judged_with_its_question(judge, context, question, tr
         True,
         False,
     ]
+
+
+def test_the_right_sentences_of_long_evidence_are_read(judge):
+    context = [*(f"Shop {number} sells hats and scarves." for number in range(40)), *ENGLISH]
+    assert supported(judge, "Returns are free within 30 days.", context)
+    assert not supported(judge, "Standard delivery takes three weeks.", context)
+
+
+@pytest.mark.parametrize(("metric", "greeting"), [("support_answer", None), ("groundedness", True)])
+def test_the_friendly_answers_of_the_demo_pass_and_the_bad_ones_fail(metric, greeting):
+    demo = Path(__file__).parents[3] / "examples" / "demo"
+    rule = {**dagjudge.std, **dagjudge.load(demo / "rules.dag")}[metric]
+    run = dagjudge.evaluate([rule], demo / "cases.jsonl", judge="local", cache=False)
+    passed = [case.results[metric].passed for case in run.cases]
+    assert passed == [*[True] * 6, *[False] * 5, greeting]
 
 
 def test_a_false_claim_in_the_question_does_not_support_the_answer(judge):

@@ -3,16 +3,18 @@
 A short reply, such as "Yes.", claims something only together with the user's question.
 """
 
+from collections.abc import Callable
+
 import regex
 
 from dagjudge.functions.segments import sentences
-from dagjudge.judges.local.text import terms, visible, words
+from dagjudge.judges.local.text import FUNCTION_WORDS, NO_FACT, POLITE, terms, visible, words
 
 _SOURCE = r"""
     (?: (?:the|these|this|those|your|both|all) \s )?
     (?: (?:given|provided|above|retrieved|available|news|first|second|third|three) \s )*
     (?: passages? | contexts? | documents? | articles? | texts? | sources? | information )
-    (?: \s \d+ (?: (?:,\s|,?\sand\s) \d+ )* )?
+    (?: \s \d+ (?: (?:,\s|,?\sand\s) (?:passage\s)? \d+ )* )?
     (?: \s (?:provided|given|above|available) )?
 """
 _SOURCES = rf"{_SOURCE} (?: \s in \s {_SOURCE} )?"
@@ -20,15 +22,17 @@ _FRAME = regex.compile(
     rf"""(?xi)
       ^ (?: sure | certainly | of\ course | hello | hi | sorry | i(?:'m|\ am)\ sorry | thanks
           | unfortunately | however | therefore | additionally | furthermore | overall | also
-          | in\ (?:summary|conclusion|short|addition) | note | answer | summary | step\ \d+
-        ) [,:] \s (?:but\s)?
+          | finally | in\ (?:summary|conclusion|short|addition) | note | answer | summary
+          | step\ \d+ ) [,:] \s (?:but\s)?
     | ^ (?: please\ note | note | it(?:'s|\ is)\ (?:worth\ noting|important\ to\ note) )
         \s (?:that\s)?
-    | ^ {_SOURCES} \s (?:also\s)?
-        (?: say | state | mention | suggest | note | explain | indicate | report )s? \s that \s
+    | ^ {_SOURCES} \s (?: (?:also|both|further|\w+ly) \s )?
+        (?: say | state | mention | suggest | note | explain | indicate | report | add | conclude
+          | highlight | emphasize | reiterate | confirm )s? \s that \s
+    | ^ {_SOURCES} : \s
     | ,? \s? \b (?: based\ on | according\ to | as\ (?:stated|mentioned|described)\ in )
         \s {_SOURCES} (?: , | (?=[.:)]|$) )
-    | \s? [(\[] {_SOURCES} [)\]]
+    | \s? [(\[] (?: (?:see|from|ref:|source:) \s )? {_SOURCES} [)\]]
     | \s? \[ \d+ (?:,\s?\d+)* \]
     """
 )
@@ -40,28 +44,30 @@ _DECLINES = regex.compile(
              | am\ (?:unable|not\ able)\ to )
             \ (?: answer | know | say | tell | find | help | determine | provide
                 | have\ (?:\w+\ )?information )
-      | {_SOURCES} \ (?: do(?:es)?\ not | do(?:es)?n't ) \ (?:\w+ly\ )?
+      | (?: {_SOURCES} \ (?: do(?:es)?\ not | do(?:es)?n't ) | none\ of\ {_SOURCES} ) \ (?:\w+ly\ )?
             (?: say | mention | provide | contain | specify | state | give | include | cover )
       | there\ is\ no\ (?:\w+\ )? (?: information | mention ) \b
     )"""
 )
-_SMALL_TALK = regex.compile(
+_FORMULA = regex.compile(
     r"""(?xi) (?:
         (?: hello | hi | hey | dear | good\ (?:morning|afternoon|evening) ) (?: ,?\ \w+ )?
-      | (?: thanks | thank\ you ) (?: \ (?:so|very)\ much )? (?: \ for (?:\ [a-z']+){1,4} )?
-      | (?: (?:i(?:'m|\ am)\ )? (?:so\ |very\ )? sorry | i\ apologi[sz]e | (?:my\ )?apologies )
-            (?: \ (?:about|for|to\ hear) (?:\ [a-z']+){1,3} )?
-      | (?: i\ )? hope\ (?:this|that|it) (?:\ \w+)? \ (?: helps (?:\ you)? | is\ helpful )
-      | (?: please\ )? (?: let\ me\ know | feel\ free\ to\ ask ) (?: \ if (?:\ [a-z']+){1,9} )?
-      | i\ (?: understand | see ) (?: \ your\ \w+ )?
-      | let\ me\ (?: check | see | explain ) (?: \ (?:that|this) )? (?: \ for\ you )?
-      | (?: good | great )\ (?: question | luck ) | have\ a\ \w+\ day | you(?:'re|\ are)\ welcome
-      | sure (?:\ thing)? | certainly | absolutely | of\ course
-      | ok | okay | alright | no\ problem | great
-      | (?: is\ there\ )? anything\ else (?:\ [a-z']+){0,7} | how\ (?:can|may)\ i\ help (?:\ you)?
-      | enjoy | (?:good)?bye | (?: best | kind )\ regards
+      | (?: (?:many\ )? thanks | thank\ you ) (?: \ (?:so|very)\ much )? \ for (?:\ [a-z']+){1,5}
+      | (?: (?:i|we)(?:'m|'re|\ am|\ are)?\ )? (?: (?:so|very|\w+ly)\ )? (?: sorry | apologi[sz]e )
+            \ (?: about | for | to\ hear\ about ) (?:\ [a-z']+){1,6}
+      | (?: enjoy\ (?:the\ rest\ of\ )? (?:the|your) | good\ luck\ with\ \w+
+          | happy | safe | welcome | great | excellent ) \ [a-z]+
+      | have\ an?\ (?: good | great | nice | lovely | wonderful | pleasant | safe ) (?:\ \w+){1,3}
+      | (?: please\ | just\ )? (?: let\ (?:me|us)\ know | feel\ free\ to\ (?:ask|reach\ out) )
+            (?: \ (?:if|which|what|how|when) (?:\ [a-z']+){1,9} )?
+      | let(?:\ me|'s)\ (?: check | see | explain ) (?: \ (?:that|this) )? (?: \ for\ you )?
+      | of\ course | very\ well | no\ problem | take\ care | (?:just\ )? so\ you\ know | i\ see
+      | see\ you (?:\ \w+)? | i\ understand\ your\ \w+
+      | (?: is\ there\ )? anything\ else (?:\ [a-z']+){0,7}
     ) \W* """
 )
+_CLAUSE_BREAK = regex.compile(r"((?:[,;]|\s[-–—])\s(?:(?:and|but|so)\s)?)")
+_NEGATION = regex.compile(r"(?i)\bnot\b|n't\b")
 _NEW_CLAUSE = regex.compile(r"(?i);\s|,?\s(?:but|because|although|however,?)\s|,\s(?:so|and)\s")
 _ANNOUNCES = regex.compile(r"(?i)^here(?:'s| is| are)\b|\b(?:follow(?:s|ing)?|steps)\b")
 _ANNOUNCING_TERMS = terms(
@@ -76,7 +82,8 @@ _YES_OR_NO = regex.compile(
     r"(?i)(?:yes|no|ja|nein|oui|non|sí|sim|não|да|нет|네|예|아니요|아니오|是的?|不是?|はい|いいえ)"
     r"(?=\s?[\p{P}]|$)"
 )
-_ASSENT = regex.compile(r"(?i)(?:sure|certainly|absolutely|of course|yeah|yep)\W*")
+_ASSENT = regex.compile(r"(?i)\b(?:sure|certainly|absolutely|definitely|of course|yeah|yep)\b")
+_POLITE_NO = regex.compile(r"(?i)\b(?:not|no|cannot|\w+n't)\W*$")
 _REQUEST = regex.compile(
     r"(?i)(?:can|could|would|will) you (?:please )?(?:tell|help|explain|give|show|summari[sz]e)\b"
 )
@@ -86,6 +93,7 @@ _YES_NO_QUESTION = regex.compile(
 )
 _PERSON = regex.compile(r"\b(?:[Yy]our?|[Ii]|[Mm]y)\b(?!')")
 _OTHER_PERSON = {"you": "we", "your": "our", "i": "you", "my": "your"}
+_EMPTY = FUNCTION_WORDS | POLITE | {"course", "yeah", "yep"}
 _SHORT_REPLY_WORDS = 3
 
 
@@ -97,9 +105,23 @@ def claim_in(sentence: str, known: set[str]) -> str | None:
     text = _unframed(_RHETORICAL.sub(r"\1.", _TAG_QUESTION.sub(".", plain(sentence))))
     while _DECLINES.match(text):  # "I cannot say, but it costs $5" still makes a claim.
         text = _unframed("".join(_NEW_CLAUSE.split(text, maxsplit=1)[1:]))
-    if not words(text) or _SMALL_TALK.fullmatch(text) or _is_lead_in(text, known):
+    if not words(text) or _is_lead_in(text, known):
         return None
     return text[0].upper() + text[1:]
+
+
+def without_courtesy(text: str, is_idle: Callable[[str], bool] = lambda clause: False) -> str:
+    """The text without the clauses at its ends that are polite or `is_idle`. It may be empty."""
+    parts = [] if _FORMULA.fullmatch(text) else _CLAUSE_BREAK.split(text)  # Clauses and breaks.
+    while parts and (_is_courtesy(parts[0]) or is_idle(parts[0])):
+        parts = parts[2:]
+    while parts[1:] and (_is_courtesy(parts[-1]) or is_idle(parts[-1])):
+        parts = [*parts[:-3], f"{parts[-3]}."]
+    lead, _, rest = "".join(parts).partition(" that ")
+    if words(rest) and _is_courtesy(lead) and not _NEGATION.search(lead):
+        parts = [rest]  # "I am glad to say that…"
+    text = _unframed("".join(parts))
+    return text[:1].upper() + text[1:]
 
 
 def is_question(text: str) -> bool:
@@ -116,6 +138,11 @@ def _unframed(text: str) -> str:
     while (shorter := _FRAME.sub("", text).strip()) != text:
         text = shorter
     return text
+
+
+def _is_courtesy(clause: str) -> bool:
+    content = set(words(clause)) - FUNCTION_WORDS
+    return bool(_FORMULA.fullmatch(clause) or (content & POLITE and content <= NO_FACT))
 
 
 def _is_lead_in(text: str, known: set[str]) -> bool:
@@ -139,9 +166,13 @@ def what_was_asked(message: str) -> str:
 def yes_or_no(sentence: str, *, alone: bool) -> str | None:
     """The yes or no, if the sentence says no more than that. "Sure!" is a yes if it is `alone`."""
     text = plain(sentence)
-    if (opening := _YES_OR_NO.match(text)) and not terms(text[opening.end() :]):
+    if (opening := _YES_OR_NO.match(text)) and set(words(text[opening.end() :])) <= _EMPTY:
         return f"{opening[0]}."
-    return "Yes." if alone and _ASSENT.fullmatch(text) else None
+    if not set(words(text)) <= _EMPTY:
+        return None
+    if _POLITE_NO.search(text):  # "I am afraid not."
+        return "No."
+    return "Yes." if alone and _ASSENT.search(text) and not _NEGATION.search(text) else None
 
 
 def is_fragment(reply: str, asked: str) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import sys
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, fields
@@ -29,7 +30,7 @@ from dagjudge.judges.protocol import (
 from dagjudge.model.values import plain
 
 _NOT_READ = ("images", "examples", "asks")
-_VERSIONS = {"support": 1, "topic": 1, "embed": 1}
+_VERSIONS = {"support": 2, "topic": 1, "embed": 1}
 """What the local judge answers. Raise a number when those answers change, to outdate the cache."""
 _EXTRA = ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers")
 _NAME_A_JUDGE = (
@@ -50,6 +51,8 @@ class LocalJudge(Judge):
 
     name = "local"
     can_write = False
+    batch_size = sys.maxsize
+    """A question is never split, since the length of the whole answer is weighed."""
 
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(models.WORKERS, thread_name_prefix="dagjudge-local")
@@ -103,7 +106,7 @@ class LocalJudge(Judge):
         if question.asks != "support":
             raise JudgeUnavailable(_REFUSAL)
         checker = await asyncio.to_thread(Checker, question)
-        return await self._run(question, [partial(checker.check, unit) for unit in question.units])
+        return await self._run(question, [partial(checker.check, c) for c in checker.claims])
 
     async def embed(self, embedding: Embedding) -> list[float]:
         """A vector of length 1 for the text. Texts that mean the same have close vectors."""

@@ -2,136 +2,169 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
+
+import regex
 
 from dagjudge.judges.local import claims, models
 from dagjudge.judges.local.evidence import Evidence, prose
-from dagjudge.judges.local.models import LARGER_JUDGE, MAX_TOKENS, Entailment, entailment
-from dagjudge.judges.local.text import is_english, missing_words, terms
+from dagjudge.judges.local.text import POLITE, is_english, missing_words, terms, words
 from dagjudge.judges.protocol import Choice, JudgeError, Question
 from dagjudge.model.values import brief, counted
 
-ENGLISH_WEIGHTS = {
-    "constant": 0.86,
-    "entailed": 0.19,
-    "contradicted": -0.1,
-    "new_words": -0.68,
-    "new_number": -0.57,
-    "read_in_full": -0.92,
+# The weights of logistic regressions, which `benchmarks/local_support.py --fit` fits.
+FEATURES = ("constant", "entailed", "contradicted", "words", "number", "name", "length")
+WEIGHTS = {
+    "short evidence": (-0.22, 0.34, -0.25, -1.63, -0.28, -0.12, 0.24),
+    "long evidence": (-0.01, 0.25, -0.07, -0.58, -0.65, -0.42, 1.61),
+    # No words are counted here, since a claim and its evidence may be in different languages.
+    "not English": (0, 0.67, 0, 0, 0, 0, 0),
 }
-"""A logistic regression, which `benchmarks/local_support.py --fit` fits."""
-MULTILINGUAL_WEIGHTS = {"entailed": 0.67}
-"""It has no word features, since the claim and its evidence may be in different languages."""
 
-_SMALL_TALK = (
+_LONG_ANSWER = 3
+"""More claims than this earn no further allowance, so padding cannot hide an invented fact."""
+_REFUSALS = (
     "Hello! Thank you for your question. Sorry about that. I do not know and cannot answer. "
     "The documents do not have this information. I am happy to help. I hope this helps. "
     "Please tell me if you have more questions. Have a nice day."
 )
-"""A sentence that follows from this text claims nothing, in whatever language it is."""
-_SURELY_SMALL_TALK = 0.75
-_LONGEST_SMALL_TALK = 100
-_LONGEST_UNIT = 2000
+_PLEASANTRIES = (
+    "Hello and welcome! Thank you, that is a great question and a good choice. I am sorry, I "
+    "understand how you feel. Don't worry, it is no problem. I have good news, and I am happy to "
+    "help. I wish you all the best, have fun, and we hope to see you soon."
+)
+_SMALL_TALK = 0.75
+"""The highest probability of a unit with small talk, which may hold a fact that goes unchecked."""
 _UNCHECKED = 0.55
 """A question passes, but only just, because it may take something false for granted."""
+_LONGEST_SMALL_TALK = 100
+_LONGEST_UNIT = 2000
+_NAME = regex.compile(r"(?<=[\w,] )\p{Lu}\w+")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Claim:
-    """What a unit claims, and the evidence that the model is shown with it."""
+    """What a unit claims, and the places of the evidence that the model is shown, closest first."""
 
     text: str
-    premise: str
     places: list[int]
-    """The places of the premise's sentences in the evidence, closest first."""
+    english: bool
     may_be_small_talk: bool
+    ceiling: float
+    tokens: int = 0
+    """How many the model has read for this claim."""
+
+    @property
+    def model(self) -> models.Encoder:
+        return models.load(models.ENGLISH if self.english else models.MULTILINGUAL)
+
+    def read(self, premise: str, hypothesis: str) -> models.Entailment:
+        result = models.entailment(self.model, premise, hypothesis)
+        self.tokens += result.tokens
+        return result
 
 
 class Checker:
-    """The evidence of one question, ready to check its units against."""
+    """The evidence of one question, and for each of its units a claim or an early answer."""
 
     def __init__(self, question: Question) -> None:
         if not question.units or {option.label for option in question.options} != {"yes", "no"}:
-            raise JudgeError(
-                "A question that asks support needs units, and the options yes and no."
-            )
-        shown = question.evidence
+            raise JudgeError("A question that asks support needs units, and options yes and no.")
+        shown, alone = question.evidence, len(question.units) == 1
         self.evidence = Evidence(value for name, value in shown.items() if name != "question")
         message = prose(shown["question"]) if shown.get("question") else ""
         self._asked = claims.what_was_asked(message)
         self._known = self.evidence.terms | terms(message)
-        self._units = question.units
+        self.claims = [self._claim(prose(unit), alone) for unit in question.units]
+        self._open = [claim for claim in self.claims if isinstance(claim, Claim)]
 
     def pairs(self) -> list[tuple[str, str]]:
         """The premise and the hypothesis of each claim that the model must check."""
-        return [(c.premise, c.text) for c in map(self.claim, self._units) if isinstance(c, Claim)]
+        return [(self.evidence.premise(claim.places), claim.text) for claim in self._open]
 
-    def claim(self, unit: object) -> Claim | Choice:
-        """The unit's claim, or the answer if its form leaves nothing for the model to check."""
-        if len(sentence := prose(unit)) > _LONGEST_UNIT:
+    def _claim(self, sentence: str, alone: bool) -> Claim | Choice:
+        if len(sentence) > _LONGEST_UNIT:
             raise JudgeError(
                 f"The local judge checks a unit of at most {_LONGEST_UNIT:,} characters, and "
-                f"{brief(sentence)} has {len(sentence):,}. {LARGER_JUDGE}"
+                f"{brief(sentence)} has {len(sentence):,}. {models.LARGER_JUDGE}"
             )
-        reply = claims.yes_or_no(sentence, alone=len(self._units) == 1)
+        reply, ceiling = claims.yes_or_no(sentence, alone=alone), 1.0
         if reply and self._asked:
             text = claims.with_question(reply, self._asked)
         elif (claimed := claims.claim_in(sentence, self._known)) is None:
             return _choice(1.0, "it claims nothing")
+        elif not words(text := claims.without_courtesy(claimed)):
+            return _choice(_SMALL_TALK, "it is small talk")
         elif reply:
             return _choice(_UNCHECKED, "not checked, since there is no question for it to answer")
-        elif claims.is_question(claimed):
+        elif claims.is_question(text):
             return _choice(_UNCHECKED, "not checked, since it is a question")
-        elif len(self._units) == 1 and claims.is_fragment(claimed, self._asked):
-            text = claims.with_question(claimed, self._asked)
         else:
-            text = claimed
+            ceiling = 1.0 if text == claimed else _SMALL_TALK
+            if alone and claims.is_fragment(claimed, self._asked):
+                text = claims.with_question(text, self._asked)
         places = self.evidence.closest(text)
-        may_be_small_talk = not reply and len(sentence) <= _LONGEST_SMALL_TALK
-        return Claim(text, self.evidence.premise(places), places, may_be_small_talk)
+        english = is_english(text, self.evidence.premise(places))
+        return Claim(text, places, english, not reply, ceiling)
 
-    def check(self, unit: object) -> tuple[Choice, int]:
-        """Whether the unit is supported or claims nothing, and how many tokens a model read."""
-        if isinstance(claim := self.claim(unit), Choice):
+    def check(self, claim: Claim | Choice) -> tuple[Choice, int]:
+        """Whether the claim is supported or is small talk, and how many tokens the model read."""
+        if isinstance(claim, Choice):
             return claim, 0
-        english = is_english(claim.text, claim.premise)
-        model = models.load(models.ENGLISH if english else models.MULTILINGUAL)
-        # Evidence such as a table of numbers takes many tokens for its size.
-        while len(claim.places) > 1 and len(model.tokens(claim.premise, claim.text)) > MAX_TOKENS:
-            places = claim.places[:-1]
-            claim = replace(claim, premise=self.evidence.premise(places), places=places)
-        supported, tokens = 0.0, 0
-        if claim.premise:
-            result = entailment(model, claim.premise, claim.text)
-            known = self.features(claim, result)
-            weights = ENGLISH_WEIGHTS if english else MULTILINGUAL_WEIGHTS
-            supported = _logistic(sum(weight * known[name] for name, weight in weights.items()))
-            tokens = result.tokens
-        if supported < 0.5 and claim.may_be_small_talk:
-            result = entailment(model, _SMALL_TALK, prose(unit))
-            tokens += result.tokens
-            if (idle := _logistic(result.entailed)) >= _SURELY_SMALL_TALK:
-                return _choice(idle, "it is small talk or a refusal"), tokens
-        return _choice(supported, *self._remarks(claim, english, supported)), tokens
+        supported, contradicted = self._weigh(claim)
+        # What the evidence contradicts is a claim, however polite it sounds.
+        if supported < 0.5 and claim.may_be_small_talk and not contradicted:
+            rest = claims.without_courtesy(claim.text, partial(self._is_pleasantry, claim))
+            is_short = len(claim.text) <= _LONGEST_SMALL_TALK
+            if not rest or (is_short and claim.read(_REFUSALS, claim.text).entailed > 1.1):
+                return _choice(_SMALL_TALK, "it is small talk or a refusal"), claim.tokens
+            if len(rest) < len(claim.text):
+                claim.text, claim.ceiling = rest, _SMALL_TALK
+                supported, _ = self._weigh(claim)
+        return _choice(supported, *self._remarks(claim, supported)), claim.tokens
 
-    def features(self, claim: Claim, result: Entailment) -> dict[str, float]:
-        """What is known about a claim, by the names that the weights have."""
-        new = terms(claim.text) - self.evidence.terms
-        return {
+    def features(self, claim: Claim) -> tuple[str, dict[str, float]]:
+        """Have the model read the claim. Gives the name of the weights to use, and the features."""
+        premise, places, text = self.evidence.premise, claim.places, claim.text
+        # Evidence such as a table of numbers takes many tokens for its size.
+        while places[1:] and len(claim.model.tokens(premise(places), text)) > models.MAX_TOKENS:
+            places.pop()
+        result, new = claim.read(premise(places), text), missing_words(text, self.evidence.terms)
+        kind = "short evidence" if self.evidence.is_short else "long evidence"
+        return kind if claim.english else "not English", {
             "constant": 1,
             "entailed": result.entailed,
             "contradicted": result.contradicted,
-            "new_words": math.log1p(len(new)),
-            "new_number": any(term[0].isdigit() for term in new),
-            # A model that was shown only part of the evidence is more often too strict.
-            "read_in_full": self.evidence.is_short,
+            "words": math.log1p(len(new)),
+            "number": any(word[0].isdigit() for word in new),
+            "name": any(name.casefold() in new for name in _NAME.findall(text)),
+            # Each further claim is another chance of a false alarm.
+            "length": math.log(min(len(self._open), _LONG_ANSWER)),
         }
 
-    def _remarks(self, claim: Claim, english: bool, supported: float) -> list[str]:
+    def _weigh(self, claim: Claim) -> tuple[float, bool]:
+        """The probability that the claim is supported, and whether it is clearly contradicted."""
+        if not claim.places:
+            return 0.0, False
+        kind, known = self.features(claim)
+        log_odds = sum(w * known[name] for name, w in zip(FEATURES, WEIGHTS[kind], strict=True))
+        return min(1 / (1 + math.exp(-log_odds)), claim.ceiling), known["contradicted"] > 2
+
+    def _is_pleasantry(self, claim: Claim, clause: str) -> bool:
+        """Whether a short clause that sounds friendly is close to a text of pleasantries."""
+        is_friendly = clause.endswith("!") or not POLITE.isdisjoint(words(clause))
+        is_plain = len(clause) <= _LONGEST_SMALL_TALK and not regex.search(r"\d", clause)
+        if not (claim.english and is_friendly and is_plain):
+            return False
+        return claim.read(_PLEASANTRIES, clause).entailed > -3.5  # Facts are mostly below -5.
+
+    def _remarks(self, claim: Claim, supported: float) -> list[str]:
         sentences, remarks = self.evidence.sentences, []
         if not sentences:
             return ["there is no evidence"]
-        if english and supported < 0.5 and (new := missing_words(claim.text, self.evidence.terms)):
+        new = missing_words(claim.text, self.evidence.terms)
+        if claim.english and supported < 0.5 and new:
             remarks.append(f"not in the evidence: {brief(', '.join(new), 100)}")
         if len(claim.places) < len(sentences):
             remarks.append(f"read {len(claim.places)} of {counted(len(sentences), 'sentence')}")
@@ -143,10 +176,6 @@ def likeliest(probabilities: Mapping[str, float], *remarks: str) -> Choice:
     label = max(probabilities, key=probabilities.__getitem__)
     reason = "; ".join([f"{label} with probability {probabilities[label]:.2f}", *remarks])
     return Choice(label, reason, probabilities)
-
-
-def _logistic(log_odds: float) -> float:
-    return 1 / (1 + math.exp(-log_odds))
 
 
 def _choice(supported: float, *remarks: str) -> Choice:

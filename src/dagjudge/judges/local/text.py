@@ -18,6 +18,25 @@ FUNCTION_WORDS = frozenset(
     wasn we well were what when where whereas whether which while who whom whose why will with
     within without would yes yet you your yours yourself""".split()  # noqa: SIM905
 )
+POLITE = frozenset(
+    """absolutely afraid alright amazing annoying apologies apologise apologize appreciate awesome
+    bother brilliant bye certainly cheers congratulations definitely delighted disappoint easy enjoy
+    excellent exciting fantastic fortunately friendly frustrating frustration glad gladly good
+    goodbye grateful great handy happily happy help helpful helps hesitate hope inconvenience indeed
+    kindly love lovely luck luckily naturally nice oh ok okay patience perfect please pleased
+    pleasure regards regret regrettably sad sadly sorry sure thank thankfully thanks trouble
+    understand understanding understood unfortunately upset welcome wish wishes wonderful worries
+    worry""".split()  # noqa: SIM905
+)
+"""Words of thanks, regret, praise and good will."""
+NO_FACT = POLITE | frozenset(
+    """anything ask asked asking assist assured best better check choice clears click completely
+    confirm contact dear easily explain feel find get go happen happened happens hate hear keep know
+    look make message mind need news note one problem question questions reach remember reminder
+    rest say see simply sincere sounds suggest tell thing things totally touch truly try use wait
+    waiting want""".split()  # noqa: SIM905
+)
+"""The polite words, words about the conversation itself, and verbs that fit any instruction."""
 _NUMERALS = "zero one two three four five six seven eight nine ten eleven twelve"
 _DIGITS = {word: str(number) for number, word in enumerate(_NUMERALS.split()) if word != "one"}
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -72,9 +91,9 @@ def terms(text: str) -> set[str]:
 
 
 def missing_words(text: str, known: set[str]) -> list[str]:
-    """The text's content words whose stems are not known, each once."""
-    new = (w for w in words(text) if w not in FUNCTION_WORDS and stem(w) not in known)
-    return list(dict.fromkeys(new))
+    """The text's words that may state a fact and whose stems are not known, each once."""
+    stating = (word for word in words(text) if word not in FUNCTION_WORDS and word not in NO_FACT)
+    return list(dict.fromkeys(word for word in stating if stem(word) not in known))
 
 
 def is_english(*texts: str) -> bool:
