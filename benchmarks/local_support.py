@@ -151,8 +151,7 @@ def claim_features(row: dict, kind: str) -> np.ndarray:
     found = [
         checker.features(claim)
         for claim in checker.claims
-        if isinstance(claim, support.Claim)
-        and "it is small talk" not in checker.check(claim)[0].reason
+        if isinstance(claim, support.Claim) and "small talk" not in checker.check(claim)[0].reason
     ]
     rows = [[known[name] for name in support.FEATURES] for its, known in found if its == kind]
     return np.array(rows, dtype=float).reshape(-1, len(support.FEATURES))

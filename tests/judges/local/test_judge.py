@@ -115,7 +115,7 @@ def test_the_allowance_for_length_has_a_limit_that_an_invented_fact_is_beyond(sc
 
 def test_a_clause_that_the_model_takes_for_a_pleasantry_is_left_out(scripted):
     [choice] = choose(support("Returns are free, Hello and welcome!"))
-    assert choice.reason.startswith("yes with probability 0.75; closest evidence")
+    assert choice.reason.startswith("yes with probability 0.55; closest evidence")
 
 
 def test_support_needs_units():

@@ -47,6 +47,8 @@ def supported(judge, sentence, context, question=None):
         (ENGLISH, "We ship to Canada.", "We ship to Mexico."),
         (ENGLISH, "Returns are free.", "Standard delivery is free."),
         (ENGLISH, "I'd be glad to help with that.", "I have sent your refund."),
+        (ENGLISH, "Returns are free, so please bear with us.", "We gladly price match!"),
+        (ENGLISH, "Good news, returns are free!", "Don't worry, it's safe!"),
         (ENGLISH, "일반 배송은 3일 걸립니다.", "일반 배송은 2주 걸립니다."),
         (KOREAN, "30일 안에는 무료로 반품할 수 있습니다.", "반품 비용은 5,000원입니다."),
         (KOREAN, "문의해 주셔서 감사합니다.", "사은품으로 모자를 드립니다."),

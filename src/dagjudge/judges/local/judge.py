@@ -60,9 +60,6 @@ class LocalJudge(Judge):
     def __reduce__(self) -> tuple[type["LocalJudge"], tuple[()]]:
         return type(self), ()
 
-    def __repr__(self) -> str:
-        return "LocalJudge()"
-
     def cannot_answer(self, need: JudgeNeed) -> str | None:
         if need.verb not in _VERSIONS:
             return _REFUSAL

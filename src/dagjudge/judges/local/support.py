@@ -35,9 +35,9 @@ _PLEASANTRIES = (
     "help. I wish you all the best, have fun, and we hope to see you soon."
 )
 _SMALL_TALK = 0.75
-"""The highest probability of a unit with small talk, which may hold a fact that goes unchecked."""
+"""The highest probability of a unit with polite words, among which a fact may go unchecked."""
 _UNCHECKED = 0.55
-"""A question passes, but only just, because it may take something false for granted."""
+"""A question, or what only the model takes for small talk, passes but is open to doubt."""
 _LONGEST_SMALL_TALK = 100
 _LONGEST_UNIT = 2000
 _NAME = regex.compile(r"(?<=[\w,] )\p{Lu}\w+")
@@ -118,9 +118,9 @@ class Checker:
             rest = claims.without_courtesy(claim.text, partial(self._is_pleasantry, claim))
             is_short = len(claim.text) <= _LONGEST_SMALL_TALK
             if not rest or (is_short and claim.read(_REFUSALS, claim.text).entailed > 1.1):
-                return _choice(_SMALL_TALK, "it is small talk or a refusal"), claim.tokens
+                return _choice(_UNCHECKED, "not checked, since it seems small talk"), claim.tokens
             if len(rest) < len(claim.text):
-                claim.text, claim.ceiling = rest, _SMALL_TALK
+                claim.text, claim.ceiling = rest, _UNCHECKED
                 supported, _ = self._weigh(claim)
         return _choice(supported, *self._remarks(claim, supported)), claim.tokens
 
@@ -155,9 +155,8 @@ class Checker:
         """Whether a short clause that sounds friendly is close to a text of pleasantries."""
         is_friendly = clause.endswith("!") or not POLITE.isdisjoint(words(clause))
         is_plain = len(clause) <= _LONGEST_SMALL_TALK and not regex.search(r"\d", clause)
-        if not (claim.english and is_friendly and is_plain):
-            return False
-        return claim.read(_PLEASANTRIES, clause).entailed > -3.5  # Facts are mostly below -5.
+        may_be = claim.english and is_friendly and is_plain
+        return may_be and claim.read(_PLEASANTRIES, clause).entailed > -1
 
     def _remarks(self, claim: Claim, supported: float) -> list[str]:
         sentences, remarks = self.evidence.sentences, []
