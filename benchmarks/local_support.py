@@ -135,10 +135,14 @@ def report(rows: list[dict]) -> None:
     speed = sum(len(sentences(row["actual_output"])) for row in rows) / (clock() - start)
     results = [run.case(row["id"]).results["groundedness"] for row in rows]
     assert all(result.status == "scored" for result in results)
-    truth, passed = labels(rows), np.array([result.passed for result in results])
-    print(f"  groundedness  {auc(rows, [result.score for result in results])}")
-    print(f"    fails {sum(~passed & ~truth)} of {sum(~truth)} bad answers", end="")
-    print(f" and passes {sum(passed & truth)} of {sum(truth)} good ones")
+    truth, scores = labels(rows), [result.score for result in results]
+    print(f"  groundedness  {auc(rows, scores)}")
+    for mark in (0.5, 0.6):
+        passed = np.array(scores) >= mark
+        print(
+            f"    at {mark} it fails {sum(~passed & ~truth)} of {sum(~truth)} bad answers", end=""
+        )
+        print(f" and passes {sum(passed & truth)} of {sum(truth)} good ones")
     print(f"    {speed:.1f} sentences a CPU second")
     print(f"  word overlap  {auc(rows, [overlap(row) for row in rows])}", flush=True)
 
