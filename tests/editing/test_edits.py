@@ -96,8 +96,8 @@ def test_imports_values_and_parameters_come_and_go():
         (M, "let b = 2", ""),
     ]:
         source = do(source, "add", at, text, sort)
-    source = do(do(source, "add", M, "n", "parameter"), "add", M, "k = 2", "parameter")
-    source = put(put(source, [*M, "parameter n"], "default", "[1]"), ["let a"], "value", "3")
+    source = put(do(source, "add", M, "n", "parameter"), [*M, "parameter n"], "default", "[1]")
+    source = put(do(source, "add", M, "k = 2", "parameter"), ["let a"], "value", "3")
     assert source.text.startswith(
         'import "x.dag" as x\n\nlet a = 3\n\n'
         "# The policy.\nmetric m(n = [1], k = 2) {\n  let b = 2\n\n"

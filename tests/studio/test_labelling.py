@@ -190,7 +190,7 @@ def test_an_example_of_a_grade_is_on_its_scale_and_warns_of_its_opposite(page, s
         'metric m {\n  geval tone: "How kind?" {\n'
         '    sees lower(output)\n    step "Read."\n  }\n}\n'
     )
-    judge.respond = lambda _: completion({"reason": "Bad.", "answer": "1"})
+    judge.respond = lambda _: completion({"reason": "Bad.", "score": 1})
     append_label("labels.jsonl", Label("rude", "yes", note="Blunt is fine."))
     visit(page, serve())
     press(page, "Run all cases")

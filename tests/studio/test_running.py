@@ -127,15 +127,14 @@ def test_nothing_is_paid_for_twice_over_a_restart(page, start, judge):
     assert len(judge.requests) == 2
 
 
-@pytest.mark.parametrize("status", [401, 503])
-def test_a_judge_that_is_down_stops_the_run_and_the_cause_stays(page, serve, judge, folder, status):
+def test_a_judge_that_is_down_stops_the_run_and_the_cause_stays(page, serve, judge, folder):
     cases = ({"id": str(n), "output": f"Thanks, {n}."} for n in range(300))
     (folder / "cases.jsonl").write_text("\n".join(map(json.dumps, cases)))
-    answer, judge.respond = judge.respond, lambda _: refusal(status, "No.", {"Retry-After": "0"})
+    answer, judge.respond = judge.respond, lambda _: refusal(401, "No.")
     visit(page, serve())
     press(page, "Run all cases")
-    expect(page.locator(".run [role=alert]")).to_contain_text(str(status))
-    assert len(judge.requests) < 300
+    expect(page.locator(".run [role=alert]")).to_contain_text("key is missing or wrong")
+    assert len(judge.requests) < 100
     expect(tally(page).last).to_contain_text("not judged")
     fill(page, "Pass mark", "0.9")
     expect(page.locator(".run [role=alert]")).to_contain_text("The run stopped.")

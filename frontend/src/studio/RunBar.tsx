@@ -108,7 +108,8 @@ export function RunBar({ job, listed, flips, isDiscreet, given, ...on }: Props) 
       )}
       {job.stopped && (
         <p class="fault" role="alert">
-          <b>The run stopped.</b> <Prose text={job.stopped} />
+          <b>The run stopped.</b> <Prose text={job.stopped} /> When the judge is back, run the cases
+          again. For another key or address, restart the studio; your edits are kept.
         </p>
       )}
       {job.since && <Working job={job} />}

@@ -1,5 +1,5 @@
-// Keeps each tab's draft twice: in the browser, which works while the studio is down, and with the
-// studio, which works when it comes back on another port.
+// Keeps each tab's draft with the studio, which may come back on another port, and until the studio
+// has it in the browser, which works while the studio is down.
 import { useState } from "preact/hooks";
 import { ask, token } from "./api";
 import type { Draft } from "./document";
@@ -27,7 +27,7 @@ export class Drafts {
   others = 0;
   readonly #prefix: string;
   #id: string = crypto.randomUUID();
-  #kept: string | undefined;
+  #draft: Draft | undefined;
   #sending: Promise<unknown> = Promise.resolve();
 
   constructor(file: string) {
@@ -53,35 +53,43 @@ export class Drafts {
     const isOwn =
       own &&
       (await claim(own, arrival?.type === "reload" ? { steal: true } : { ifAvailable: true }));
-    let id = isOwn && ids.includes(own) ? own : undefined;
+    this.#id = isOwn ? own : this.#id;
+    if (!isOwn) await claim(this.#id, {});
+    let id = ids.find((each) => each === this.#id);
     for (const other of ids) if (!id && (await claim(other, { ifAvailable: true }))) id = other;
-    this.#id = id ?? (isOwn ? own : this.#id);
-    if (!id && !isOwn) await claim(this.#id, {});
     sessionStorage.setItem(this.#prefix, this.#id);
     const held = (await navigator.locks.query()).held?.map(({ name }) => name);
     this.others = ids.filter((each) => !held?.includes(`${token} ${each}`)).length;
-    this.#kept = id && "unknown";
-    return found.find((each) => each.id === id)?.draft;
+
+    // A draft that is taken over gets this tab's id, since a tab of an earlier start may go on with it.
+    this.keep(found.find((each) => each.id === id)?.draft);
+    if (id && id !== this.#id) {
+      localStorage.removeItem(this.#prefix + id);
+      this.#sending = this.#sending.then(() => ask("keep_draft", { id, draft: null }));
+    }
+    return this.#draft && structuredClone(this.#draft);
   }
 
   keep(draft: Draft | undefined): void {
-    const content = draft && JSON.stringify({ ...draft, time: 0 });
-    if (content === this.#kept) return;
-    const json = draft ? JSON.stringify(draft) : null;
-    this.#kept = content;
-    // In order, and only the latest. While the studio is down, the browser's copy has to do.
-    this.#sending = this.#sending
-      .then(() => content === this.#kept && ask("keep_draft", { id: this.#id, draft: json }))
-      .catch(() => undefined);
-    if (json) localStorage.setItem(this.#prefix + this.#id, json);
-    else localStorage.removeItem(this.#prefix + this.#id);
+    const timeless = (own?: Draft) => JSON.stringify(own && { ...own, time: 0 });
+    if (timeless(draft) === timeless(this.#draft)) return;
+    const [key, json] = [this.#prefix + this.#id, draft ? JSON.stringify(draft) : null];
+    const latest = (this.#draft = parsed(json));
+    // In order, and only the latest. The browser's copy goes once the studio has its own.
+    const send = async () => {
+      if (latest === this.#draft) await ask("keep_draft", { id: this.#id, draft: json });
+      if (latest === this.#draft) localStorage.removeItem(key);
+    };
+    this.#sending = this.#sending.then(send, send).catch(() => undefined);
+    if (json) localStorage.setItem(key, json);
+    else localStorage.removeItem(key);
   }
 
   /** Takes the draft to a studio on another port, which cannot see this one's storage. */
   carryTo(address: string): void {
     const [studio] = address.match(/http:\/\/(127\.0\.0\.1|localhost):\d+\/#[\w-]+/) ?? [];
     if (!studio) throw new Error("This is not the address that `dagjudge studio` printed.");
-    const draft = localStorage.getItem(this.#prefix + this.#id) ?? "";
+    const draft = JSON.stringify(this.#draft ?? null);
     location.href = `${studio}&${new URLSearchParams({ [this.#id]: draft })}`;
   }
 }

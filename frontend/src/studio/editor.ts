@@ -132,16 +132,23 @@ export class Editor {
     return this.view.state.doc.toString();
   }
 
-  /** Replaces only the lines that differ, so that the cursor and the colours stay. */
+  /** Replaces only what differs, so that the cursor and the colours stay. */
   set text(text: string) {
     if (text === this.text) return;
     const old = linesOf(this.text);
     const offset = (line: number) => old.slice(0, line).join("").length;
-    const changes = hunksOf(old, linesOf(text)).map(({ from, to, lines }) => ({
-      from: offset(from),
-      to: offset(to),
-      insert: lines.join(""),
-    }));
+    const changes = hunksOf(old, linesOf(text)).map(({ from, to, lines }) => {
+      const [was, now] = [old.slice(from, to).join(""), lines.join("")];
+      let [start, end] = [0, 0];
+      const most = Math.min(was.length, now.length);
+      while (start < most && was[start] === now[start]) start++;
+      while (start + end < most && was.at(-1 - end) === now.at(-1 - end)) end++;
+      return {
+        from: offset(from) + start,
+        to: offset(to) - end,
+        insert: now.slice(start, now.length - end),
+      };
+    });
     this.view.dispatch({ changes, userEvent: "set" });
   }
 

@@ -100,7 +100,10 @@ class _Reader:
                     "let", name.text, line, inputs, map(self.statement, parameters or ())
                 )
             case syntax.Parameter(name=name, default=default):
-                inputs = {"name": self.name(name), "default": self.optional(default, name, " = ")}
+                inputs = {
+                    "name": self.name(name),
+                    "default": self.optional(default, name.span, " = "),
+                }
                 return self.form("parameter", name.text, line, inputs)
             case syntax.Test(title=title):
                 return self.form("test", title.constant or "", line, {})
@@ -108,7 +111,7 @@ class _Reader:
                 inputs = self.named(line, name) | self.settings(line, _METRIC_SETTINGS)
                 for on in edits.settings_of(line, "on")[:1]:
                     tool, conditions = on.clauses[-1].value, on.clauses[-1].conditions
-                    inputs["if"] = self.optional(next(iter(conditions), None), tool, " if ")
+                    inputs["if"] = self.optional(next(iter(conditions), None), tool.span, " if ")
                 parts = [*map(self.statement, parameters), *self.parts(line)]
                 return self.form("metric", name.text, line, inputs, parts)
             case syntax.Node(name=syntax.Name() as name, kind=kind):
@@ -123,7 +126,9 @@ class _Reader:
         is_question = bool(kind and "sees" in kind.settings)
         inputs = {"head": self.value(node.head, is_prose=is_question)}
         if node.reason or node.kind.text in ("verdict", "require"):
-            inputs["reason"] = self.optional(node.reason, node.head, " ", is_prose=True)
+            inputs["reason"] = self.optional(
+                node.reason, splicing.outer(self.source, node.head), " ", is_prose=True
+            )
         return inputs | self.settings(node, kind.settings if kind else ())
 
     def branch(self, branch: syntax.Branch) -> Form:
@@ -132,14 +137,14 @@ class _Reader:
         if isinstance(pattern, syntax.Label):
             inputs["option"] = self.value(pattern.text, is_prose=True)
             inputs["meaning"] = self.optional(
-                pattern.description, pattern.text, ": ", is_prose=True
+                pattern.description, pattern.text.span, ": ", is_prose=True
             )
         else:
             inputs["pattern"] = self.piece(pattern.span, syntax.Branch, "{} -> _")
         if isinstance(target, syntax.Node):
             inputs |= self.node(target)
         elif isinstance(target, syntax.Skip):
-            word = syntax.Syntax(SourceRange(target.span.start, target.span.start + len("skip")))
+            word = SourceRange(target.span.start, target.span.start + len("skip"))
             inputs["reason"] = self.optional(target.reason, word, " ", is_prose=True)
         label = edits.branch_label(branch, self.source)
         return self.form("branch", label, branch, inputs, kind=type(pattern).__name__.lower())
@@ -178,7 +183,9 @@ class _Reader:
         """The inputs for its values are named `NAME =`."""
         first, *others = line.clauses
         inputs = {f"{c.name.text} =": self.value(c.value, is_prose=True) for c in others if c.name}
-        why = self.optional(first.note, first.value, " ", is_prose=True)
+        why = self.optional(
+            first.note, splicing.outer(self.source, first.value), " ", is_prose=True
+        )
         return inputs | {"answer": self.value(first.value), "why": why}
 
     def setting(self, owner: edits.Owner, name: str, line: syntax.Setting | None) -> Input:
@@ -235,22 +242,21 @@ class _Reader:
     def optional(
         self,
         written: syntax.Expression | None,
-        after: syntax.Syntax,
+        after: SourceRange,
         gap: str,
         is_prose: bool = False,
     ) -> Input:
-        """A value that follows another one and a `gap`, and that an empty text removes."""
-        start, shown = (
-            splicing.outer(self.source, after).end,
-            written and self.value(written, is_prose),
+        """A value that comes after a span and a `gap`, and that an empty text removes."""
+        shown = written and self.value(written, is_prose)
+        span = SourceRange(
+            after.end, splicing.outer(self.source, written).end if written else after.end
         )
-        end = splicing.outer(self.source, written).end if written else start
 
         def write(text: str) -> Source:
             if shown and text.strip():
                 return shown.write(text)
             new = text.strip() and gap + (_spelt(text) if is_prose else splicing.expression(text))
-            return splicing.replace(self.source, SourceRange(start, end), new)
+            return splicing.replace(self.source, span, new)
 
         return Input(shown.text, shown.is_prose, write) if shown else Input("", is_prose, write)
 

@@ -124,6 +124,7 @@ class Judging:
         hooks = {"on_step": progress.on_step, "on_call": progress.on_call} if asks else {}
         scoring = await asyncio.to_thread(self.scoring, [sheet.rule], offline=not asks, **hooks)
         judges, name = scoring.judges, sheet.rule.name
+        judges.budget.gives_up = asks
 
         async def judge(index: int, case: Case) -> CaseResult:
             scored = await scoring.score(case, {name: sheet.rule}, index)
