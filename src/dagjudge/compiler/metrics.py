@@ -122,7 +122,7 @@ class _MetricCompiler:
             unit and unit[0],
             start,
             threshold,
-            judge and judge.text,
+            judge.text if judge else None,
             language,
         )
 
@@ -146,7 +146,7 @@ class _MetricCompiler:
         )
         lets = [line for line in self.written.body if isinstance(line, syntax.Let)]
         compiled = NodePass(self.nodes, resolver, lets, find, chain)
-        unit = self.per_unit and compile_per_unit(self.per_unit, compiled.resolver)
+        unit = compile_per_unit(self.per_unit, compiled.resolver) if self.per_unit else None
         compiled.compile(order)
         return compiled, unit
 

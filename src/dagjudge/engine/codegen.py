@@ -11,7 +11,7 @@ value, key and name from a rule file is reached through such a name, and never b
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from types import SimpleNamespace
@@ -272,7 +272,10 @@ def _noted(scope: Scope, value: Any) -> Any:
 def _helpers() -> Mapping[str, Any]:
     from dagjudge.model.case import ToolCall, Turn  # Pydantic stays out of `dagjudge check`.
 
-    records = {ToolCall: {"result", *ToolCall.model_fields}, Turn: set(Turn.model_fields)}
+    records: Mapping[type, Collection[str]] = {
+        ToolCall: {"result", *ToolCall.model_fields},
+        Turn: set(Turn.model_fields),
+    }
 
     def item(owner: Any, key: Any, path: paths.Item) -> Any:
         if type(key) is str:

@@ -93,7 +93,8 @@ class Walk(WalkState):
         return (outer or own) if metric.source.name.startswith("std/") else (own or outer)
 
     async def measure(self, threshold: float) -> Result:
-        self.threshold, reported = threshold, {}
+        self.threshold = threshold
+        reported: dict[str, Result] = {}
         if names := self.definition.reported:
             jobs = [self.outcome(), *map(self.result, names)]
             outcome, *extras = await settle(jobs, concurrently=self.waits)

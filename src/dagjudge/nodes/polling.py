@@ -15,7 +15,7 @@ from dagjudge.model.values import DECIMALS
 from dagjudge.resolver.settings import NodeContext
 
 if TYPE_CHECKING:
-    from dagjudge.engine.walker import Walk
+    from dagjudge.engine.scope import WalkState
 
 MAX_VOTES = 99
 
@@ -49,7 +49,7 @@ class Poll:
         return cls(read_votes(context), settings.share("confidence"), name, bool(unsure))
 
     async def decide(
-        self, question: Question, walk: Walk, judge: str | None, answers: Sequence[Answer]
+        self, question: Question, walk: WalkState, judge: str | None, answers: Sequence[Answer]
     ) -> None:
         """Fill in one answer for each unit, or the only one. It stays None where votes tie."""
         await self._vote(question, walk, judge, answers)
@@ -72,7 +72,7 @@ class Poll:
         return answer.answer is None or answer.confidence < (self.confidence or 0)
 
     async def _vote(
-        self, question: Question, walk: Walk, name: str | None, answers: Sequence[Answer]
+        self, question: Question, walk: WalkState, name: str | None, answers: Sequence[Answer]
     ) -> None:
         judge = walk.judge(name)
         ballots: list[list[Choice]] = [[] for _ in answers]

@@ -51,7 +51,7 @@ def _among(waiting: list[ToolCall], call: ToolCall, messages: Any, given: Any) -
     same = [each for each in waiting if (each.name, each.arguments) == (call.name, call.arguments)]
     if len(same) > 1 and not isinstance(given, list | tuple):
         read = [m for m in read_turns(as_list(messages) or (), keep=Turn) if isinstance(m, dict)]
-        requests = next((m["tool_calls"] for m in reversed(read) if m.get("tool_calls")), [])
+        requests: Any = next((m["tool_calls"] for m in reversed(read) if m.get("tool_calls")), [])
         ids = [request.get("id") for request in requests if "output" not in request]
         if len(ids) == len(waiting) and (id := call_fields(given).get("id")) and id in ids:
             return next((each for each in same if each is waiting[ids.index(id)]), same[-1])

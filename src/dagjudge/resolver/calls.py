@@ -80,7 +80,8 @@ def resolve_call(resolver: Resolver, written: syntax.Call) -> Expression:
 
 def _type_given(function: Function, arguments: Sequence[Expression]) -> types.Type:
     if function.built_in and function.name in ("first", "last") and arguments:
-        return types.union([arguments[0].type.item or types.ANY, types.NULL])
+        item = arguments[0].type.item or types.ANY
+        return replace(item, kinds=item.kinds | types.NULL.kinds)
     return function.gives
 
 

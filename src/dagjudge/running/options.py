@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from functools import cache
 from typing import Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar, cast
 
 from dagjudge.errors import DagjudgeError, suggest
@@ -13,7 +12,9 @@ from dagjudge.model.run import Run
 
 FilePath = str | os.PathLike[str]
 Keywords = ParamSpec("Keywords")
-First, Second, Value = TypeVar("First"), TypeVar("Second"), TypeVar("Value")
+First = TypeVar("First")
+Second = TypeVar("Second")
+Value = TypeVar("Value")
 
 _JUDGING, _READING, _TASK, _OUTPUT = "Judging", "Reading cases", "The application", "Output"
 _ELSEWHERE = {
@@ -152,7 +153,6 @@ class RunOptions(ScorerOptions):
                 raise DagjudgeError(f"`{name}` must be {form}, not {given!r}.")
 
 
-@cache
 def flags_of(options: type[ScorerOptions]) -> Mapping[str, Flag | None]:
     """Each option, with its flag if the command line offers it."""
     return {option.name: option.metadata.get("flag") for option in fields(options)}
