@@ -10,7 +10,6 @@ import asyncio
 import json
 import subprocess
 import sys
-import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,7 +18,7 @@ import airline_by_hand
 from policy_speed import POLICY, proposals
 
 ROUNDS, CLIENTS = 10, 8
-BATCH, CHECKPOINTS = 250, (20_000, 200_000)
+BATCH, CHECKPOINTS = 250, (20_000, 100_000, 200_000)
 JSON = {"Content-Type": "application/json"}
 BARE = """
 import asyncio, json
@@ -137,14 +136,11 @@ async def send_traces(url, process):
                 sizes.append(megabytes(process))
                 rate = sent / cpu_seconds(process)
                 print(f"After {sent:,} traces: {sizes[-1]:.0f} MB, {rate:.0f} a second", flush=True)
-    print(f"Memory ratio {sizes[1] / sizes[0]:.2f}")
+    print(f"Memory ratio {sizes[-1] / sizes[0]:.2f}")
 
 
 def memory(_):
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        started(*SERVE, "--out", f"{folder}/live.jsonl") as server,
-    ):
+    with started(*SERVE, "--metric", "lookup") as server:
         asyncio.run(send_traces(*server))
 
 
