@@ -287,3 +287,18 @@ def test_any_text_gives_a_verdict(monkeypatch):
         text = "".join(chance.choices(pieces, k=chance.randrange(12)))
         assert math_answer(text, "777").value is False
         assert multiple_choice(text, "D", CITIES).value is False
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("The answer is 5 Million.", 5_000_000),
+        ("About 5 hundred people", 500),
+        ("It is 5 hundred thousand.", 500_000),
+        ("She earns 5 lakh rupees.", 500_000),
+        ("So it is 5 squared.", 25),
+    ],
+)
+def test_a_word_that_changes_the_value_is_no_unit(text, value):
+    assert math_answer(text, value).value
+    assert not math_answer(text, 5).value

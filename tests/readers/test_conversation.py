@@ -314,3 +314,19 @@ def test_a_turn_that_an_earlier_release_stored_is_restored_as_it_was():
     turns = [{"role": "shell_call", "content": "", "action": {"commands": ["ls"]}}]
     stored = {"tools_called": [], "turns": [*turns, {"role": "assistant", "content": ""}]}
     assert plain(Case.restore(stored).stored()) == stored
+
+
+def test_a_call_in_tags_is_a_call_in_any_message():
+    def turns(text):
+        return [{"role": "user", "content": "Go"}, {"role": "assistant", "content": text}]
+
+    case = Case(turns=turns('On it.\n<tool_call>\n{"name": "rm", "arguments": {}}\n</tool_call>'))
+    assert (case.turns[1].content, case.tools_called[0].name) == ("On it.", "rm")
+    assert Case(turns=turns("Qwen writes <tool_call> tags.")).tools_called == []
+    with pytest.raises(ValueError, match="is not read"):
+        Case(turns=turns("<tool_call><function=rm></function></tool_call>"))
+
+
+def test_the_result_of_an_mcp_tool_says_whether_it_failed():
+    calls = [{"name": "rm", "output": {"content": [], "isError": each}} for each in (True, False)]
+    assert [call.failed for call in Case(tools_called=calls).tools_called] == [True, False]

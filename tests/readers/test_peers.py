@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from contextlib import suppress
 
 import pytest
 
@@ -281,3 +282,24 @@ def test_a_transcript_with_a_line_that_is_not_read_gives_no_case(read):
     for line, cause in ((json.dumps(unknown), "`warp` .* on line 2"), ('{"type": "resp', "line 2")):
         with pytest.raises(CaseError, match=cause):
             read("a.jsonl", f"{start}\n{line}\n")
+
+
+@pytest.mark.parametrize(
+    "documents",
+    [
+        [{"testCases": [{"input": "[DEEPEVAL:IMAGE:a]", "imagesMapping": 5}]}],
+        [{"type": "response_item", "payload": {"content": "Hi"}}],
+        [{"turns": [{"role": "assistant", "tool_calls": [{"name": "a", "final_answer_text": 5}]}]}],
+        [
+            {
+                "resourceSpans": [
+                    {"scopeSpans": [{"spans": [{"name": "a", "startTimeUnixNano": 10**400}]}]}
+                ]
+            }
+        ],
+    ],
+)
+def test_a_malformed_file_gives_a_message(read, documents):
+    with suppress(CaseError):
+        [row] = read("a.json", "\n".join(map(json.dumps, documents)))
+        assert row.message.startswith("a.json, line 1: ")

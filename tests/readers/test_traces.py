@@ -405,3 +405,21 @@ def test_the_root_of_a_langsmith_trace_alone_does_not_show_that_no_tool_ran(read
         "It is paid.",
         None,
     )
+
+
+def test_text_that_a_tracer_hid_is_not_judged():
+    attributes = {
+        "openinference.span.kind": "LLM",
+        "llm.input_messages.0.message.content": "Where?",
+        "llm.output_messages.0.message.content": "__REDACTED__",
+    }
+    case = Case(spans=[{"name": "ask", "attributes": attributes}])
+    assert (case.input, case.output, case.turns, case.tools_called) == ("Where?", None, None, [])
+    assert "hid the text" in case.why_absent("output")
+
+
+def test_a_malformed_message_in_a_span_is_named():
+    said = '[{"role": "assistant", "tools_called": 5}]'
+    attributes = {"gen_ai.operation.name": "chat", "gen_ai.output.messages": said}
+    case = Case(spans=[{"name": "ask", "attributes": attributes}])
+    assert "The span `ask` was not understood" in case.why_absent("tools_called")

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
 from importlib.util import find_spec
+from math import prod
 from string import ascii_uppercase
 from threading import Lock
 from typing import Any
@@ -34,19 +35,21 @@ _ANSWER_IS = (
     r"""(?:(?:about|approximately|therefore|probably|options?|choice) )?"?)"""
 )
 
-_SCALES = {"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+_SCALES |= {"trillion": 10**12, "lakh": 10**5, "crore": 10**7}
+_SCALE = f"(?i:{'|'.join(_SCALES)})"
 _DIGITS = r"(?:\d{1,3}(?:[, ]\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+"
 _UNIT = r"(?:st|nd|rd|th|[ap]m|[kmc]m|[km]g|ml|lbs?|oz|ft|mph|min|hrs?|[a-z]{4,})\b"
 _PLAIN = rf"""(?x)
     (?P<sign>[+-]?) (?: (?P<whole>\d+) \ (?=\d+/) )? (?P<digits>{_DIGITS})
     (?: \ ?/\ ? (?P<divisor>(?=[\d.,]*[1-9])(?:{_DIGITS})) | [eE](?P<power>[+-]?\d{{1,3}}) )?
-    \ ?(?: (?P<scale>{"|".join(_SCALES)}) | (?P<percent>%|per\ ?cent) )?
+    \ ?(?P<scale>(?:\ ?{_SCALE})*) (?P<percent>%|(?i:per\ ?cent))?
     (?:\ ?{_UNIT}|\ [mgshL](?:/[sh])?)?
 """
 _FUNCTION = r"(?:sqrt|pi|sin|cos|tan|log|ln|exp)(?![a-z])"
 _TERM = rf"""(?:
     (?:\d+\ (?=\d+/\d))? (?>{_DIGITS}) (?:[,:]\d+)* (?:[eE][+-]?\d+)?
-    (?:\ ?(?:%|per\ ?cent|{"|".join(_SCALES)}))?
+    (?:\ ?(?:%|(?i:per\ ?cent)|{_SCALE}))*
   | \\[A-Za-z]+ | {_FUNCTION} | [√π∞] | (?<=\d)(?!{_UNIT})[a-z]{{2,3}}(?![a-z])
   | (?<![A-Za-z'’])[A-Za-z](?![A-Za-z'’]) | \{{(?:[^{{}}]|\{{[^{{}}]*\}})*\}}
   | \((?![^()]*(?<![\\a-z])(?!{_FUNCTION})[a-z]{{3}})[^()\n]+\)
@@ -150,6 +153,7 @@ def _values_in(value: Any) -> list[str]:
     text = re.sub(r"\$\$([^$]+)\$\$", r"\\[\1\\]", _visible(value))
     text = re.sub(r"(?<![\\\d])\$(?! )([^$\n]+)(?<![ \\])\$(?!\d)", r"\\(\1\\)", text)
     text = re.sub(r"\\?[$€£¥₩₹]", "", re.sub(r"\b[Nn]egative (?=\$?\d)", "-", text))
+    text = re.sub(r"(?<=\d) (?:(squared)|cubed)\b", lambda m: "^2" if m[1] else "^3", text)
     # GSM8K's notes of a calculator, and a last remark in brackets, are no answers.
     text = re.sub(r"<<[^<>]*>>|(\d(?: [a-z]{3,})?) \([^()]*\)\.?\Z", r"\1", text)
     marked = [each for each in _enclosed(text) if each]
@@ -222,7 +226,8 @@ def _number(formula: str) -> tuple[Fraction, bool] | None:
     top, bottom = (Fraction(re.sub("[, ]", "", parts[n] or "1")) for n in ("digits", "divisor"))
     value = (int(parts["whole"] or 0) + top / bottom) * Fraction(10) ** int(parts["power"] or 0)
     sign = -1 if parts["sign"] == "-" else 1
-    return sign * value * _SCALES.get(parts["scale"], 1), bool(parts["percent"])
+    scale = prod(_SCALES[word.lower()] for word in re.findall(_SCALE, parts["scale"]))
+    return sign * value * scale, bool(parts["percent"])
 
 
 def _fraction(parts: re.Match[str]) -> str:
@@ -283,8 +288,9 @@ def _options(choices: Sequence[Any] | Mapping[Any, Any] | None) -> dict[str, str
     """The normalized text of each option by its letter. Unknown options have no text."""
     if choices is None:
         return dict.fromkeys("ABCDEFGHIJ", "")
-    if isinstance(choices, Mapping) and choices.keys() == {"label", "text"}:  # As in ARC.
-        choices = dict(zip(choices["label"], choices["text"], strict=True))
+    match choices:
+        case {"label": [*labels], "text": [*texts]} if len(labels) == len(texts):  # As in ARC.
+            choices = dict(zip(labels, texts, strict=True))
     if not 1 < len(choices) <= len(ascii_uppercase):
         raise ValueError(f"`choices` must have 2 to 26 options, not {len(choices):,}.")
     pairs = choices.items() if isinstance(choices, Mapping) else zip(ascii_uppercase, choices)  # noqa: B905

@@ -11,7 +11,6 @@ from dagjudge.functions.data import difference, identity, read_as
 from dagjudge.functions.interface import Explained
 from dagjudge.functions.text import comparable
 from dagjudge.model.values import brief, counted
-from dagjudge.readers.alternatives import fits
 
 _MOST_NAMED = 8
 
@@ -144,8 +143,20 @@ def _is_right(call: Any, expected: Any, arguments: bool | None) -> bool:
     if not _compares_arguments(expected, arguments):
         return True
     if hasattr(expected, "alternatives"):
-        return fits(call.arguments, expected.alternatives, identity)
+        return _fits(call.arguments, expected.alternatives)
     return identity(call.arguments) == identity(expected.arguments)
+
+
+def _fits(given: Any, wanted: Any) -> bool:
+    """Whether a value is right. In BFCL a key lists its right values, and "" makes it optional."""
+    if isinstance(wanted, Mapping) and all(isinstance(v, list) for v in wanted.values()):
+        if not isinstance(given, Mapping) or given.keys() - wanted.keys():
+            return False
+        lacks = any(values and "" not in values for k, values in wanted.items() if k not in given)
+        return not lacks and all(any(_fits(given[k], v) for v in wanted[k]) for k in given)
+    if isinstance(wanted, list) and isinstance(given, list) and len(wanted) == len(given):
+        return all(map(_fits, given, wanted))
+    return identity(given) == identity(wanted)
 
 
 def _wrong_arguments(

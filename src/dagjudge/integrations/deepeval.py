@@ -21,7 +21,7 @@ from dagjudge.model import case as model
 from dagjudge.model.result import Result, passes
 from dagjudge.model.values import as_text, brief
 from dagjudge.readers.case import Case, make_case
-from dagjudge.readers.messages.frameworks import mcp_calls, with_deepeval_images
+from dagjudge.readers.messages.frameworks import with_deepeval_images
 from dagjudge.running.options import ScorerOptions
 
 __all__ = ["as_function", "as_metric"]
@@ -143,7 +143,7 @@ def _case_of(test_case: LLMTestCase | ConversationalTestCase) -> Case:
 def _used(exchange: LLMTestCase | Turn) -> dict[str, Any]:
     chunks, calls = exchange.retrieval_context, exchange.tools_called
     if exchange.mcp_tools_called is not None:
-        calls = [*(calls or ()), *mcp_calls(exchange.mcp_tools_called)]
+        calls = [*(calls or ()), *exchange.mcp_tools_called]
     return {
         "retrieval_context": chunks and [getattr(chunk, "context", chunk) for chunk in chunks],
         "tools_called": calls,

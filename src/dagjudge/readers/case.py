@@ -20,12 +20,11 @@ from dagjudge.errors import suggest
 from dagjudge.model.case import CaseData, CaseError, MetricCall, Turn
 from dagjudge.model.spans import Span, parent_positions
 from dagjudge.model.values import describe, plain
-from dagjudge.readers.alternatives import with_alternatives
 from dagjudge.readers.conversation import Turns, restored_turn
 from dagjudge.readers.derived import REPLIES, derive, has_derived_calls, why_not_derived
 from dagjudge.readers.lists import Texts, as_list
 from dagjudge.readers.messages.values import may_be_response
-from dagjudge.readers.tool_calls import AnyCall, ToolCalls, restored_calls, tool_names
+from dagjudge.readers.tool_calls import ExpectedCalls, ToolCalls, restored_calls, tool_names
 from dagjudge.readers.traces.exports import read_spans
 
 
@@ -75,11 +74,6 @@ def as_spans(value: Any) -> list[Span] | None:
     return read_spans(items)
 
 
-def _expected_calls(value: Any) -> list[Any] | None:
-    items = as_list(value)
-    return items and [with_alternatives(item) for item in items]
-
-
 def _tool_names(value: Any) -> list[str] | None:
     return None if value is None else tool_names(value)
 
@@ -102,7 +96,7 @@ class Case(CaseData):
     context: Texts = None
     retrieval_context: Texts = None
     tools_called: ToolCalls = None
-    expected_tools: Annotated[list[AnyCall] | None, BeforeValidator(_expected_calls)] = None
+    expected_tools: ExpectedCalls = None
     tools: Annotated[list[str] | None, BeforeValidator(_tool_names)] = None
     turns: Turns = None
     spans: Annotated[list[Span] | None, BeforeValidator(as_spans)] = None
@@ -224,8 +218,10 @@ def make_case(fields: Mapping[str, Any]) -> Case:
     return case
 
 
-def explain(error: ValidationError) -> str:
-    """The first problem as a sentence that starts with the field's path."""
+def explain(error: ValueError) -> str:
+    """The error's message. Of Pydantic's, the first problem, which starts with the field's path."""
+    if not isinstance(error, ValidationError):
+        return str(error)
     problem = error.errors()[0]
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in problem["loc"])
     path = "".join(steps).removeprefix(".")

@@ -8,8 +8,6 @@ from itertools import chain, islice
 from math import inf
 from typing import Any
 
-from pydantic import ValidationError
-
 from dagjudge.errors import suggest
 from dagjudge.model.case import CaseError, MetricCall
 from dagjudge.model.values import describe
@@ -122,14 +120,11 @@ class Dataset:
     def _case_with_evaluators(self, row: dict[str, Any], number: str) -> Case:
         try:
             entries = as_list(row.pop("evaluators")) or ()
-            calls = [call for entry in entries for call in self._evaluator(entry)]
+            calls = [c for entry in entries for c in pydantic_evals.metric_calls(entry, self._warn)]
         except ValueError as error:
             raise CaseError(f"field `evaluators`: {error}") from None
         case = self._reader.case(row, number)
         return case.replace(metrics=[*(case.metrics or ()), *calls]) if calls else case
-
-    def _evaluator(self, entry: Any) -> list[MetricCall]:
-        return pydantic_evals.metric_calls(entry, self._warn)
 
     def _read_settings(self, settings: Mapping[str, Any]) -> None:
         for key, entries in settings.items():
@@ -144,14 +139,13 @@ class Dataset:
             for entry in as_list(entries) or ():
                 try:
                     if key == "evaluators":
-                        self.metrics += self._evaluator(entry)
+                        self.metrics += pydantic_evals.metric_calls(entry, self._warn)
                     elif key == "metrics":
                         self.metrics.append(read_metric_call(entry))
                     elif key == "report_evaluators":
                         self.report_evaluators.append(pydantic_evals.as_written(entry))
                 except ValueError as error:
-                    cause = explain(error) if isinstance(error, ValidationError) else error
-                    self.unmapped.append(sentence(f"In `{key}`, {cause}"))
+                    self.unmapped.append(sentence(f"In `{key}`, {explain(error)}"))
 
     def _check_columns(self, mapping: Mapping[str, str]) -> None:
         """Refuses what would be wrong with every row, before any of them is judged."""

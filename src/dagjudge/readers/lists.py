@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from collections.abc import Mapping, Set
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from typing import Annotated, Any
 
@@ -14,6 +15,9 @@ from dagjudge.model.media import Media
 from dagjudge.model.values import as_text, brief, describe
 from dagjudge.readers.limits import check_depth, parse_json
 from dagjudge.readers.names import fold
+
+MALFORMED = (AttributeError, LookupError, OverflowError, TypeError)
+"""What a format's reader raises if the inside of what it recognised is not as the format says."""
 
 _CHUNK_KEYS = (
     *("pagecontent", "text", "content", "chunk", "chunktext", "passage", "context"),
@@ -118,6 +122,22 @@ def _is_faithful(node: ast.AST) -> bool:
 def looks_structured(cell: str) -> bool:
     """Whether the cell starts as a list or a map does."""
     return cell.lstrip().startswith(("[", "{"))
+
+
+def cell_data(value: Any) -> Any:
+    """The list or map that a cell holds as text. Any other value stays as it is."""
+    if isinstance(value, str) and looks_structured(value):
+        with suppress(ValueError):
+            return structure(value)
+    return value
+
+
+def parsed(value: Any) -> Any:
+    """The list, map or text that travels as JSON text. Any other value stays as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
+        with suppress(ValueError):
+            return parse_json(value)
+    return value
 
 
 def with_decimal_point(cell: str) -> str:

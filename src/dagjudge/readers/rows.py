@@ -3,18 +3,22 @@
 import re
 import warnings
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any
-
-from pydantic import ValidationError
 
 from dagjudge.model.case import CaseError
 from dagjudge.model.spans import Span, as_own
 from dagjudge.readers.case import Case, as_spans, explain, make_case, read_metric_call
 from dagjudge.readers.columns import MISSING, ColumnMap, check_mapping, lay_out, reach
-from dagjudge.readers.lists import as_list, looks_structured, pieces, structure, with_decimal_point
-from dagjudge.readers.messages.frameworks import mcp_calls
+from dagjudge.readers.lists import (
+    MALFORMED,
+    as_list,
+    cell_data,
+    looks_structured,
+    pieces,
+    structure,
+    with_decimal_point,
+)
 from dagjudge.readers.names import fold
 from dagjudge.readers.peers import layouts
 from dagjudge.readers.tool_calls import tools_in
@@ -68,10 +72,8 @@ class RowReader:
         try:
             return convert(row, self._mapped, self._warn) if convert else row
         except ValueError as error:
-            raise CaseError(
-                explain(error) if isinstance(error, ValidationError) else error
-            ) from None
-        except (AttributeError, TypeError) as error:
+            raise CaseError(explain(error)) from None
+        except MALFORMED as error:
             raise CaseError(f"the row is malformed: {error}") from None
 
     def case(self, row: Mapping[Any, Any], default_id: str | None = None) -> Case:
@@ -126,10 +128,11 @@ class RowReader:
         """The fields that come from columns which also go to `metadata`."""
         for field, column in layout.fallbacks.items():
             value = row[column]
-            if field == "turns":
-                value = _conversation(value)
+            if field == "turns":  # Such a column may as well hold an id or a text.
+                value = _conversation(cell_data(value))
             elif field == "tools":
-                value = _tools(str(column), value)
+                key = "request" if fold(str(column)) == "request" else "tools"
+                value = tools_in({key: cell_data(value)}) or None
             if not _is_absent(value):
                 fields[field] = value
                 self.read_from.setdefault(field, str(column))
@@ -139,11 +142,8 @@ class RowReader:
                         f"its keys, add `--map expected_output={column}.KEY`."
                     )
         if calls := row.get("mcp_tools_called") or row.get("mcpToolsCalled"):  # DeepEval
-            calls = structure(calls) if isinstance(calls, str) else calls
-            fields["tools_called"] = [
-                *(as_list(fields.get("tools_called")) or ()),
-                *mcp_calls(calls),
-            ]
+            calls = as_list(structure(calls) if isinstance(calls, str) else calls) or ()
+            fields["tools_called"] = [*(as_list(fields.get("tools_called")) or ()), *calls]
 
     def with_own_attributes(self, trace: Any) -> list[Span]:
         """The spans of a trace, with the attributes that `--map span.…` names made readable."""
@@ -205,36 +205,16 @@ def _is_absent(value: Any) -> bool:
 
 def _messages(value: Any) -> list[Any] | None:
     """Ragas keeps a conversation where it keeps a question: in `user_input`."""
-    if isinstance(value, str) and value.lstrip().startswith("["):
-        try:
-            value = structure(value)
-        except ValueError:
-            return None
-    if isinstance(value, list) and all(
-        "content" in item if isinstance(item, Mapping) else hasattr(item, "content")
-        for item in value
-    ):
-        return value
-    return None
+    items = value if isinstance(value := cell_data(value), list) else []
+    held = ("content" in i if isinstance(i, Mapping) else hasattr(i, "content") for i in items)
+    return items if all(held) else None
 
 
 def _conversation(value: Any) -> list[Any] | None:
-    """The value if it is a list of messages. Such a column may as well hold an id or a text."""
-    if isinstance(value, str) and value.lstrip().startswith("["):
-        with suppress(ValueError):
-            value = structure(value)
     match value:
         case [{"from": _, "value": _} | {"role": _}, *_]:
             return list(value)
     return None
-
-
-def _tools(column: str, value: Any) -> list[str] | None:
-    """The names of the tools that a column defines. Such a column may as well hold other data."""
-    if isinstance(value, str) and looks_structured(value):
-        with suppress(ValueError):
-            value = structure(value)
-    return tools_in({"request" if fold(column) == "request" else "tools": value}) or None
 
 
 def names_metrics(value: Any, row: Mapping[Any, Any]) -> bool:

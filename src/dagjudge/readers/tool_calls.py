@@ -8,8 +8,7 @@ from pydantic import BeforeValidator
 
 from dagjudge.model.case import ToolCall
 from dagjudge.model.values import brief, describe
-from dagjudge.readers.limits import parse_json
-from dagjudge.readers.lists import as_data, as_list
+from dagjudge.readers.lists import as_data, as_list, parsed
 from dagjudge.readers.names import fold, is_bookkeeping, refuse_slips, renamed, spellings
 
 UNRECORDED = {"arguments_recorded": False}
@@ -91,13 +90,9 @@ def _take(call: dict[str, Any], field: str, keys: set[str]) -> None:
 
 def as_arguments(value: Any) -> Any:
     """A map where there is one. Text that holds none is kept: the model really sent it."""
-    if isinstance(value, str):
-        if value.strip() in ("", "null"):
-            return {}
-        with suppress(ValueError):
-            if isinstance(parsed := parse_json(value), dict):
-                return parsed
-    return dict(value) if isinstance(value, Mapping) else value
+    if isinstance(value, str) and value.strip() in ("", "null"):
+        return {}
+    return dict(data) if isinstance(data := parsed(value), Mapping) else value
 
 
 def reports_failure(data: Mapping[str, Any]) -> bool:
@@ -125,8 +120,11 @@ def _has_unread_arguments(call: Mapping[str, Any]) -> bool:
 
 
 def says_error(output: Any) -> bool:
-    """Whether a tool's result is a failure as the guard, LangChain or OpenAI's agents word it."""
-    return isinstance(output, str) and output.startswith(_FAILURES)
+    """Whether a tool's result is a failure as MCP, the guard or a framework gives one."""
+    if isinstance(output, str):
+        return output.startswith(_FAILURES)
+    result = as_data(output)
+    return isinstance(result, dict) and True in (result.get("isError"), result.get("is_error"))
 
 
 def read_call(value: Any) -> Any:
@@ -158,8 +156,32 @@ def restored_calls(stored: list[Any]) -> list[ToolCall]:
     ]
 
 
-AnyCall = Annotated[ToolCall, BeforeValidator(read_call)]
-ToolCalls = Annotated[list[AnyCall] | None, BeforeValidator(as_list)]
+def _are_alternatives(value: Any) -> bool:
+    """Whether these are arguments as BFCL expects them: each has a list of the right values."""
+    return isinstance(value, Mapping) and all(isinstance(v, list) for v in value.values())
+
+
+def _read_expected(call: Any) -> Any:
+    match list(call.items()) if isinstance(call, Mapping) else None:
+        case [(name, options)] if _are_alternatives(options):
+            call = {"name": name, "arguments": _first_choice(options), "alternatives": options}
+    return read_call(call)
+
+
+def _first_choice(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_first_choice, value))
+    if not _are_alternatives(value):
+        return value
+    given = {key: [v for v in values if v != ""] for key, values in value.items()}
+    return {key: _first_choice(values[0]) for key, values in given.items() if values}
+
+
+_Listed = BeforeValidator(as_list)
+ToolCalls = Annotated[list[Annotated[ToolCall, BeforeValidator(read_call)]] | None, _Listed]
+ExpectedCalls = Annotated[
+    list[Annotated[ToolCall, BeforeValidator(_read_expected)]] | None, _Listed
+]
 
 
 def tool_names(definitions: Any) -> list[str]:

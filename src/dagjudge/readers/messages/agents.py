@@ -7,6 +7,7 @@ from dagjudge.model.values import as_text
 from dagjudge.readers.lists import as_data, structure
 from dagjudge.readers.messages.parts import (
     ANSWER,
+    PREVIEW,
     CallPart,
     Fragment,
     Part,
@@ -90,7 +91,6 @@ _AUTOGEN_TEXTS = (
 )
 _AUTOGEN_SILENT = (
     *("UserInputRequestedEvent", "MemoryQueryEvent", "SelectSpeakerEvent", "SelectorEvent"),
-    "ModelClientStreamingChunkEvent",  # The whole message follows its chunks.
 )
 
 
@@ -109,13 +109,13 @@ def autogen_items(item: Any) -> list[Any] | None:
             results = {"type": "ToolCallExecutionEvent", "content": item.get("results")}
             replay = Replay([request, results] if request["content"] else [])
             return [replay, speaker | {"content": content}]
+        case "ModelClientStreamingChunkEvent", _:
+            return [PREVIEW]
         case "ThoughtEvent", str():
             return [Fragment(speaker, content=[Reasoning(content)])]
         case "CodeExecutionEvent", _:
             ran = {"output": item["result"]["output"], "failed": item["result"]["exit_code"] != 0}
-            return [
-                Fragment(speaker, content=[CallPart("code_execution", None, more=ran | UNRECORDED)])
-            ]
+            return [Fragment(speaker, tool_calls=[{"name": "code_execution"} | ran | UNRECORDED])]
         case _ if kind in _AUTOGEN_TEXTS and "source" in item:
             if kind == "UserMessage" or item["source"].casefold().startswith(("user", "human")):
                 speaker = {"role": "user"}
@@ -175,9 +175,7 @@ def _action_step(step: Mapping[str, Any]) -> list[Any]:
     if calls and result is not None:
         name = calls[0]["name"] if len(calls) == 1 else "observations"
         items.append({"role": "tool", "name": name, "content": str(result)})
-    if step.get("action_output") is not None and (step.get("is_final_answer") or error):
-        is_said = any(ANSWER in call for call in calls)
-        items += (
-            [] if is_said else [{"role": "assistant", "content": as_text(step["action_output"])}]
-        )
+    has_answer = step.get("action_output") is not None and (step.get("is_final_answer") or error)
+    if has_answer and not any(ANSWER in call for call in calls):
+        items.append({"role": "assistant", "content": as_text(step["action_output"])})
     return items

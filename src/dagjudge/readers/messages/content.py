@@ -5,15 +5,13 @@ Text or a call under a key that no format reads is refused, because a rule would
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 from dagjudge.errors import listed
 from dagjudge.model.media import Media
 from dagjudge.model.values import as_text, describe
-from dagjudge.readers.limits import parse_json
-from dagjudge.readers.lists import as_data
-from dagjudge.readers.messages import agents, frameworks, providers
+from dagjudge.readers.lists import as_data, parsed
+from dagjudge.readers.messages import agents, frameworks, providers, streams
 from dagjudge.readers.messages.parts import (
     Attachment,
     Part,
@@ -26,11 +24,10 @@ from dagjudge.readers.names import fold, is_bookkeeping
 from dagjudge.readers.tool_calls import ARGUMENT_KEYS, as_arguments
 
 UNWRAPPERS = (
-    providers.stream_items,
+    streams.stream_items,
     providers.openai_responses_items,
     providers.openai_chat_items,
     providers.gemini_items,
-    providers.bedrock_items,
     agents.pydantic_ai_items,
     agents.autogen_items,
     agents.smolagents_items,
@@ -181,22 +178,12 @@ def _calls(value: Any, under: str | None, depth: int) -> Iterator[tuple[str, _Re
             folded = fold(str(key))
             if folded in _NOT_CALLS:
                 continue
-            item = _parsed(item)
+            item = parsed(item)
+            is_bare = folded == "function" and isinstance(item, Mapping) and [*item] == ["name"]
             is_filled = isinstance(item, Mapping | list) and item
-            if is_filled and (CALL_WORD.fullmatch(folded) or _is_bare_function(folded, item)):
+            if is_bare or (is_filled and CALL_WORD.fullmatch(folded)):
                 yield under or str(key), None
             yield from _calls(item, under or str(key), depth - 1)
-
-
-def _is_bare_function(key: str, item: Any) -> bool:
-    return key == "function" and isinstance(item, Mapping) and item.keys() == {"name"}
-
-
-def _parsed(value: Any) -> Any:
-    if isinstance(value, str) and value.startswith(("{", "[")):
-        with suppress(ValueError):
-            return parse_json(value)
-    return value
 
 
 def request_in(data: Mapping[Any, Any]) -> _Request | None:
@@ -204,7 +191,7 @@ def request_in(data: Mapping[Any, Any]) -> _Request | None:
     held = {fold(str(key)): value for key, value in data.items()}
     name = next((v for key, v in held.items() if key in _NAME_KEYS and isinstance(v, str)), None)
     for key in held.keys() & ARGUMENT_KEYS if name is not None else ():
-        arguments = _parsed(held[key])
+        arguments = parsed(held[key])
         if isinstance(arguments, Mapping):
             is_schema = "properties" in arguments or "description" in held
             if not (key == "parameters" and is_schema):

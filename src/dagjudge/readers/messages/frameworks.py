@@ -31,8 +31,6 @@ _LANGCHAIN_CLASSES = {
     for name in ("Human", "AI", "System", "Tool", "Function", "Chat")
     for chunk in ("", "Chunk")
 }
-
-
 _PIECES_OF_CALLS = ("tool_use", "input_json_delta", "tool_call_chunk", "function_call")
 
 
@@ -65,11 +63,8 @@ def _langchain_chunk(item: Mapping[str, Any]) -> dict[str, Any]:
         raw = {**(item.get("additional_kwargs") or {}), "tool_calls": None, "function_call": None}
         chunk |= {"tool_calls": pieces, "invalid_tool_calls": None, "additional_kwargs": raw}
         if isinstance(parts := item.get("content"), list):
-            chunk["content"] = [
-                part
-                for part in parts
-                if isinstance(part, str) or part["type"] not in _PIECES_OF_CALLS
-            ]
+            kept = (p for p in parts if isinstance(p, str) or p["type"] not in _PIECES_OF_CALLS)
+            chunk["content"] = list(kept)
     return chunk
 
 
@@ -85,16 +80,13 @@ def _hoisted(item: Mapping[str, Any]) -> dict[str, Any]:
         message["tool_calls"] = calls
     if isinstance(thought := raw.get("reasoning_content"), str):
         message.setdefault("hidden_reasoning", thought)
-    if not item.get("content") and (said := raw.get("refusal") or _transcript(raw)):
+    said = raw.get("refusal") or (raw.get("audio") or {}).get("transcript")
+    if said and not item.get("content"):
         message["content"] = said
     if searches := gemini_searches(item.get("response_metadata") or {}):
         parts = [*searches, *(as_list(message.get("content")) or ())]
         message |= {"content": parts, "response_metadata": None}
     return message
-
-
-def _transcript(raw: Mapping[str, Any]) -> Any:
-    return (raw.get("audio") or {}).get("transcript")
 
 
 def langchain_part(part: Mapping[str, Any]) -> list[str | Part] | None:
@@ -132,10 +124,8 @@ _VERCEL_SILENT = (
 
 def vercel_items(item: Any) -> list[Any] | None:
     match item:
-        case {"role": "tool", "content": [{"type": "tool-approval-response"}, *_] as parts} if all(
-            part["type"] == "tool-approval-response" for part in parts
-        ):
-            return []
+        case {"role": "tool", "content": [{"type": "tool-approval-response"}, *others]}:
+            return [{**item, "content": others}] if others else []
         case {"role": _, "toolInvocations": [_, *_] as invocations}:
             calls = [{"type": "tool-invocation", "toolInvocation": each} for each in invocations]
             own = item.get("parts") or as_list(item.get("content")) or []
@@ -214,13 +204,10 @@ def opentelemetry_part(part: Mapping[str, Any]) -> list[str | Part] | None:
             return [call_with(name, part, "arguments", part.get("id"))]
         case {"type": "server_tool_call", "name": name, "server_tool_call": details}:
             return [call_with(name, {"arguments": details}, "arguments", part.get("id"))]
-        case {"type": "tool_call_response" | "server_tool_call_response" as kind} if part.keys() & {
-            "response",
-            "result",
-            kind,
-        } or part.keys() <= {"type", "id", "name"}:
+        case {"type": "tool_call_response" | "server_tool_call_response" as kind}:
             content = first(part, "response", "result", kind)
-            return [Result(content, part.get("id"), part.get("name"))]
+            if content is not None or part.keys() <= {"type", "id", "name"}:
+                return [Result(content, part.get("id"), part.get("name"))]
         case {"type": "blob" | "binary" | "uri"} | {"type": "file", "modality": _}:
             media_type = first(part, "mime_type", "media_type")
             return attachment(part.get("modality"), first(part, "content", "uri"), media_type)
@@ -247,15 +234,11 @@ def inspect_ai_part(part: Mapping[str, Any]) -> list[str | Part] | None:
 # ShareGPT, with calls as LLaMA-Factory writes them and in the tags of Hermes.
 
 _SPEAKERS = dict.fromkeys(("gpt", "chatgpt", "bard", "bing"), "assistant")
-_CALL_ROLES = ("function_call", "tool_call")
 _RESULT_ROLES = (
-    "observation",
-    "function_response",
-    "function-response",
-    "tool_response",
-    "tool_result",
+    *("observation", "function_response", "function-response", "tool_response", "tool_result"),
 )
 _TAG = re.compile(r"<(tool_call|think|tool_response)>(.*?)(?:</\1>|\Z)", re.DOTALL)
+TAGGED_CALL = re.compile(r"<tool_call>\s*[{\[<]")
 _OTHER_CALL = re.compile(r"<functioncall>|<function=|<function_calls>|\[TOOL_CALLS\]")
 
 
@@ -265,15 +248,17 @@ def sharegpt_items(item: Any) -> list[Any] | None:
             return list(messages)
         case {"from": str(speaker), "value": value} if "role" not in item:
             role = _SPEAKERS.get(speaker.casefold(), speaker)
-            if role in _RESULT_ROLES:
-                role = "tool"
+            role = "tool" if role in _RESULT_ROLES else role
             if role in ("assistant", "tool") and isinstance(value, str):
-                value = tagged_parts(value) if "<" in value or "[TOOL" in value else value
-            if role == "tool" and isinstance(value, list) and len(value) == 1:
-                value = value[0] if isinstance(value[0], str) else value
+                value = tagged_parts(value)
+            if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
+                value = value[0]
             others = {key: held for key, held in item.items() if key not in ("from", "value")}
             return [{"role": role, "content": value, **others}]
-        case {"role": str(role), "content": content} if role in _CALL_ROLES:
+        case {"role": "assistant", "content": str(text)} if TAGGED_CALL.search(text):
+            has_calls = item.get("tool_calls") or item.get("tools_called")
+            return None if has_calls else [{**item, "content": tagged_parts(text)}]
+        case {"role": "function_call" | "tool_call", "content": content}:
             return [Fragment(role="assistant", content=_written_calls(content))]
         case {"role": str(role), "content": _} if role in _RESULT_ROLES:
             return [{**item, "role": "tool"}]
@@ -317,7 +302,7 @@ def deepeval_items(item: Any) -> list[Any] | None:
     given = ("tools_called", "toolsCalled")
     own = as_list(first(item, *given)) or ()
     others = {key: value for key, value in item.items() if key not in (*_MCP, *given)}
-    return [others | {"tools_called": [*own, *mcp_calls(calls)]}]
+    return [others | {"tools_called": [*own, *(as_list(calls) or ())]}]
 
 
 def with_deepeval_images(value: Any, images: Mapping[str, Any]) -> Any:
@@ -334,18 +319,6 @@ def with_deepeval_images(value: Any, images: Mapping[str, Any]) -> Any:
         source = image.get("dataBase64") or image.get("url") or name
         # An id or a path is no content, and a file is never opened on the word of a case.
         source = source if image.get("dataBase64") or source.startswith("http") else None
-        media += [
-            cast(Attachment, part).media
-            for part in attachment(kind.lower(), source, image.get("mimeType"))
-        ]
+        [part] = attachment(kind.lower(), source, image.get("mimeType"))
+        media.append(cast(Attachment, part).media)
     return with_media(_DEEPEVAL_MARKER.sub(lambda found: f"[{found[1].lower()}]", value), media)
-
-
-def mcp_calls(value: Any) -> list[dict[str, Any]]:
-    """The calls of MCP tools. It is a call's result that says whether it failed."""
-    calls = [call_fields(call) for call in as_list(value) or ()]
-    for call in calls:
-        result = as_data(call.get("output"))
-        if isinstance(result, Mapping) and first(result, "isError", "is_error"):
-            call["failed"] = True
-    return calls

@@ -41,6 +41,10 @@ class Chunk(dict[str, Any]):
     """
 
 
+PREVIEW = {"role": "assistant", "content": ""}
+"""The item for a piece of a stream that the whole message repeats, and so must follow."""
+
+
 class Replay(list[Any]):
     """Items that a response repeats. Each is read only if the conversation lacks it."""
 
@@ -101,18 +105,17 @@ def attachment(
 ) -> list[str | Part]:
     """The part for media given as bytes, base64 or a URL. What else is given is not recorded."""
     said = media_type or kind or ""
-    declared: MediaKind = "file"
-    declared = next((each for each in _KINDS if said.startswith(each)), declared)
+    declared: MediaKind = next((each for each in _KINDS if said.startswith(each)), _KINDS[-1])
     media = Media(declared, media_type)
     with suppress(ValueError):  # Tracers cut long data short.
         if isinstance(source, str) and _URL.match(source):
             media = Media.of_url(source, declared)
         elif isinstance(source, str) and source:
             media = Media.of_base64(source, media_type)
+        elif isinstance(source, bytes):
+            media = Media.of_bytes(source, media_type)
         else:
             media = Media.recognise(source) or media
-            if isinstance(source, bytes):
-                media = Media.of_bytes(source, media_type)
     if media.kind == "file":
         media = replace(media, kind=declared)
     return [Attachment(marker or media.kind, media)]
@@ -125,14 +128,11 @@ def with_media(text: str, media: Sequence[Media]) -> str:
 
 def stored_media(turn: dict[str, Any]) -> list[Media]:
     """Takes the media out of `attachments`. A log's own entries under that key stay."""
-    entries = turn.get("attachments")
-    if not entries or not isinstance(entries, list):
+    if not (entries := turn.get("attachments")) or not isinstance(entries, list):
         return []
-    found = [_stored(entry) for entry in entries]
-    turn["attachments"] = [entry for entry, media in zip(entries, found, strict=True) if not media]
-    if not turn["attachments"]:
-        del turn["attachments"]
-    return [media for media in found if media]
+    if own := [entry for entry in turn.pop("attachments") if not _stored(entry)]:
+        turn["attachments"] = own
+    return list(filter(None, map(_stored, entries)))
 
 
 def _stored(entry: Any) -> Media | None:

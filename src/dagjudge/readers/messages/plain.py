@@ -49,7 +49,7 @@ def _turn(message: Any, waiting: Waiting) -> Turn:
         content = "" if content is None else content
     elif role not in _SPEAKERS or len(message) != 2:
         raise _NotPlain
-    if type(content) is not str or "[DEEPEVAL:" in content:
+    if type(content) is not str or "[DEEPEVAL:" in content or "<tool_call>" in content:
         raise _NotPlain
     fields = {
         "role": role,

@@ -12,6 +12,7 @@ from typing import Any
 from dagjudge.model.values import as_text
 from dagjudge.readers.lists import as_data
 from dagjudge.readers.messages.parts import (
+    PREVIEW,
     CallPart,
     Chunk,
     Fragment,
@@ -27,54 +28,6 @@ from dagjudge.readers.messages.parts import (
 )
 from dagjudge.readers.names import fold, is_bookkeeping
 from dagjudge.readers.tool_calls import UNRECORDED, reports_failure
-
-# The chunks of a streamed response, from OpenAI's chat, Ollama or Anthropic.
-
-_SILENT_EVENTS = ("content_block_stop", "message_delta", "message_stop", "ping")
-
-
-def stream_items(item: Any) -> list[Any] | None:
-    match item:
-        case {"choices": [{"delta": {}}, *_] as choices}:
-            if only(choices).get("index"):
-                raise ValueError("the stream has several choices. Give the chunks of one of them")
-            return [_chunk(choices[0]["delta"], item.get("id"))]
-        case {"object": "chat.completion.chunk" | "", "choices": []}:
-            return []
-        case {"message": {"role": "assistant"} as message, "done": bool()}:
-            return [_chunk(message, None)]
-        case {"type": "response.completed" | "response.incomplete", "response": response}:
-            return [response]
-        case {"type": "message_start", "message": {"id": message_id}}:
-            return [Chunk(role="assistant", id=message_id)]
-        case {"type": "content_block_start" | "content_block_delta", "index": index}:
-            return [_anthropic_chunk(first(item, "content_block", "delta"), index)]
-        case {"type": str(kind)} if kind in _SILENT_EVENTS and "role" not in item:
-            return []
-    return None
-
-
-def _chunk(delta: Mapping[str, Any], response_id: Any) -> Chunk:
-    thoughts = ("reasoning_content", "reasoning", "thinking")
-    others = {key: value for key, value in delta.items() if key not in (*thoughts, "function_call")}
-    if call := delta.get("function_call"):
-        others["tool_calls"] = [{"index": 0, **call}]
-    return Chunk(others, role="assistant", id=response_id, hidden_reasoning=first(delta, *thoughts))
-
-
-def _anthropic_chunk(block: Mapping[str, Any], index: int) -> Chunk:
-    match block:
-        case {"type": str(kind), "name": name, "id": call_id} if kind.endswith("tool_use"):
-            call = {"name": name, "id": call_id, "arguments": as_text(block.get("input") or "")}
-            return Chunk(role="assistant", tool_calls=[{"index": index, **call}])
-        case {"type": "input_json_delta", "partial_json": text}:
-            return Chunk(role="assistant", tool_calls=[{"index": index, "arguments": text}])
-        case {"type": "signature_delta" | "citations_delta"}:
-            return Chunk(role="assistant")
-    return Chunk(
-        role="assistant", content=[{**block, "type": block["type"].removesuffix("_delta")}]
-    )
-
 
 # OpenAI's Chat Completions, and the many servers that copy it.
 
@@ -96,8 +49,10 @@ def openai_chat_items(item: Any) -> list[Any] | None:
         ):
             only(choices)
             return [Chunk(role="assistant", content=text, id=item.get("id"))]
-        case {"message": {"role": _} as message}:
-            return [message]
+        case {"object": "chat.completion", "choices": []}:
+            raise ValueError("the response has no choices")
+        case {"message": {"role": _} as message} | {"output": {"message": {"role": _} as message}}:
+            return [message]  # As Ollama, Cohere and Bedrock wrap it.
     return None
 
 
@@ -145,14 +100,8 @@ _OUTPUTS = {
     *("function_call_output", "custom_tool_call_output", "tool_search_output"),
 }
 _NOTHING_SAID = (
-    "item_reference",
-    "mcp_list_tools",
-    "additional_tools",
-    "compaction",
-    "compaction_trigger",
-    "configuration_update",
-    "reasoning_deadline",
-    "current_time_reminder",
+    *("item_reference", "mcp_list_tools", "additional_tools", "compaction", "compaction_trigger"),
+    *("configuration_update", "reasoning_deadline", "current_time_reminder"),
 )
 
 
@@ -182,9 +131,7 @@ def openai_responses_items(item: Any) -> list[Any] | None:
         case {"type": "mcp_approval_response", "approval_request_id": request}:
             refusal = Result(item.get("reason"), request, failed=True)
             return [] if item["approve"] else [{"role": "assistant", "content": [refusal]}]
-        case {"type": str()} if (parts := openai_responses_part(item)) and not isinstance(
-            parts[0], str
-        ):
+        case {"type": str()} if parts := openai_responses_part(item):
             is_item = isinstance(parts[0], CallPart | Reasoning)
             return [Fragment(role="assistant", content=parts)] if is_item else None
     return None
@@ -220,17 +167,11 @@ def _built_in(kind: str, item: Mapping[str, Any], call_id: Any) -> list[str | Pa
     keys = (*_BUILT_IN[kind], "arguments")
     given = {key: item[key] for key in keys if item.get(key) not in (None, "", [], {})}
     arguments = next((v for k, v in given.items() if isinstance(v, Mapping) or k == "arguments"), 0)
-    more: dict[str, Any] = {
-        "output": first(item, "results", "outputs"),
-        "failed": _item_failed(item),
-    }
+    more = {"output": first(item, "results", "outputs"), "failed": _item_failed(item)}
+    if _BUILT_IN[kind] and not given:
+        more |= UNRECORDED
     name = item.get("name") or kind.removesuffix("_call")
-    call = CallPart(
-        name,
-        arguments or given,
-        call_id,
-        more if given or not _BUILT_IN[kind] else more | UNRECORDED,
-    )
+    call = CallPart(name, arguments or given, call_id, more)
     drawn = kind == "image_generation_call" and item.get("result")
     return [call, *attachment("image", drawn)] if drawn else [call]
 
@@ -291,10 +232,8 @@ def gemini_items(item: Any) -> list[Any] | None:
             said = _candidate(only(candidates), first(item, "responseId", "response_id"))
             history = _automatic_calls(item)
             # The chunks of a stream share one history, which grows to hold their own calls too.
-            is_in_history = candidate.get("content") in history and _has(
-                candidate["content"], "call"
-            )
-            return [history] if is_in_history else [history, said]
+            content = candidate.get("content")
+            return [history] if content in history and _has(content, "call") else [history, said]
         case {"promptFeedback": {"blockReason": why}} | {"prompt_feedback": {"block_reason": why}}:
             return [_candidate({"finishReason": why}, None)]
         case {"contents": [{"parts": _}, *_] as contents}:
@@ -303,7 +242,7 @@ def gemini_items(item: Any) -> list[Any] | None:
             return [{"role": "system", "content": system}, *contents] if system else list(contents)
         case {"content": {"parts": _, "role": "model"}} if item.keys() & {"author", "partial"}:
             # The ADK follows the partial events of a stream with the whole message.
-            return [] if item.get("partial") else [dict(_candidate(item, None))]
+            return [PREVIEW if item.get("partial") else dict(_candidate(item, None))]
         case {"content": {"parts": _, "role": _} as content} | {"new_message": {} as content}:
             return [content]
         case {"parts": parts} if item.keys() <= {"parts", "role"}:
@@ -401,13 +340,6 @@ def _gemini_member(key: str, value: Any, part: Mapping[str, Any]) -> list[str | 
 
 
 # Amazon Bedrock's Converse API. A part is a map with one key, which says what it is.
-
-
-def bedrock_items(item: Any) -> list[Any] | None:
-    match item:
-        case {"output": {"message": {"role": _} as message}} if "role" not in item:
-            return [message]
-    return None
 
 
 def bedrock_part(part: Mapping[str, Any]) -> list[str | Part] | None:

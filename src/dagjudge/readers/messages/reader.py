@@ -1,13 +1,13 @@
 """From the items of any format to messages, whose calls hold the results that answer them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import takewhile
 from typing import Any
 from unicodedata import normalize
 
 from dagjudge.model.values import describe
-from dagjudge.readers.lists import as_data, as_list
+from dagjudge.readers.lists import MALFORMED, as_data, as_list
 from dagjudge.readers.messages.content import (
     CALL_WORD,
     UNWRAPPERS,
@@ -20,6 +20,7 @@ from dagjudge.readers.messages.content import (
 )
 from dagjudge.readers.messages.parts import (
     ANSWER,
+    PREVIEW,
     ROLES,
     CallPart,
     Chunk,
@@ -49,6 +50,7 @@ _KEYS = spellings(
     }
 )
 _READ = {*_KEYS.values(), "hidden_reasoning", "reasoning_content", "additional_kwargs"}
+_CUT_STREAM = "a stream lacks the last event, which holds its whole response"
 _BREAK = Passage("")
 _TEXT_KEYS = ("refusal", "text", "message", "value", "body", "utterance", "msg")
 _ROLES = (
@@ -60,7 +62,11 @@ _ROLES = (
 
 def read_turns(items: Iterable[Any], keep: type | tuple[()] = ()) -> list[Any]:
     """A message for each turn, whose calls hold their results. Objects of `keep` pass through."""
-    return with_results(read_messages(items, keep))
+    messages = read_messages(items, keep)
+    try:
+        return with_results(messages)
+    except MALFORMED as error:
+        raise ValueError(f"a call is malformed: {error}") from None
 
 
 def read_messages(items: Iterable[Any], keep: type | tuple[()] = ()) -> list[Any]:
@@ -68,19 +74,14 @@ def read_messages(items: Iterable[Any], keep: type | tuple[()] = ()) -> list[Any
     conversation = _Conversation()
     for index, item in enumerate(items):
         try:
-            if isinstance(item, keep):
-                conversation.add(item)
-                continue
-            for data in _unwrapped(item):
-                for message in (
-                    conversation.lacks(data) if type(data) is Replay else _messages(data)
-                ):
-                    conversation.add(message)
+            for message in [item] if isinstance(item, keep) else conversation.read(item):
+                conversation.add(message)
         except ValueError as error:
             raise ValueError(f"{error} (item {index + 1})") from None
-        except (AttributeError, KeyError, TypeError):
-            # A format's reader takes the inside of what it recognises to be as its spec says.
+        except MALFORMED:
             raise ValueError(f"item {index + 1} is malformed: {describe(item)}") from None
+    if conversation.awaits_response:
+        raise ValueError(_CUT_STREAM)
     return conversation.messages
 
 
@@ -88,7 +89,7 @@ def is_conversation(value: Any, roles: Collection[str] = ROLES) -> bool:
     """Whether the value is meant as messages, or holds some, of which one has one of the roles."""
     try:
         items = [item for each in as_list(value) or () for item in _unwrapped(each)]
-    except (ValueError, AttributeError, KeyError, TypeError):
+    except (ValueError, *MALFORMED):
         return isinstance(as_data(value), Mapping | list)  # A format knew its outside.
     named = (item.get("role") or item.get("type") for item in items if isinstance(item, Mapping))
     return any(isinstance(role, str) and _ROLES.get(role.casefold()) in roles for role in named)
@@ -99,14 +100,26 @@ class _Conversation:
 
     def __init__(self) -> None:
         self.messages: list[Any] = []
+        self.awaits_response = False
         self._response: Message | None = None
         """The assistant's message, while nobody else has spoken after it."""
         self._system: str | None = None
         self._shared_ids = {"None", "", "__fake_id__"}
         """Ids that name no one response. The OpenAI Agents SDK gives the last to every item."""
 
+    def read(self, item: Any) -> Iterator[Message]:
+        """The new messages in an item."""
+        for data in _unwrapped(item):
+            if data is PREVIEW:
+                self.awaits_response = True
+            else:
+                yield from self._lacks(data) if type(data) is Replay else _messages(data)
+
     def add(self, message: Any) -> None:
         role = message.get("role") if isinstance(message, Message) else None
+        if self.awaits_response and role == "user":
+            raise ValueError(_CUT_STREAM)
+        self.awaits_response &= role != "assistant"
         if role == "system":
             if message.is_fragment and message["content"] == self._system:
                 return  # Instructions come again with each request.
@@ -134,7 +147,7 @@ class _Conversation:
             return False
         return True
 
-    def lacks(self, replay: Replay) -> Iterator[Message]:
+    def _lacks(self, replay: Replay) -> Iterator[Message]:
         """The messages of a replay that have not come since the user last spoke."""
         if not replay:
             return
@@ -200,7 +213,8 @@ def _unwrapped(item: Any) -> Iterator[Any]:
     """The messages in an item, which may be a whole request or response."""
     data = as_data(item)
     is_plain = type(data) is dict and len(data) == 2 and data.get("role") in ROLES
-    for unwrap in () if is_plain and "content" in data else UNWRAPPERS:
+    is_plain = is_plain and type(text := data.get("content")) is str and "<tool_call>" not in text
+    for unwrap in () if is_plain else UNWRAPPERS:
         if (inner := unwrap(data)) is not None:
             for each in inner:
                 yield from _unwrapped(each)
@@ -234,9 +248,9 @@ def _fields(data: Mapping[Any, Any]) -> dict[str, Any]:
         raise ValueError(f"no known format has the item {name_of(turn)}")
     slips = {key: None for key in turn if key not in ("tool_calls", "tool_call_id")}
     refuse_slips(slips, ("role", "content", "retrieval_context", "tools_called"))
-    if "tool_calls" in turn and "tools_called" in turn:
-        raise ValueError("a turn has both `tool_calls` and `tools_called`")
     if "tool_calls" in turn:
+        if "tools_called" in turn:
+            raise ValueError("a turn has both `tool_calls` and `tools_called`")
         turn["tool_calls"] = [call_fields(call) for call in as_list(turn["tool_calls"]) or ()]
     return turn
 
@@ -319,9 +333,7 @@ def _add_calls(message: Message, parts: list[CallPart]) -> None:
     """LangChain repeats the calls of the content in `tool_calls`, with the same ids."""
     given = [*message.get("tool_calls", ()), *map(call_fields, message.pop("tools_called", ()))]
     ids = {call["id"] for call in given if "id" in call}
-    message["tool_calls"] = given + [
-        _fields_of(p) for p in parts if p.id is None or p.id not in ids
-    ]
+    message["tool_calls"] = given + [_fields_of(part) for part in parts if part.id not in ids]
 
 
 def _fields_of(call: CallPart) -> dict[str, Any]:
@@ -340,33 +352,38 @@ def _result(result: Result, by_assistant: bool) -> Message:
 
 
 class OpenCalls:
-    """The calls that no result has answered yet, by the message that made them."""
+    """The calls that no result has answered yet."""
 
     def __init__(self) -> None:
-        self._waiting: list[list[dict[str, Any]]] = []
+        self._calls: list[dict[str, Any] | None] = []
+        self._places: defaultdict[tuple[Any, ...], list[int]] = defaultdict(list)
+        """Where the calls are, by each thing that a result may know of its call."""
 
-    def add(self, calls: Iterable[dict[str, Any]]) -> None:
-        if waiting := list(calls):
-            self._waiting.append(waiting)
+    def add(self, calls: list[dict[str, Any]]) -> None:
+        for call in reversed(calls):
+            keys = [("name", None), ("name", str(call.get("name")))]
+            keys += [("id", str(call["id"]))] if "id" in call else [("no id", n) for _, n in keys]
+            for key in keys:
+                self._places[key].append(len(self._calls))
+            self._calls.append(call)
 
-    def take(self, result: Mapping[str, Any]) -> dict[str, Any] | None:
+    def take(self, call_id: Any, name: Any = None) -> dict[str, Any] | None:
         """Ids get reused, so a result answers the first fitting call of the latest message."""
-        for place in reversed(range(len(self._waiting))):
-            calls = self._waiting[place]
-            for index, call in enumerate(calls):
-                if "tool_call_id" in result and "id" in call:
-                    fits = result["tool_call_id"] == call["id"]
-                else:
-                    fits = result.get("name") in (None, call.get("name"))
-                if fits:
-                    if len(calls) == 1:
-                        del self._waiting[place]
-                    return calls.pop(index)
-        return None
+        name = None if name is None else str(name)
+        keys = [("name", name)] if call_id is None else [("id", str(call_id)), ("no id", name)]
+        latest = -1
+        for places in (self._places[key] for key in keys):
+            while places and self._calls[places[-1]] is None:
+                places.pop()
+            latest = max([latest, *places[-1:]])
+        if latest < 0:
+            return None
+        call, self._calls[latest] = self._calls[latest], None
+        return call
 
     def answer(self, result: Message) -> dict[str, Any] | None:
         """Writes a tool's message into the call that it answers, and returns that call."""
-        if (call := self.take(result)) is not None:
+        if (call := self.take(result.get("tool_call_id"), result.get("name"))) is not None:
             call.setdefault("output", result["content"])
             if reports_failure(result):
                 call["failed"] = True
@@ -396,8 +413,8 @@ def with_results(messages: Iterable[Any]) -> list[Any]:
 def _was_requested(call: dict[str, Any], open_calls: OpenCalls) -> bool:
     """An MCP call that needed approval is logged twice. The request gets what the call adds."""
     request_id = call.pop("approval_request_id", None)
-    request = open_calls.take({"tool_call_id": request_id}) if request_id else None
+    request = open_calls.take(request_id) if request_id else None
     if request:
-        open_calls.take({"tool_call_id": call.get("id")})
+        open_calls.take(call.get("id"))
         request.update(call)
     return bool(request)

@@ -11,7 +11,7 @@ from dagjudge.model.case import Turn
 from dagjudge.model.values import brief
 from dagjudge.readers.conversation import turn_fields
 from dagjudge.readers.limits import parse_json
-from dagjudge.readers.lists import as_data, as_list, looks_structured, structure
+from dagjudge.readers.lists import MALFORMED, as_data, as_list, looks_structured, structure
 from dagjudge.readers.messages.content import find_call, read_part, request_in
 from dagjudge.readers.messages.frameworks import tagged_parts
 from dagjudge.readers.messages.parts import Attachment, CallPart
@@ -24,21 +24,19 @@ _PROVIDERS_MARK = re.compile(
     r"""["'](?:object["']:\s*["'](?:chat\.completion|text_completion|response)"""
     r"""|choices["']:\s*\[\s*\{[^{]{0,200}["'](?:message|delta)["']:\s*\{"""
     r"""|candidates["']:\s*\[\s*\{[^{]{0,200}["']content["']:\s*\{"""
+    r"""|type["']:\s*["']response\.(?:output_|created|completed)|contentBlockDelta["']"""
     r"""|(?:(?:stop|finish|done|block)_?[rR]eason|response_metadata|part_kind|status_code)["']:)"""
 )
 _PRINTED = re.compile(
     r"(ChatCompletion|Message|ModelResponse|Response)\(id='|content=.* additional_kwargs=\{"
 )
+_RAW_STREAM = re.compile(r'event: (message_start|response\.)|data: \{.*"(choices|candidates)"')
 _STARTS = (
-    "{",
-    "[",
-    "```",
-    "content=",
-    "ChatCompletion(",
-    "Message(",
-    "ModelResponse(",
-    "Response(",
+    *("{", "[", "```", "data: {", "event: "),
+    *("content=", "ChatCompletion(", "Message(", "ModelResponse(", "Response("),
 )
+_ERROR_KEYS = ({"message", "type", "param", "code"}, {"message", "code", "status"})
+"""Those of the body with which OpenAI, or Google, answers a request that failed."""
 _SAYS = {"content", "parts", "data", "tool_calls", "toolCalls", "refusal"}
 _TEXT_BLOCK_KEYS = {
     *("type", "text", "citations", "annotations", "logprobs", "parsed_output"),
@@ -105,7 +103,11 @@ def _succeeded(item: Any) -> Any:
             | {"custom_id": _, "error": {} as error}
             | {"status_code": int(), "body": {"error": error}}
             | {"object": "response", "status": "failed", "error": error}
+            | {"type": "response.failed", "response": {"error": error}}
+            | {"type": "error", "error": {"type": _, "message": _} as error}
         ):
+            raise ValueError(f"the request failed: {brief(error, 200)}")
+        case {"error": {} as error} if len(item) == 1 and error.keys() in _ERROR_KEYS:
             raise ValueError(f"the request failed: {brief(error, 200)}")
     return item
 
@@ -114,6 +116,8 @@ def _saved_response(text: str) -> Any:
     """The response that a cell holds as text. Without a provider's marks, JSON is the reply."""
     if _PRINTED.match(text):
         raise ValueError("it is a response as Python prints it. Save its text or its JSON")
+    if _RAW_STREAM.match(text):
+        raise ValueError("it is a stream as HTTP sends it. Save its text or a list of its events")
     if not (looks_structured(text) and _PROVIDERS_MARK.search(text)):
         return None
     try:
@@ -157,17 +161,12 @@ def as_response(value: Any) -> list[Any] | None:
     """
     if isinstance(value, str):
         return _text_as_response(value)
-    if isinstance(value, list | tuple):
-        items = [as_data(item) for item in value]
-    elif isinstance(data := as_data(value), Mapping):
-        items = [data]
-    else:
-        return None
+    items = list(map(as_data, value if isinstance(value, list | tuple) else [value]))
     if is_conversation(items):
         return items
     if items and all(map(_is_bare_call, items)):
         return [{"role": "assistant", "tool_calls": items}]
-    with suppress(ValueError, AttributeError, KeyError, TypeError):
+    with suppress(ValueError, *MALFORMED):
         parts = [part for item in items for part in read_part(item)]
         if any(isinstance(part, CallPart) for part in parts):
             return [{"role": "assistant", "content": parts}]
@@ -189,7 +188,7 @@ def _text_as_response(text: str) -> list[Any] | None:
                 raise ValueError("it seems to hold a call, but is not valid JSON") from None
         else:
             return as_response(value)
-    parts = tagged_parts(text) if "<" in text or "[TOOL_CALLS]" in text else []
+    parts = tagged_parts(text)
     has_call = any(isinstance(part, CallPart) for part in parts)
     return [{"role": "assistant", "content": parts}] if has_call else None
 
@@ -220,7 +219,7 @@ def _media(item: Any) -> Any:
     """A map that only looks like a part, such as `{"type": "file", "size": 3}`, stays data."""
     if not isinstance(item, dict) or "role" in item:
         return None
-    with suppress(ValueError, AttributeError, KeyError, TypeError):
+    with suppress(ValueError, *MALFORMED):
         match read_part(item):
             case [Attachment(media=media)] if media.data or media.url or "file_id" in str(item):
                 return media

@@ -6,7 +6,7 @@ from typing import Any
 
 from dagjudge.readers.columns import FIELDS
 from dagjudge.readers.limits import parse_json
-from dagjudge.readers.lists import as_list, pieces
+from dagjudge.readers.lists import MALFORMED, as_list, pieces
 from dagjudge.readers.messages.content import read_content, text_of
 from dagjudge.readers.messages.frameworks import with_deepeval_images
 from dagjudge.readers.messages.parts import CallPart
@@ -111,7 +111,7 @@ def _inspect_sample(sample: Mapping[str, Any]) -> dict[str, Any] | ValueError:
         output = (
             said["choices"][0]["message"] if said.get("choices") else said.get("completion") or None
         )
-    except (AttributeError, KeyError, TypeError) as error:
+    except MALFORMED as error:
         return ValueError(f"the sample `{sample.get('id')}` is not as Inspect writes it: {error}")
     # Inspect writes an empty target where there is none.
     more = {
@@ -230,7 +230,7 @@ def _adk_rows(document: Any) -> list[Any] | None:
         case {"eval_cases": [*cases], "eval_set_id": _} | {"evalCases": [*cases], "evalSetId": _}:
             try:
                 return [row for case in cases for row in _adk_case(_folded(case))]
-            except (AttributeError, KeyError, TypeError) as error:
+            except MALFORMED as error:
                 raise ValueError(f"this eval set is not as the ADK writes it: {error}") from None
     return None
 
@@ -284,8 +284,10 @@ def converter_for(columns: Collection[Any]) -> Converter | None:
 
 def rows_in(document: Any) -> list[Any] | None:
     """The rows of a file that is one tool's document. Raises ValueError if it cannot give them."""
-    found = (read(document) for read in _DOCUMENTS)
-    return next((rows for rows in found if rows is not None), None)
+    try:
+        return next((rows for read in _DOCUMENTS if (rows := read(document)) is not None), None)
+    except MALFORMED as error:
+        raise ValueError(f"it is not as its tool writes it: {error}") from None
 
 
 def is_document(value: Any) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from dagjudge.readers.columns import FIELDS
 from dagjudge.readers.limits import MAX_CASE_SIZE, TOO_LARGE
+from dagjudge.readers.lists import MALFORMED
 from dagjudge.readers.messages.content import find_call, name_of
 from dagjudge.readers.messages.reader import is_conversation, read_turns
 from dagjudge.readers.names import fold
@@ -57,7 +58,7 @@ def transcript_rows(events: Iterable[tuple[int, Any]]) -> list[tuple[int, Any]]:
             transcript = found[-1][1]
             transcript.id = transcript.id or name
             (_add_codex if "payload" in event else _add_claude)(transcript, event)
-        except (AttributeError, KeyError, TypeError, ValueError):
+        except (ValueError, *MALFORMED):
             raise ValueError(f"the event {name_of(event)} on line {line} is not read") from None
     return [(line, _row(transcript)) for line, transcript in found if transcript.items]
 
@@ -129,8 +130,8 @@ def _row(transcript: _Transcript) -> dict[str, Any] | ValueError:
         return error
     ends = {}
     for message in messages:
-        if message["role"] == "user":
+        if message.get("role") == "user":
             ends = {"input": message["content"]}
-        elif message["role"] == "assistant":
+        elif message.get("role") == "assistant":
             ends["output"] = message["content"]
     return {"id": transcript.id, "turns": transcript.items, "tools": transcript.tools, **ends}

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import ValidationError
-
 from dagjudge.readers.case import explain
 from dagjudge.readers.columns import FIELDS
 from dagjudge.readers.limits import (
@@ -79,9 +77,7 @@ def _row(trace_id: object, spans: list[Recorded]) -> TraceRow | TraceProblem:
     try:
         return trace_row(spans)
     except ValueError as error:
-        return TraceProblem(
-            trace_id, explain(error) if isinstance(error, ValidationError) else error, spans
-        )
+        return TraceProblem(trace_id, explain(error), spans)
 
 
 def _size(span: Recorded) -> int:

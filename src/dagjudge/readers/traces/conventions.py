@@ -1,17 +1,18 @@
 """What a span says that it did, whichever convention its attributes follow."""
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from dagjudge.model.spans import Span, with_attributes
-from dagjudge.readers.limits import MAX_DEPTH, parse_json
+from dagjudge.readers.limits import MAX_DEPTH
+from dagjudge.readers.lists import MALFORMED, parsed
 from dagjudge.readers.messages.parts import Fragment, Reasoning, first
 from dagjudge.readers.tool_calls import UNRECORDED, tool_names, tools_in
 
 Kind = Literal["tool", "model", "retrieval", "other"]
-HIDDEN = ("__REDACTED__", "<redacted>", "N/A", "<truncated due to size exceeding limit>")
+REDACTED = ("__REDACTED__", "<redacted>")
+HIDDEN = (*REDACTED, "N/A", "<truncated due to size exceeding limit>")
 """What tracers write in the place of a value that they leave out."""
 DROPPED_ATTRIBUTES = "otel.dropped_attributes_count"
 DROPPED_EVENTS = "otel.dropped_events_count"
@@ -47,14 +48,6 @@ class Operation:
 
 def _kind(name: Any) -> Kind | None:
     return _KINDS.get(str(name).lower())
-
-
-def parsed(value: Any) -> Any:
-    """Attributes are flat, so lists and maps travel as JSON text. Other text stays as it is."""
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
-        with suppress(ValueError):
-            return parse_json(value)
-    return value
 
 
 def unflattened(attributes: Mapping[str, Any], prefix: str) -> list[Any] | None:
@@ -404,7 +397,7 @@ def operation_of(span: Span) -> Operation:
     for read in reversed(_READERS) if span.attributes else ():
         try:
             said = vars(read(span))
-        except (AttributeError, KeyError, TypeError):
+        except MALFORMED:
             raise ValueError(f"the attributes of the span `{span.name}` are malformed") from None
         fields |= {
             name: value

@@ -11,8 +11,9 @@ from typing import Any
 
 from dagjudge.model.spans import Span, linked
 from dagjudge.model.values import describe
+from dagjudge.readers.lists import MALFORMED, parsed
 from dagjudge.readers.messages.parts import first
-from dagjudge.readers.traces.conventions import DROPPED_ATTRIBUTES, DROPPED_EVENTS, parsed
+from dagjudge.readers.traces.conventions import DROPPED_ATTRIBUTES, DROPPED_EVENTS
 
 NOT_TRACES = "this is not an export of traces, as the rest is"
 SESSION = "session.id"
@@ -161,12 +162,14 @@ def recorded_spans(exports: Iterable[Any]) -> list[Recorded]:
                 ids = (span.trace_id, span.span_id, span.parent_id)
                 if type(span.name) is not str or not all(isinstance(i, str | None) for i in ids):
                     raise ValueError("the name and the ids of a span must be text")
+                if not all(abs(time) < 2**64 for time in (span.start, span.end or 0)):
+                    raise ValueError("its time is out of range")
                 key = (span.trace_id, span.span_id) if span.span_id else len(spans)
                 if spans.setdefault(key, span) != span:
                     raise ValueError(f"two different spans have the id {span.span_id}")
         except KeyError as error:
             raise ValueError(f"not {name}: a span or attribute has no {error}") from None
-        except (AttributeError, OverflowError, TypeError, ValueError) as error:
+        except (ValueError, *MALFORMED) as error:
             raise ValueError(f"not {name}: {error}") from None
     return list(spans.values())
 

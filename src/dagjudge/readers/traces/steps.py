@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from dagjudge.model.spans import Span, are_own, parent_positions
-from dagjudge.readers.lists import looks_structured, structure
+from dagjudge.readers.lists import cell_data, parsed
 from dagjudge.readers.messages.parts import first
 from dagjudge.readers.messages.reader import is_conversation
 from dagjudge.readers.traces.conventions import (
@@ -18,7 +17,6 @@ from dagjudge.readers.traces.conventions import (
     Operation,
     names_its_tools,
     operation_of,
-    parsed,
 )
 
 _NAME_PREFIXES = ("execute_tool ", "tools/call ")
@@ -141,11 +139,7 @@ def _is_output(key: str) -> bool:
 
 def _arguments(recorded: Any) -> Any:
     """The arguments without the wrapping that a decorator or LangChain gave them."""
-    value = parsed(recorded)
-    if isinstance(value, str) and looks_structured(value):
-        with suppress(ValueError):
-            value = structure(value)
-    match value:
+    match value := cell_data(parsed(recorded)):
         case {"input_str": text}:
             return value.get("inputs") or _arguments(text)
         case {"input": str(text)} if len(value) == 1 and text.startswith("{'"):

@@ -9,12 +9,12 @@ from typing import Any
 from dagjudge.model.case import ToolCall, Turn
 from dagjudge.model.spans import Span
 from dagjudge.model.values import as_text
-from dagjudge.readers.lists import chunk_text
+from dagjudge.readers.lists import MALFORMED, chunk_text, parsed
 from dagjudge.readers.messages.parts import Message, first
 from dagjudge.readers.messages.reader import is_conversation, read_messages
 from dagjudge.readers.messages.values import as_response, as_turns
 from dagjudge.readers.tool_calls import as_arguments
-from dagjudge.readers.traces.conventions import HOW_TO_NAME, offered_tools, parsed
+from dagjudge.readers.traces.conventions import HOW_TO_NAME, REDACTED, offered_tools
 from dagjudge.readers.traces.steps import Cut, Step, knows_its_tools, steps_of, unknown
 from dagjudge.readers.traces.transcript import Transcript
 
@@ -52,7 +52,7 @@ class Trace:
         """What is not understood in the block leaves these fields absent."""
         try:
             yield
-        except ValueError as error:
+        except (ValueError, *MALFORMED) as error:
             what = f"The span `{step.span.name}`" if step else "Its trace"
             for name in fields:
                 self.why_absent.setdefault(name, f"{what} was not understood: {error}.")
@@ -67,10 +67,14 @@ def read_trace(spans: Sequence[Span]) -> Trace:
         _read_ends(trace, steps, [step for step in requests if not step.tool])
         with trace.reading(None, "retrieval_context"):
             _read_passages(trace, steps)
-        with suppress(ValueError, KeyError, TypeError):  # Then the tools on offer are unknown.
+        with suppress(ValueError, *MALFORMED):  # Then the tools on offer are unknown.
             offers = (offered_tools(step.span, step.operation) for step in requests)
             trace.tools = list(dict.fromkeys(name for names in offers for name in names)) or None
         _read_conversation(trace, steps, requests)
+    texts = {"input": [trace.input], "output": [trace.output]}
+    for name, held in (texts | {"turns": [turn.content for turn in trace.conversation]}).items():
+        if any(text in REDACTED for text in held if isinstance(text, str)):
+            trace.why_absent.setdefault(name, "Its tracer hid the text of the messages.")
     for name in _FIELDS:
         if name in trace.why_absent:
             setattr(trace, name, None)
