@@ -3,6 +3,8 @@ from render.policy import refunding
 
 import dagjudge
 from dagjudge.analysis.breakdown import Breakdown
+from dagjudge.analysis.findings import Listing
+from dagjudge.render.findings import show_findings
 from dagjudge.render.run_table import Shortlist, show_run
 
 
@@ -59,3 +61,10 @@ def test_requirements_that_no_case_reached_are_named(capsys):
     out = shown(refunding([(500, "EUR")]), capsys).partition("that no case reached")[2]
     rows = [line.split()[:2] for line in out.splitlines()[3:6]]
     assert rows == [["refunds", "in_euros"], ["deletions", "confirmed"], []]
+
+
+def test_a_listing_starts_no_line_with_a_ci_command(capsys):
+    show_findings([Listing("Worst", ("Case", "Text"), [("::error::x", "##vso[a]")])])
+    out = capsys.readouterr().out
+    assert "::error" not in out
+    assert "##vso" not in out

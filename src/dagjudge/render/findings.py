@@ -10,8 +10,8 @@ from rich.table import Table as Grid
 
 from dagjudge.analysis.findings import Curve, Finding, Listing, Scalar, Table, figure, span
 from dagjudge.model.redaction import redacted_data
-from dagjudge.model.values import plain, printable
-from dagjudge.render.console import console, text
+from dagjudge.model.values import plain
+from dagjudge.render.console import console, inert, text
 
 _MOST_ROWS = 60
 _LONGEST_CELL = 300
@@ -58,7 +58,7 @@ def _paragraph(listing: Listing, row: Sequence[Any]) -> str:
     lines += [
         f"  {column:{width}}{cell}" for column, cell in texts if cell not in ("", figure(None))
     ]
-    return printable("\n".join(lines))
+    return inert("\n".join(lines))
 
 
 def _grid(table: Table) -> Grid:
