@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import networkx as nx
 
 from dagjudge.analysis.fields import (
     Grouping,

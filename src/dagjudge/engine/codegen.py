@@ -55,6 +55,8 @@ class _Writer:
         self.notes_sayings = notes_sayings
         self.reads = 0
         """How often the code so far reads something that differs from case to case."""
+        self.reads_metric = False
+        """Whether it reads a parameter or a node, and so more than the case."""
 
     def function(self, body: str) -> Code:
         source = f"lambda {', '.join(['s', *self.parameters])}: {body}"
@@ -121,6 +123,7 @@ class _Writer:
             case _:
                 return None
         self.reads += 1
+        self.reads_metric |= isinstance(e, paths.Parameter | paths.NodeRead)
         return code
 
     def _computed(self, e: Expression) -> str:
@@ -185,9 +188,13 @@ class _Writer:
         given = dict(sorted(zip(e.parameters, e.arguments, strict=True), key=lambda pair: pair[0]))
         if "let" not in e.body.compiled:
             writer = _Writer(list(given), notes_sayings=False)
-            e.body.compiled["let"] = writer.function(writer.optional(e.body)), writer.reads
-        body, reads = e.body.compiled["let"]
+            code = writer.function(writer.optional(e.body))
+            e.body.compiled["let"] = code, writer.reads, writer.reads_metric
+        body, reads, reads_metric = e.body.compiled["let"]
         self.reads += reads
+        self.reads_metric |= reads_metric
+        if len(given) == 1 and not reads_metric:
+            return f"of_call(s, {self.name(body)}, {self.values(e.arguments)})"
         if e.is_remembered and reads:
             known = "s.walk.known" if e.reads_unit else "s.walk.shared"
             return f"remembered(s, {known}, {self.name(body)})"
@@ -289,7 +296,20 @@ def _helpers() -> Mapping[str, Any]:
         except paths.Missing:
             return None
 
+    def of_call(scope: Scope, body: Code, call: Any) -> Any:
+        """What a `let` makes of one call is the same for all the metrics of a case."""
+        if type(call) is not ToolCall:
+            return body(_step(scope), call)
+        known, key = scope.walk.timeline.known, (body, id(call))
+        if key not in known:
+            before = scope.steps
+            known[key] = body(_step(scope), call), scope.steps - before
+        else:
+            _step(scope, known[key][1])
+        return known[key][0]
+
     return {
+        "of_call": of_call,
         "any": any,
         "all": all,
         "truth": as_truth,

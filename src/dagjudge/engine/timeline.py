@@ -43,6 +43,8 @@ class Timeline:
     def __init__(self, case: CaseData, proposed: Sequence[ToolCall] | None = None) -> None:
         """With `proposed`, an `on` judges only these calls, and not all of `tools_called`."""
         self.case, self.proposed = case, proposed
+        self.known: dict[object, Any] = {}
+        """What compiled expressions have worked out from the case alone."""
         self._series: dict[object, Series] = {}
 
     @cached_property

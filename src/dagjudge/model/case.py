@@ -39,9 +39,10 @@ class ToolCall(BaseModel):
     @property
     def result(self) -> Any:
         """The output, as data where it is JSON text. All rules share the one value."""
-        with suppress(AttributeError):
+        try:
             return object.__getattribute__(self, "_result")
-        result = self.output
+        except AttributeError:
+            result = self.output
         if isinstance(result, str):
             with suppress(ValueError, RecursionError):
                 result = from_json(result, allow_inf_nan=False)

@@ -18,6 +18,8 @@ FailureKind = Literal["error", "not_asked"]
 
 def passes(score: float, threshold: float) -> bool:
     """Whether a score reaches a pass mark. Both are rounded, so float error decides nothing."""
+    if abs(score - threshold) > 1e-6:  # Rounding is slow, and can matter only near the mark.
+        return score > threshold
     return round(score, DECIMALS) >= round(threshold, DECIMALS)
 
 

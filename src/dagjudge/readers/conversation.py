@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import BeforeValidator, ValidatorFunctionWrapHandler, WrapValidator
 
 from dagjudge.errors import listed
 from dagjudge.model.case import Turn
@@ -37,11 +37,13 @@ def restored_turn(stored: Mapping[str, Any] | Turn) -> Turn:
     return Turn.model_construct(**fields)
 
 
-def _read(value: Any) -> list[Any] | None:
-    items = as_list(value)
-    if items is None or all(isinstance(item, Turn) for item in items):
-        return items
-    return plain_turns(items) or read_turns(items, keep=Turn)
+def _read(value: Any, validate: ValidatorFunctionWrapHandler) -> list[Turn] | None:
+    if (items := as_list(value)) is None:
+        return None
+    if turns := plain_turns(items):
+        return turns
+    are_turns = all(isinstance(item, Turn) for item in items)
+    return _with_both_sides(validate(items if are_turns else read_turns(items, keep=Turn)))
 
 
 def _with_both_sides(turns: list[Turn] | None) -> list[Turn] | None:
@@ -53,8 +55,4 @@ def _with_both_sides(turns: list[Turn] | None) -> list[Turn] | None:
     return turns
 
 
-Turns = Annotated[
-    list[Annotated[Turn, BeforeValidator(turn_fields)]] | None,
-    BeforeValidator(_read),
-    AfterValidator(_with_both_sides),
-]
+Turns = Annotated[list[Annotated[Turn, BeforeValidator(turn_fields)]] | None, WrapValidator(_read)]

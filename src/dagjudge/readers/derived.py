@@ -107,7 +107,7 @@ def _take_from(trace: Trace, case: CaseData) -> None:
 
 
 def _calls_of(turns: Iterable[Turn]) -> list[ToolCall]:
-    return [call for turn in turns for call in turn.tools_called or ()]
+    return [call for turn in turns if turn.tools_called for call in turn.tools_called]
 
 
 def _calls(case: CaseData, trace: Trace | None, output: Any) -> list[ToolCall] | str | None:
@@ -118,7 +118,7 @@ def _calls(case: CaseData, trace: Trace | None, output: Any) -> list[ToolCall] |
     if trace and is_traced and (trace.is_known or not turns):
         if (calls := trace.tools_called) is None:
             return trace.why_absent["tools_called"]
-    elif sum(turn.role == "tool" for turn in turns) > len(calls or ()):
+    elif [turn.role for turn in turns].count("tool") > len(calls or ()):
         return "Its turns hold the result of a call that they do not show."
     try:
         said = _output_turns(output)
@@ -154,7 +154,7 @@ def _request(call: ToolCall) -> str:
 def _tied(calls: list[ToolCall], of_turns: list[ToolCall], is_traced: bool) -> list[ToolCall]:
     """The calls, each as the very object that a turn holds if one holds its equal."""
     held = set(map(id, of_turns))
-    if all(id(call) in held for call in calls):
+    if held.issuperset(map(id, calls)):
         return calls
     taken = set(map(id, calls))
     free: dict[str, list[ToolCall]] = {}

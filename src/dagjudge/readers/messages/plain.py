@@ -18,6 +18,8 @@ Waiting = dict[str, ToolCall]
 _SPEAKERS = frozenset({"user", "assistant", "system", "developer"})
 _REQUEST_KEYS = frozenset({"role", "content", "tool_calls"})
 _RESULT_KEYS = frozenset({"role", "content", "tool_call_id", "name"})
+_ALL_FIELDS = {model: set(model.model_fields) for model in (Turn, ToolCall)}
+"""Both models are frozen, so their instances can share the set of their given fields."""
 _SLOTS = ("__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__")
 _set_fields, _set_given, _set_extra, _set_private = (vars(BaseModel)[s].__set__ for s in _SLOTS)
 
@@ -49,7 +51,7 @@ def _turn(message: Any, waiting: Waiting) -> Turn:
         content = "" if content is None else content
     elif role not in _SPEAKERS or len(message) != 2:
         raise _NotPlain
-    if type(content) is not str or "[DEEPEVAL:" in content or "<tool_call>" in content:
+    if type(content) is not str or "<tool_call>" in content:
         raise _NotPlain
     fields = {
         "role": role,
@@ -78,7 +80,7 @@ def _made(model: type[Model], fields: dict[str, Any], extra: dict[str, Any]) -> 
     """What `model_construct` gives, in a fifth of its time."""
     made = object.__new__(model)
     _set_fields(made, fields)
-    _set_given(made, set(fields))
+    _set_given(made, _ALL_FIELDS[model])
     _set_extra(made, extra)
     _set_private(made, None)
     return made
