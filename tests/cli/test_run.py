@@ -134,3 +134,11 @@ def test_a_sample_may_be_given_as_a_percentage(cli, folder):
     last_lines = [cli(*command, share).out.splitlines()[-1] for share in ("0.25", "25%", "1")]
     assert last_lines[0] == last_lines[1] != last_lines[2]
     assert cli(*command, "half").status == 2
+
+
+def test_a_late_kind_of_failure_has_its_reason_after_many_of_another(run):
+    rows = [{"output": f"Far too long, {number}"} for number in range(40)] + [{"output": "No"}]
+    ran = run(rows, "-m", "short", "-m", 'contains("long")')
+    assert "Long: Far too long, 0" in ran.out
+    assert 'does not contain "long"' in ran.out
+    assert "41 cases: 0 passed, 41 failed" in ran.out

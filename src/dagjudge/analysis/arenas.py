@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-
 from dagjudge.analysis.fields import (
     Grouping,
     absence,
@@ -77,6 +76,8 @@ def _matches(run: Run, metric: str, group_of: Grouping | None) -> dict[str, list
 
 
 def _tables(matches: list[_Match], title: str, cases: str) -> Iterator[Finding]:
+    import networkx as nx
+
     if not matches:
         yield Message(title, f"No match was decided. {cases}")
     groups = list(nx.connected_components(nx.Graph((m.first, m.second) for m in matches)))

@@ -18,6 +18,7 @@ from dagjudge.cli._flags import Given, with_flags
 from dagjudge.errors import DagjudgeError
 from dagjudge.model.values import as_text
 from dagjudge.render.console import note, show_error, warn
+from dagjudge.render.run_table import SHOWN
 from dagjudge.running.options import RunOptions
 from dagjudge.running.simulation import Endings, Simulation
 
@@ -108,6 +109,8 @@ def _run(
     marks.require(_result_names(evaluation, marks.metrics))
     keep = bool(reports or run.report_evaluators or run.repeat > 1 or marks.group)
     evaluation.is_kept = keep or bool(marks.pass_rates or marks.scores)
+    if as_table and not (keep or evaluation.journal):
+        evaluation.examples = SHOWN
     is_interrupted = _watch(evaluation, as_table=as_table, keep=keep)
     if not evaluation.has_begun:
         return _INTERRUPTED if is_interrupted else _NOT_JUDGED

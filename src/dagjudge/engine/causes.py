@@ -173,7 +173,8 @@ class _Search:
                 spots = tuple((spot.path, spot.start, spot.end) for spot in finding.spots)
                 if any(key := spots or (finding.detail, finding.quote)):
                     same = found.setdefault(key, finding)
-                    same.detail = words.lines([*same.detail.split("\n"), finding.detail])
+                    if same is not finding:
+                        same.detail = words.lines([*same.detail.split("\n"), finding.detail])
         return list(found.values())
 
     def _of_cited(self, outcome: Outcome, setting: _Setting, is_inverted: bool) -> list[_Finding]:

@@ -31,6 +31,8 @@ class Walk(WalkState):
 
     on_step: Callable[[Step], None] | None = None
     is_of_unit = False
+    explains = True
+    """Off where only the score is wanted, which then has no reason, places or causes."""
 
     def __init__(
         self,
@@ -107,7 +109,7 @@ class Walk(WalkState):
         if outcome.stop:
             return _stopped(outcome, self.steps(), reported)
         score = None if isinstance(outcome.value, str) else float(outcome.value)
-        reason, places, causes = _explained(outcome, score)
+        reason, places, causes = _explained(outcome, score) if self.explains else ("", [], ())
         return Result(
             status="scored",
             score=score,

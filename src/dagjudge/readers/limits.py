@@ -68,7 +68,7 @@ def parse_json(text: str) -> Any:
     """The JSON value. Raises JSONDecodeError if it is not JSON, ValueError if it is refused."""
     try:
         # Twice as fast. What it refuses, the standard decoder reads or explains.
-        value = jiter.from_json(text.encode(), catch_duplicate_keys=True)
+        value = jiter.from_json(text.encode(), catch_duplicate_keys=True, cache_mode="keys")
     except ValueError:
         value = _decoded(text)
     if len(text) > 2 * MAX_DEPTH and text.count("[") + text.count("{") > MAX_DEPTH:

@@ -25,7 +25,7 @@ from dagjudge.render.console import console, show_error, text
 from dagjudge.render.figures import number, percent
 from dagjudge.render.findings import show_findings
 
-_SHOWN = 15
+SHOWN = 15
 _REASON_LINES = 12
 _LONGEST_LINE = 400
 _SECONDS_BETWEEN_LOG_LINES = 10
@@ -42,15 +42,15 @@ class Shortlist:
     def add(self, case: CaseResult) -> None:
         if any(kind.outcome != "skipped" for kind in self.breakdown.add(case)):
             self.wrong += 1
-            if self.wrong <= _SHOWN:
+            if self.wrong <= SHOWN:
                 self.cases.append(case)
 
 
 def show_run(run: Run, shortlist: Shortlist) -> None:
     """The cases that went wrong, or one of each kind if they are many, and then the counts."""
     out, cases, breakdown = console(), shortlist.cases, shortlist.breakdown
-    kinds = [*breakdown.kinds("failed")[:_SHOWN], *breakdown.kinds("error")[:_SHOWN]]
-    if shortlist.wrong > _SHOWN:
+    kinds = [*breakdown.kinds("failed")[:SHOWN], *breakdown.kinds("error")[:SHOWN]]
+    if shortlist.wrong > SHOWN:
         cases = list({id(kind.example): kind.example for kind in kinds}.values())
     for case in cases:
         if case.problem:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import asyncio
 import os
 import sys
-from collections import deque
+from collections import Counter, deque
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
@@ -43,6 +43,7 @@ from dagjudge.running.tool_names import ToolNames
 
 _SOURCE_FILES = {".dag": "rules", ".py": "code", ".toml": "a configuration"}
 _FIRST_ROWS = 10
+_MOST_KINDS = 1_000
 _STREAM_LOOKAHEAD = 10 * LOOKAHEAD
 """A stream's rows are held in memory while they are searched for a field."""
 
@@ -78,6 +79,9 @@ class Evaluation:
         self.has_begun = False
         self.is_kept = True
         """Off where only the totals are wanted, which need no diagram of any metric."""
+        self.examples: int | None = None
+        """Where only the first cases of each kind are shown, how many of them need reasons."""
+        self._alike: Counter[object] = Counter()
         self._outputs: TaskOutputs | None = None
         if function := options.task:
             self.task = Task(
@@ -252,7 +256,24 @@ class Evaluation:
                 if self.task or any_waits(chosen):
                     yield partial(self._judge, index, row, chosen)
                 else:
-                    yield self._kept(finish(self.scoring.score(row, chosen, index)), row)
+                    yield self._kept(self._score_now(index, row, chosen), row)
+
+    def _score_now(self, index: int, row: Case, chosen: Chosen) -> CaseResult:
+        """Reasons take longer than plain checks do, so a case that is only counted gets none."""
+        if self.examples and chosen is self.metrics.common and self._has_only_plain_checks:
+            result = finish(self.scoring.score(row, chosen, index, explains=False))
+            kind = tuple((each.passed, each.label) for each in result.results.values())
+            if self._alike[kind] >= self.examples and result.is_complete:
+                return result
+            if len(self._alike) < _MOST_KINDS:
+                self._alike[kind] += 1
+        return finish(self.scoring.score(row, chosen, index))
+
+    @cached_property
+    def _has_only_plain_checks(self) -> bool:
+        """With one node each, a failure's kind is known without its causes."""
+        definitions = [rule.definition for rule in self.metrics.rules]
+        return all(d.size == 1 and d.nodes[d.start].kind.is_pure for d in definitions)
 
     async def _answered(self, index: int, row: Case, chosen: Chosen) -> Answered:
         if not self.task:

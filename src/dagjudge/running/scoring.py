@@ -74,12 +74,14 @@ class Scoring:
         attempt: int = 1,
         spent: float = 0,
         proposed: Sequence[ToolCall] | None = None,
+        explains: bool = True,
     ) -> CaseResult:
         """The results of the chosen metrics for one case.
 
         Args:
             spent: How many seconds of the deadline are already used, as by a task.
             proposed: The only calls that a metric's `on` is to judge.
+            explains: Whether the metrics that ask no judge get their reasons.
         """
         started, timeline = monotonic() - spent, Timeline(case, proposed)
         results: dict[str, Any] = dict(chosen)
@@ -97,12 +99,17 @@ class Scoring:
             elif rule.definition.waits:
                 waiting[name] = rule
             else:
-                results[name] = await self._measure(rule, timeline, started, self.judges)
+                walk = self._walk(rule, timeline, self.judges)
+                walk.explains = explains
+                results[name] = await self._measure(walk, rule.threshold, started)
         if waiting:
             token = asker.set(Asker(attempt, self.options.on_call))
             try:
                 judges = await self._merging(waiting, timeline, started)
-                jobs = [self._measure(rule, timeline, started, judges) for rule in waiting.values()]
+                jobs = [
+                    self._measure(self._walk(rule, timeline, judges), rule.threshold, started)
+                    for rule in waiting.values()
+                ]
                 results.update(zip(waiting, values_of(await settle(jobs)), strict=True))
             finally:
                 asker.reset(token)
@@ -125,22 +132,23 @@ class Scoring:
         walk.on_step = self.options.on_step
         return walk
 
-    async def _measure(
-        self, rule: BoundMetric, timeline: Timeline, started: float, judges: Judges
-    ) -> Result:
-        walk = self._walk(rule, timeline, judges)
+    def _measure(self, walk: Walk, threshold: float, started: float) -> Coroutine[Any, Any, Result]:
         if (deadline := self.options.deadline) is None:
-            return await walk.measure(rule.threshold)
-        with suppress(TimeoutError):
-            if walk.waits:
-                async with asyncio.timeout(started + deadline - monotonic()):
-                    result = await walk.measure(rule.threshold)
-            else:
-                result = await walk.measure(rule.threshold)
-            # Code that never yields cannot be cancelled.
-            if monotonic() <= started + deadline:
-                return result
-        return _too_late(walk, deadline)
+            return walk.measure(threshold)
+        return _in_time(walk, threshold, started, deadline)
+
+
+async def _in_time(walk: Walk, threshold: float, started: float, deadline: float) -> Result:
+    with suppress(TimeoutError):
+        if walk.waits:
+            async with asyncio.timeout(started + deadline - monotonic()):
+                result = await walk.measure(threshold)
+        else:
+            result = await walk.measure(threshold)
+        # Code that never yields cannot be cancelled.
+        if monotonic() <= started + deadline:
+            return result
+    return _too_late(walk, deadline)
 
 
 def any_waits(chosen: Chosen) -> bool:
