@@ -13,10 +13,11 @@ import dagjudge
 from dagjudge.judges import Choice, OpenAIJudge, Question
 from dagjudge.running.store.records import line_of
 
-# Ray leaves its log files open.
+# Ray leaves its log files open, and uses a setting that it has deprecated.
 pytestmark = [
     pytest.mark.ray,
     pytest.mark.filterwarnings("ignore::ResourceWarning"),
+    pytest.mark.filterwarnings("ignore:`use_push_based_shuffle` is deprecated"),
     pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning"),
 ]
 
@@ -175,7 +176,7 @@ def test_criteria_that_vary_are_warned_of(spread, endpoint):
     [
         ({"reply": "a"}, {}, "has `output`"),
         ({"output": "a", "equals_score": 1}, {}, "need the columns `equals_score`"),
-        ({"output": "a", "Metrics": "x"}, {}, "every case gets the same metrics"),
+        ({"output": "a", "Metrics": "is_json"}, {}, "every case gets the same metrics"),
         ({"output": "a"}, {"workers": 0}, "`workers` must be"),
     ],
 )
@@ -211,11 +212,11 @@ def test_workers_share_one_budget_and_one_cache(spread, endpoint):
 def test_a_job_that_was_killed_repeats_only_the_requests_in_flight(spread, endpoint, monkeypatch):
     import ray
 
-    from dagjudge.integrations._ray_ledger import Remote
+    from dagjudge.integrations.ray import _Remote
 
     ledgers = []
     monkeypatch.setattr(
-        "dagjudge.integrations.ray.Remote", lambda a: ledgers.append(a) or Remote(a)
+        "dagjudge.integrations.ray._Remote", lambda a: ledgers.append(a) or _Remote(a)
     )
 
     rules, once = dagjudge.compile(KIND), threading.Lock()
@@ -241,3 +242,18 @@ def test_a_job_that_was_killed_repeats_only_the_requests_in_flight(spread, endpo
     asked = len(endpoint.requests)
     spread(rules, REPLIES[:10], cache=False, **options)
     assert (len(dagjudge.load_run("run.jsonl").cases), len(endpoint.requests)) == (10, asked)
+
+
+def test_the_run_file_never_replaces_the_rules(spread):
+    Path("rules.dag").write_text(KIND)
+    with pytest.raises(dagjudge.DagjudgeError, match="rules"):
+        spread("rules.dag", REPLIES, judge=OpenAIJudge("m"), out="rules.dag", overwrite=True)
+    assert Path("rules.dag").read_text() == KIND
+
+
+def test_the_configuration_merges_and_a_column_of_results_is_only_data(spread, endpoint):
+    Path("dagjudge.toml").write_text("merge = true")
+    rules = dagjudge.compile(f"{KIND}\n" + KIND.replace("metric m", "metric n").replace("Ki", "Fo"))
+    rows = [{"output": "Hi", "metrics": {"latency": 0.2}}]
+    [row] = spread(rules, rows, judge=OpenAIJudge("m"), workers=1).take_all()
+    assert (row["m_status"], row["n_status"], len(endpoint.requests)) == ("scored", "scored", 1)

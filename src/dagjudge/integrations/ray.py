@@ -5,12 +5,13 @@ from __future__ import annotations
 import copy
 import json
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, partialmethod
 from hashlib import blake2b
+from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from dagjudge.api.evaluate import prepare
 from dagjudge.api.rules import Metric, Rules
@@ -18,19 +19,20 @@ from dagjudge.blocking import block
 from dagjudge.config import Config
 from dagjudge.errors import DagjudgeError, lacks_extra, listed
 from dagjudge.integrations._geval_steps import write_steps
-from dagjudge.judges.base import Judge
+from dagjudge.judges.base import Judge, JudgeLike
 from dagjudge.judges.cache import Cache
-from dagjudge.judges.limits import Budget
-from dagjudge.judges.protocol import Reply
+from dagjudge.judges.limits import Budget, BudgetSpent
+from dagjudge.judges.protocol import Call, JudgeUnavailable, Reply
 from dagjudge.model.case import CaseError
 from dagjudge.model.case_result import CaseResult
+from dagjudge.model.redaction import redacted
 from dagjudge.model.values import plain
-from dagjudge.readers.columns import lay_out
 from dagjudge.readers.dataset import LOOKAHEAD
 from dagjudge.readers.rows import RowReader
 from dagjudge.running.evaluation import refuse_existing
 from dagjudge.running.judges import RunJudges
-from dagjudge.running.options import FilePath, RunOptions, ScorerOptions
+from dagjudge.running.options import FilePath, RunOptions, ScorerOptions, check_number
+from dagjudge.running.provenance import journal_of, new_run
 from dagjudge.running.scoring import Scoring
 from dagjudge.running.selection import MetricSet, Selection
 from dagjudge.running.store.records import line_of
@@ -40,15 +42,10 @@ from dagjudge.running.stream import score_stream
 try:
     import pyarrow as pa
     import ray
-    from ray.data import ActorPoolStrategy
+    from ray.data import ActorPoolStrategy, Dataset
     from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
-
-    from dagjudge.integrations._ray_ledger import Ledger, Remote, SharedBudget
 except ImportError as missing:
     raise DagjudgeError(lacks_extra("Ray", "ray")) from missing
-
-if TYPE_CHECKING:
-    from ray.data import Dataset
 
 __all__ = ["evaluate"]
 
@@ -60,6 +57,7 @@ _OF_A_RESULT = {
     "label": pa.string(),
     "reason": pa.string(),
 }
+_SAME_METRICS = "On Ray every case gets the same metrics. Drop the column `metrics`."
 
 
 def evaluate(
@@ -68,8 +66,8 @@ def evaluate(
     *,
     workers: int,
     batch_size: int = 1024,
-    judge: Judge | str | None = None,
-    judges: Mapping[str, Judge | str] | None = None,
+    judge: JudgeLike | str | None = None,
+    judges: Mapping[str, JudgeLike | str] | None = None,
     mapping: Mapping[str, str] | None = None,
     list_separator: str | None = None,
     cache: bool | FilePath | None = None,
@@ -89,38 +87,21 @@ def evaluate(
 
     The other arguments are those of `dagjudge.evaluate`, and the budget is that of the whole job.
     """
-    for name, number in (("workers", workers), ("batch_size", batch_size)):
-        if type(number) is not int or number < 1:
-            raise DagjudgeError(f"`{name}` must be a whole number from 1, not {number!r}.")
-    batches = dataset.limit(LOOKAHEAD).iter_batches(batch_format="pyarrow")
-    if not (first := [row for batch in batches for row in _rows(batch)]):
-        raise DagjudgeError("The dataset has no cases.")
-    layout = lay_out(first[0], mapping or {})
-    if "metrics" in {*layout.direct, *layout.nested}:
-        raise DagjudgeError("On Ray every case gets the same metrics. Drop the column `metrics`.")
+    check_number("workers", workers, 1)
+    check_number("batch_size", batch_size, 1)
     options = RunOptions(
         judge=judge,
         judges=judges,
         mapping=mapping,
         list_separator=list_separator,
+        cache=bool(out) if cache is None else cache,
         max_requests=max_requests,
         max_cost=max_cost,
         out=out,
         resume=resume,
         overwrite=overwrite,
     )
-    if out:
-        refuse_existing(Path(out), options)
-    scoring = prepare(rules, first, replace(options, out=None, resume=False)).scoring
-    job = _Job(scoring, workers, mapping or {}, list_separator)
-    if taken := [name for name in job.schema.names if name in first[0]]:
-        raise DagjudgeError(f"The results need the columns {listed(taken)}. Rename the dataset's.")
-    cache = bool(out) if cache is None else cache
-    job.share(
-        scoring.judges.config.cache_path(cache).resolve() if cache else None,
-        scoring.judges.budget,
-        out,
-    )
+    job = _checked_job(rules, dataset, options, workers)
     if not (out and job.ledger):
         return _spread(job, dataset, workers, batch_size)
     job.steps, notes = job.ledger.call("open", Path(out).resolve(), resume)
@@ -134,15 +115,31 @@ def evaluate(
         job.ledger.call("close", stopped)
 
 
+def _checked_job(rules: Any, dataset: Dataset, options: RunOptions, workers: int) -> _Job:
+    batches = dataset.limit(LOOKAHEAD).iter_batches(batch_format="pyarrow")
+    if not (first := [row for batch in batches for row in _rows(batch)]):
+        raise DagjudgeError("The dataset has no cases.")
+    evaluation = prepare(rules, first, replace(options, out=None, resume=False))
+    if any(getattr(row, "metrics", None) for row in evaluation.rows()):
+        raise DagjudgeError(_SAME_METRICS)
+    if options.out:
+        evaluation.refuse_input(Path(options.out), None)
+        refuse_existing(Path(options.out), options)
+    job = _Job(evaluation.scoring, options, workers)
+    if taken := [name for name in job.schema.names if name in first[0]]:
+        raise DagjudgeError(f"The results need the columns {listed(taken)}. Rename the dataset's.")
+    return job
+
+
 def _spread(job: _Job, dataset: Dataset, workers: int, batch_size: int) -> Dataset:
-    registry = job.scoring().registry
-    if varying := block(write_steps(job.rules.values(), registry)):
+    judges = job.scoring().judges
+    if varying := block(write_steps(job.rules, judges)):
         warnings.warn(
             f"The criteria of {listed(varying)} depend on the case, so each worker writes their "
             "evaluation steps for itself. To grade alike on all, give the node `step` lines.",
             stacklevel=3,
         )
-    job.steps = dict(registry.shared)
+    job.steps = dict(judges.shared)
     # Ray hands out whole blocks, and a million short rows can be one: one worker would get all.
     return dataset.repartition(target_num_rows_per_block=batch_size).map_batches(
         _Worker,
@@ -157,48 +154,43 @@ def _spread(job: _Job, dataset: Dataset, workers: int, batch_size: int) -> Datas
 class _Job:
     """What each worker is sent. Judges hold keys, and Ray would log a dataclass's fields."""
 
-    def __init__(
-        self, scoring: Scoring, workers: int, mapping: Mapping[str, str], list_separator: str | None
-    ) -> None:
-        self.rules = {
-            name: rule.renamed(name) for name, rule in scoring.metrics.metrics_by_name.items()
-        }
-        self.mapping, self.list_separator = mapping, list_separator
-        self.steps: dict[str, Reply] = {}
-        self.ledger: Remote | None = None
-        self.is_cached = self.is_limited = self.is_stored = False
-        # Two names for one judge must stay one judge, with one allowance.
-        managed = scoring.judges.judges
-        shares = {id(m.judge): _share(m.judge, workers) for m in managed.values()}
-        self.judges = {name: shares[id(m.judge)] for name, m in managed.items()}
-        columns = [(f"{n}_{part}", kind) for n in self.rules for part, kind in _OF_A_RESULT.items()]
+    def __init__(self, scoring: Scoring, options: RunOptions, workers: int) -> None:
+        rules, judges = scoring.metrics.metrics_by_name, scoring.judges
+        self.rules = [rule.renamed(name) for name, rule in rules.items()]
+        self.reading = options.mapping or {}, options.list_separator
+        columns = [(f"{n}_{part}", kind) for n in rules for part, kind in _OF_A_RESULT.items()]
         self.schema = pa.schema([*columns, *((name, pa.string()) for name in _OF_A_CASE)])
-
-    def share(self, cache: Path | None, budget: Budget, out: FilePath | None) -> None:
-        is_limited = budget.max_requests is not None or budget.max_cost is not None
-        if cache or is_limited or out:
+        # Two names for one judge must stay one judge, with one allowance.
+        shares = {id(judge): _share(judge, workers) for judge in judges.judges.values()}
+        named = {name: shares[id(judge)] for name, judge in judges.judges.items()}
+        self.options = ScorerOptions(
+            judge=named.pop(None, None), judges=cast(Any, named), merge=scoring.merges
+        )
+        self.steps: dict[str, Reply] = {}
+        self.is_cached, self.is_stored = bool(judges.cache), bool(options.out)
+        self.is_limited = options.max_requests is not None or options.max_cost is not None
+        self.ledger: _Remote | None = None
+        if self.is_cached or self.is_stored or self.is_limited:
             here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), False)
-            actor = ray.remote(Ledger).options(num_cpus=0, scheduling_strategy=here)
-            self.ledger = Remote(actor.remote(copy.copy(self).scoring, budget, cache))
-            self.is_cached, self.is_limited, self.is_stored = bool(cache), is_limited, bool(out)
+            actor = ray.remote(_Ledger).options(num_cpus=0, scheduling_strategy=here)
+            cache = judges.cache and Cache(judges.cache.path.resolve())
+            self.ledger = _Remote(actor.remote(self, judges.budget, cache))
 
     def scoring(self) -> Scoring:
-        named = {name: judge for name, judge in self.judges.items() if name}
-        options = ScorerOptions(judge=self.judges.get(None), judges=named)
-        registry = RunJudges.of(options, Config())
-        registry.shared.update(self.steps)
-        registry.budget.gives_up = True
+        judges = RunJudges.of(self.options, Config())
+        judges.shared.update(self.steps)
+        judges.budget.gives_up = True
         if self.ledger and self.is_cached:
-            registry.cache = cast(Cache, self.ledger)
+            judges.cache = cast(Cache, self.ledger)
         if self.ledger and self.is_limited:
-            registry.budget = SharedBudget(self.ledger)
-        metrics = MetricSet(list(self.rules.values()), {}, Config())
-        return Scoring(options, Selection(metrics, None, registry), registry)
+            judges.budget = _SharedBudget(self.ledger)
+        metrics = Selection(MetricSet(self.rules, {}, Config()), None, judges)
+        return Scoring(self.options, metrics, judges)
 
 
-def _share(judge: Judge, workers: int) -> Judge:
-    """A copy of the judge with one worker's part of its limits."""
-    own = copy.copy(judge)
+def _share(judge: Judge, workers: int) -> JudgeLike:
+    """A copy of the user's judge with one worker's part of its limits."""
+    own: Any = copy.copy(judge.original)
     for name in ("requests_per_minute", "tokens_per_minute", "concurrency"):
         # The local judge runs on each worker, so there is no endpoint to spare.
         if (limit := getattr(judge, name)) and not judge.is_local:
@@ -208,7 +200,7 @@ def _share(judge: Judge, workers: int) -> Judge:
             except AttributeError:
                 message = f"`{name}` of {judge.name} is read-only, so workers cannot share it."
                 raise DagjudgeError(message) from None
-    return own
+    return cast(JudgeLike, own)
 
 
 class _Worker:
@@ -216,8 +208,7 @@ class _Worker:
 
     def __init__(self, job: _Job) -> None:
         self._job, self._scoring = job, job.scoring()
-        self._reader = RowReader(job.mapping, job.list_separator, warnings.warn)
-        self._ledger = job.ledger if job.is_stored else None
+        self._reader = RowReader(*job.reading, warnings.warn)
         self._steps_sent: set[str] = set()
 
     def __call__(self, batch: pa.Table) -> pa.Table:
@@ -230,21 +221,14 @@ class _Worker:
         return batch
 
     async def _judge_all(self, rows: list[dict[str, Any]]) -> list[CaseResult]:
-        digests = (
-            [_digest([row, self._job.mapping, self._job.list_separator]) for row in rows]
-            if self._ledger
-            else [""] * len(rows)
-        )
-        earlier = self._ledger.call("finished", digests) if self._ledger else {}
-
-        async def judged(row: dict[str, Any], digest: str) -> CaseResult:
-            self._store(result := await self._judge(row), digest)
-            return result
-
-        jobs = (
-            earlier[digest] if digest in earlier else partial(judged, row, digest)
-            for row, digest in zip(rows, digests, strict=True)
-        )
+        jobs: list[Any] = [partial(self._judge, row) for row in rows]
+        if self._job.is_stored and (ledger := self._job.ledger):
+            digests = [_digest([row, *self._job.reading]) for row in rows]
+            finished = ledger.call("finished", digests)
+            jobs = [
+                partial(self._judge_and_store, row, digest, ledger) if earlier is None else earlier
+                for row, digest, earlier in zip(rows, digests, finished, strict=True)
+            ]
         results: list[CaseResult] = []
         # Only so many at a time, so that a kill finds few of them unfinished.
         await score_stream(jobs, results.append, 2 * self._scoring.judges.requests_at_once)
@@ -252,19 +236,105 @@ class _Worker:
 
     async def _judge(self, row: dict[str, Any]) -> CaseResult:
         try:
-            case = self._reader.case(row)
+            if (case := self._reader.case(row)).metrics:
+                raise CaseError(_SAME_METRICS)
         except (CaseError, ValueError) as error:
             return CaseResult(0, self._reader.own_id(row) or "", None, {}, str(error))
-        return replace(
-            await self._scoring.score(case, self._scoring.metrics.common, 0), id=case.id or ""
-        )
+        result = await self._scoring.score(case, self._scoring.metrics.common)
+        return replace(result, id=case.id or "")
 
-    def _store(self, result: CaseResult, digest: str) -> None:
-        registry = self._scoring.judges
-        if self._ledger and (result.is_complete or not registry.budget.stopped):
-            new = {key: registry.shared[key] for key in registry.shared.keys() - self._steps_sent}
+    async def _judge_and_store(self, row: Any, digest: str, ledger: _Remote) -> CaseResult:
+        result, judges = await self._judge(row), self._scoring.judges
+        if result.is_complete or not judges.budget.stopped:
+            new = {key: judges.shared[key] for key in judges.shared.keys() - self._steps_sent}
             self._steps_sent.update(new)
-            self._ledger.call("add", result, digest, new)
+            ledger.call("add", result, digest, new)
+        return result
+
+
+class _Ledger:
+    """What the workers share: one cache, one budget and one run file.
+
+    It is an actor on the machine that started the job, since SQLite and appending need one disk.
+    Ray keeps no order, so a case is known by the digest of its row.
+    """
+
+    def __init__(self, job: _Job, budget: Budget, cache: Cache | None) -> None:
+        self._scoring, self.budget, self.cache = job.scoring(), budget, cache
+        self._seen: set[str] = set()
+
+    def call(self, method: str, *arguments: Any, **named: Any) -> Any:
+        """Gives an error in place of raising it, since Ray would wrap it in a stack trace."""
+        try:
+            return attrgetter(method)(self)(*arguments, **named)
+        except DagjudgeError as error:
+            return error
+
+    def open(self, path: Path, resume: bool) -> tuple[dict[str, Reply], list[str]]:
+        """Gives the shared replies that the file holds, and any warnings."""
+        notes: list[str] = []
+        run = new_run(dataset="a Ray dataset")
+        with journal_of(self._scoring, path, run, notes.append).closing_on_failure() as journal:
+            if resume:
+                journal.resume()
+            journal.open()
+        self._journal, self._next = journal, journal.length
+        self._indexes = {digest: index for index, digest in journal.finished_rows().items()}
+        return dict(self._scoring.judges.shared), notes
+
+    def finished(self, digests: Sequence[str]) -> list[CaseResult | None]:
+        self._seen.update(digests)
+        return [self._journal.finished(self._indexes.get(digest, -1)) for digest in digests]
+
+    def add(self, result: CaseResult, digest: str, shared: dict[str, Reply]) -> None:
+        self._scoring.judges.shared.update(shared)
+        if digest not in self._indexes:
+            self._indexes[digest], name = self._next, result.id or str(self._next + 1)
+            self._journal.add(replace(result, index=self._next, id=name), digest)
+            self._next += 1
+
+    def close(self, stopped: str | None) -> None:
+        """A whole run leaves out the stored cases that the dataset no longer has."""
+        if not stopped and (gone := self._indexes.keys() - self._seen):
+            self._journal.forget({self._indexes[digest] for digest in gone})
+        self._journal.run.stopped = stopped
+        self._journal.close()
+
+
+class _Remote:
+    """The ledger, as the job and its workers call it. It also stands in for a Cache."""
+
+    def __init__(self, actor: Any) -> None:
+        self._actor = actor
+
+    def call(self, method: str, *arguments: Any, **named: Any) -> Any:
+        try:
+            reply = ray.get(self._actor.call.remote(method, *arguments, **named))
+        except ray.exceptions.RayActorError:
+            # Ray would take this for the death of the worker, and try its rows again for ever.
+            reply = JudgeUnavailable("The process that keeps the job's cache and run file died.")
+        if isinstance(reply, DagjudgeError):
+            raise reply
+        return reply
+
+    get, put = partialmethod(call, "cache.get"), partialmethod(call, "cache.put")
+
+
+class _SharedBudget(Budget):
+    def __init__(self, ledger: _Remote) -> None:
+        super().__init__(gives_up=True)
+        self._ledger = ledger
+
+    def admit(self) -> None:
+        super().admit()
+        try:
+            self._ledger.call("budget.admit")
+        except BudgetSpent as spent:
+            self.stop(spent)
+            raise
+
+    def charge(self, calls: Sequence[Call], *, answered: bool) -> None:
+        self._ledger.call("budget.charge", calls, answered=answered)
 
 
 def _digest(row: object) -> str:
@@ -296,6 +366,6 @@ def _cells(case: CaseResult) -> dict[str, Any]:
     cells.update(zip(_OF_A_CASE, whole, strict=True))
     # Half an emoji, which UTF-8 cannot hold, becomes its escape.
     return {
-        name: cell.encode(errors="backslashreplace") if isinstance(cell, str) else cell
+        name: redacted(cell).encode(errors="backslashreplace") if isinstance(cell, str) else cell
         for name, cell in cells.items()
     }

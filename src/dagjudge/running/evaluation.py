@@ -368,7 +368,7 @@ class Evaluation:
                     self.metrics.for_case(row)  # Its own metrics are then checked too.
                 yield row
 
-        self._refuse_input(path, cases)
+        self.refuse_input(path, cases)
         self.run.commit = git_commit(self.judges.config.folder)
         journal = journal_of(self.scoring, path, self.run, self._warn, self.options.task)
         with journal.closing_on_failure():
@@ -377,7 +377,7 @@ class Evaluation:
                 journal.resume(first_rows)
         return journal
 
-    def _refuse_input(self, path: Path, cases: Any) -> None:
+    def refuse_input(self, path: Path, cases: Any) -> None:
         """Not even `overwrite` replaces what the run reads, under whatever name."""
         if not path.is_file():
             return
