@@ -7,7 +7,8 @@ from support.planted import NOTE, RULES, data, judge, tuned
 
 import dagjudge
 from dagjudge import DagjudgeError
-from dagjudge.judges import ScriptedJudge
+from dagjudge.judges import ScriptedJudge, TransientError
+from dagjudge.model.media import Media
 from dagjudge.tools.tuning import tune
 from dagjudge.tools.tuning.fitting import knobs_of
 from dagjudge.tools.tuning.holdout import is_held_back
@@ -249,3 +250,29 @@ def test_a_requirement_is_blamed_and_its_bound_is_fitted():
     proposal = tune(POLICY, run, labels, metric="refunds")
     assert proposal.blame[0].node == "small"
     assert proposal.changes == ["Change a bound in `small` from 100 to 400."]
+
+
+def test_cases_that_differ_only_in_an_images_address_get_their_own_replies():
+    rules = dagjudge.compile('metric m { binary b: "A cat?" { sees output } }')
+    pets = ["cat", "dog"] * 15
+    images = [Media.of_url(f"https://example.com/{pet}.png") for pet in pets]
+    cases = [{"id": n, "output": image} for n, image in enumerate(images)]
+    labels = [{"id": n, "label": pet == "cat"} for n, pet in enumerate(pets)]
+    seeing = ScriptedJudge({"b": lambda question: "cat" in question.images[0].url})
+    assert tune(rules, cases, labels, judge=seeing, concurrency=1).before.wrong == 0
+
+
+def test_two_judges_of_one_name_keep_their_own_replies():
+    text = 'metric m { binary b: "Good?" { sees output; confidence 0.9; escalate strong } }'
+    cases, labels = graded(30, good=lambda score: True)
+    unsure, strong = ScriptedJudge({"b": {False: 0.6, True: 0.4}}), ScriptedJudge({"b": True})
+    proposal = tune(dagjudge.compile(text), cases, labels, judge=unsure, judges={"strong": strong})
+    assert (proposal.before.wrong, len(strong.requests)) == (0, 30)
+
+
+def test_a_judge_that_answers_no_case_stops_the_tuning(monkeypatch):
+    monkeypatch.setattr("dagjudge.judges.sender.LONGEST_WAIT", 0)
+    down = ScriptedJudge({"*": TransientError("HTTP 500.")})
+    with pytest.raises(DagjudgeError, match="Not every labelled case could be judged"):
+        tuned("question", 0, judge=down, concurrency=1)
+    assert len(down.requests) < 100

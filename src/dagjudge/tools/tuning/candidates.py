@@ -1,20 +1,21 @@
 """Judges that remember their replies, so that a rule with other numbers is scored at no cost."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from dagjudge.analysis.label_matching import Truth, agrees
 from dagjudge.compiler.library import compile_source
 from dagjudge.engine.graph import BoundMetric
 from dagjudge.engine.walker import Walk
 from dagjudge.judges.base import DelegatingJudge, Judge
-from dagjudge.judges.protocol import JudgeError, JudgeUnavailable, NotAsked, Request
-from dagjudge.judges.registry import JudgeRegistry
+from dagjudge.judges.managed import content_key
+from dagjudge.judges.protocol import Asker, JudgeError, JudgeUnavailable, NotAsked, Request, asker
 from dagjudge.language.source import Source
 from dagjudge.model.result import Result
 from dagjudge.readers.case import Case
+from dagjudge.running.judges import RunJudges
 from dagjudge.running.stream import score_stream
 
 _PRICE_OF_A_CHANGE = 0.01
@@ -26,45 +27,26 @@ def is_unknown(result: Result) -> bool:
     return result.error is not None and result.error.kind == "not_asked"
 
 
-class Recording:
-    """Stands in for a registry. A request that is new is sent only while `may_ask` is on."""
-
-    def __init__(self, registry: JudgeRegistry) -> None:
-        self.registry = registry
-        self.may_ask = False
-        self.stop: JudgeUnavailable | None = None
-        """Why the last requests could not be sent."""
-        self.replies: dict[tuple[Any, ...], Any] = {}
-
-    def __call__(self, name: str | None) -> Judge:
-        return _RecordedJudge(self, self.registry(name))
-
-    async def reply(
-        self, judge: str, ask: Callable[[Any], Awaitable[Any]], request: Request
-    ) -> Any:
-        key = (judge, repr(request), *(image.digest for image in request.images))
-        if key not in self.replies:
-            if not self.may_ask:
-                raise NotAsked("No reply to this request was recorded.")
-            try:
-                self.replies[key] = await ask(request)
-            except JudgeUnavailable as error:
-                self.stop = error
-                raise
-            except JudgeError as error:
-                self.replies[key] = error
-        if isinstance(reply := self.replies[key], JudgeError):
-            raise JudgeError(str(reply), reply=reply.reply)
-        return reply
-
-
 class _RecordedJudge(DelegatingJudge):
-    def __init__(self, recording: Recording, judge: Judge) -> None:
+    """Gives the reply that its judge gave before. It sends a new request only if it `may_ask`."""
+
+    def __init__(self, judge: Judge, replies: dict[tuple[int, str], Any], may_ask: bool) -> None:
         super().__init__(judge)
-        self._recording = recording
+        self._replies, self._may_ask = replies, may_ask
 
     async def reply(self, request: Request) -> Any:
-        return await self._recording.reply(self.name, super().reply, request)
+        if (key := (id(self.judge), content_key("", request))) not in self._replies:
+            if not self._may_ask:
+                raise NotAsked("No reply to this request was recorded.")
+            try:
+                self._replies[key] = await super().reply(request)
+            except JudgeUnavailable:
+                raise
+            except JudgeError as error:
+                self._replies[key] = error
+        if isinstance(reply := self._replies[key], JudgeError):
+            raise JudgeError(str(reply), reply=reply.reply)
+        return reply
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +79,14 @@ class Candidate:
         return self.rule.definition.source
 
 
+class Edit(NamedTuple):
+    """A candidate's text with one more change. One without a sentence undoes an earlier one."""
+
+    source: Source
+    change: Mapping[str, str]
+    shown: frozenset[int] = frozenset()
+
+
 @dataclass
 class TuningContext:
     """Scores versions of one metric. It holds the cases to choose on, and none to test on."""
@@ -104,12 +94,18 @@ class TuningContext:
     rule: BoundMetric
     """As it was written."""
     functions: Mapping[str, Callable[..., Any]]
-    recording: Recording
+    judges: RunJudges
+    writer: str | None
+    """The name of the judge that rewords questions."""
     cases: Sequence[LabelledCase] = ()
     held_back: int = 0
     """How many cases the chosen version will be tested on, which the budget must still cover."""
     requests_a_case: float = 1
     notes: list[str] = field(default_factory=list)
+    _replies: dict[tuple[int, str], Any] = field(default_factory=dict)
+
+    def recorded(self, name: str | None, *, may_ask: bool = False) -> Judge:
+        return _RecordedJudge(self.judges(name), self._replies, may_ask)
 
     def compiled(self, source: Source) -> BoundMetric | None:
         module, diagnostics = compile_source(source, self.functions)
@@ -119,35 +115,26 @@ class TuningContext:
 
     async def results(self, rule: BoundMetric, cases: Sequence[Case], *, ask: bool) -> list[Result]:
         """Raises JudgeUnavailable if it must `ask` and cannot."""
-        recording = self.recording
-        recording.may_ask, recording.stop = ask, None
-        walks = (Walk(rule.definition, rule.arguments, case, recording) for case in cases)
-        jobs = (partial(walk.measure, rule.threshold) for walk in walks if not recording.stop)
-        found: list[Result] = []
-        try:
-            await score_stream(
-                jobs, found.append, recording.registry.requests_at_once if ask else 1
-            )
-        finally:
-            recording.may_ask = False
-        if recording.stop:
-            raise recording.stop
+        budget, found = self.judges.budget, list[Result]()
+
+        async def measured(case: Case) -> Result:
+            asker.set(Asker())
+            walk = Walk(rule.definition, rule.arguments, case, partial(self.recorded, may_ask=ask))
+            return await walk.measure(rule.threshold)
+
+        jobs = (partial(measured, case) for case in cases if not (ask and budget.stopped))
+        await score_stream(jobs, found.append, self.judges.requests_at_once)
+        if ask and budget.stopped:
+            raise budget.stopped
         return found
 
-    async def trial(
-        self,
-        source: Source,
-        base: Candidate,
-        changes: Mapping[str, str],
-        *,
-        ask: bool = False,
-        shown: frozenset[int] = frozenset(),
-    ) -> Candidate | None:
-        """An edit of `base`. None if it does not compile. A change without a sentence is undone."""
-        if not (rule := self.compiled(source)):
+    async def trial(self, edit: Edit, base: Candidate, *, ask: bool = False) -> Candidate | None:
+        """None if the edit does not compile."""
+        if not (rule := self.compiled(edit.source)):
             return None
         results = await self.results(rule, [one.case for one in self.cases], ask=ask)
-        return self.candidate(rule, results, {**base.changes, **changes}, base.shown | shown)
+        changes = {**base.changes, **edit.change}
+        return self.candidate(rule, results, changes, base.shown | edit.shown)
 
     def candidate(
         self,
@@ -174,12 +161,12 @@ class TuningContext:
 
     def affords(self, cases: int) -> bool:
         """Whether so many cases can be judged anew, with enough left for the held-back ones."""
-        budget = self.recording.registry.budget
+        budget = self.judges.budget
         needed = (cases + self.held_back) * self.requests_a_case
         price = budget.cost / budget.requests if budget.requests else 0
-        return (
-            budget.max_requests is None or budget.requests + needed <= budget.max_requests
-        ) and (budget.max_cost is None or budget.cost + needed * price < budget.max_cost)
+        if budget.max_requests is not None and budget.requests + needed > budget.max_requests:
+            return False
+        return budget.max_cost is None or budget.cost + needed * price < budget.max_cost
 
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:

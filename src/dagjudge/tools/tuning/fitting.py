@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from itertools import groupby
-from typing import Any
+from typing import Any, cast
 
 from dagjudge.analysis.findings import roundest
 from dagjudge.judges.protocol import JudgeUnavailable
@@ -13,7 +13,7 @@ from dagjudge.language.source import Source
 from dagjudge.model.result import Result, named_steps, passes
 from dagjudge.model.values import as_text
 from dagjudge.tools.editing.edits import At, set_setting
-from dagjudge.tools.tuning.candidates import Candidate, TuningContext, is_unknown
+from dagjudge.tools.tuning.candidates import Candidate, Edit, TuningContext, is_unknown
 
 Values = tuple[float, ...]
 _ORDERINGS = ("<", "<=", ">", ">=")
@@ -32,9 +32,7 @@ class Knob:
 
     @property
     def values(self) -> Values:
-        return tuple(
-            constant.value if constant.value is not None else 0 for constant in self.constants
-        )
+        return cast(Values, tuple(constant.value for constant in self.constants))
 
     @property
     def is_whole(self) -> bool:
@@ -76,11 +74,8 @@ class Knob:
 
     def _spelling(self, value: float) -> str:
         """A number with a decimal point keeps it, so that it is searched alike in each round."""
-        return (
-            repr(float(value))
-            if len(self.values) == 1 and not self.is_whole
-            else as_text(float(value))
-        )
+        keeps_point = len(self.values) == 1 and not self.is_whole
+        return repr(float(value)) if keeps_point else as_text(float(value))
 
     def _rounded(self, step: float) -> float:
         if self.is_whole and (step > 1 or self.values[0] > 1):
@@ -227,9 +222,8 @@ def _with_threshold(context: TuningContext, candidate: Candidate) -> Candidate:
         for result in candidate.results
     ]
     sentence = _sentence("the threshold", (context.rule.threshold,), (threshold,))
-    return context.candidate(
-        rule, results, {**candidate.changes, _THRESHOLD: sentence}, candidate.shown
-    )
+    changes = {**candidate.changes, _THRESHOLD: sentence}
+    return context.candidate(rule, results, changes, candidate.shown)
 
 
 @dataclass
@@ -273,7 +267,7 @@ class _Search:
             values = self.knob.at(scale, step)
             source = self.knob.turned(self.base.source, values)
             change = {self.key: _sentence(self.knob.name, self.as_written.values, values)}
-            if candidate := await self.context.trial(source, self.base, change):
+            if candidate := await self.context.trial(Edit(source, change), self.base):
                 tried[step] = candidate
         return tried
 
@@ -298,9 +292,8 @@ class _Search:
 
 def _is_new_path(was: Result, now: Result) -> bool:
     """The answer that is lacking is that of a node which did not run before."""
-    if not now.error or not is_unknown(now):
-        return False
-    return all(name != now.error.node for name, _ in named_steps(was.steps))
+    lacking = now.error and now.error.node
+    return is_unknown(now) and all(name != lacking for name, _ in named_steps(was.steps))
 
 
 def _sentence(name: str, old: Values, new: Values) -> str:

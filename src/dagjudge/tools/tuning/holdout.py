@@ -52,11 +52,7 @@ def labelled_cases(
 
 
 async def divided(
-    context: TuningContext,
-    cases: list[Case],
-    labels: LabelSet,
-    group: str | None,
-    positive: Any,
+    context: TuningContext, cases: list[Case], labels: LabelSet, group: str | None, positive: Any
 ) -> tuple[Part, Part]:
     """The part to choose on, and the part to hold back."""
     rule, name = context.rule, context.rule.name
@@ -70,17 +66,14 @@ async def divided(
     matches.require_some(name)
     errors = [result.reason for result in results if result.error]
     if not run.summary.metrics[name].scored:
-        raise DagjudgeError(
-            f"`{name}` scored no labelled case. {(errors or [results[0].reason])[0]}"
-        )
+        cause = errors[0] if errors else results[0].reason
+        raise DagjudgeError(f"`{name}` scored no labelled case. {cause}")
     truths, aside = truths_of(matches, name, positive), matches.aside
     answers: dict[int, dict[str, Any]] = defaultdict(dict)
     for node in labels.nodes(name):
         if node.partition(".")[0] not in rule.definition.nodes:
-            hint = suggest(node, rule.definition.nodes)
-            context.note(
-                f"Some labels are for a node `{node}`, which `{name}` lacks. {hint}".strip()
-            )
+            note = f"Some labels are for a node `{node}`, which `{name}` lacks."
+            context.note(f"{note} {suggest(node, rule.definition.nodes)}".strip())
         for position, match in labels.match(run, name, node).by_position.items():
             answers[position][node] = match.label.label
     # By the label's own id, which stays the same when rows move.
@@ -96,9 +89,8 @@ async def divided(
             part.cases.append(LabelledCase(cases[n], truth, groups[n], note, answers[n]))
             part.results.append(results[n])
     if any(causes):
-        context.note(
-            f"Tuned with {left_out(causes)}" + (f" The first error: {errors[0]}" if errors else "")
-        )
+        first = f" The first error: {errors[0]}" if errors else ""
+        context.note(f"Tuned with {left_out(causes)}{first}")
     if unused := matches.note(with_aside=False):
         context.note(unused)
     return parts

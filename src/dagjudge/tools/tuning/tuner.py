@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from difflib import unified_diff
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -25,33 +25,20 @@ from dagjudge.language.source import Source
 from dagjudge.model.result import Result
 from dagjudge.model.values import brief, composed, counted
 from dagjudge.readers.rows import given_case
-from dagjudge.running.options import ScorerOptions
-from dagjudge.running.scoring import Scoring
-from dagjudge.tools.tuning import wording
-from dagjudge.tools.tuning.candidates import Candidate, Recording, TuningContext
+from dagjudge.running.options import FilePath, ScorerOptions
+from dagjudge.tools.tuning import holdout, wording
+from dagjudge.tools.tuning.candidates import Candidate, TuningContext
 from dagjudge.tools.tuning.fitting import fit_numbers, least_loss
-from dagjudge.tools.tuning.holdout import (
-    FEWEST_GROUPS,
-    Errors,
-    Part,
-    divided,
-    gain_p,
-    labelled_cases,
-    skill_p,
-)
-from dagjudge.tools.tuning.wording import Blame, find_blame
+from dagjudge.tools.tuning.holdout import Errors, Part
+from dagjudge.tools.tuning.wording import Blame
 
 _WRITER = "(writer)"
 _NODES_TRIED = 2
+_ONLY_FOR_TUNING = ("metric", "group", "positive", "writer")
 _NOT_FOR_TUNING = {"threshold", "deadline", "merge", "batch", "batch_dir", "on_step", "on_call"}
 
 
-def tune(
-    rules: Rules | str | os.PathLike[str],
-    cases: Any,
-    labels: Labels,
-    **options: Any,
-) -> Proposal:
+def tune(rules: Rules | FilePath, cases: Any, labels: Labels, **options: Any) -> Proposal:
     """Look for a version of a metric that agrees better with labels. It writes no file.
 
     It chooses on half of the labels, and proposes a change only if the other half confirms it.
@@ -71,42 +58,32 @@ def tune(
     return block(atune(rules, cases, labels, **options))
 
 
-async def atune(
-    rules: Rules | str | os.PathLike[str],
-    cases: Any,
-    labels: Labels,
-    **options: Any,
-) -> Proposal:
+async def atune(rules: Rules | FilePath, cases: Any, labels: Labels, **options: Any) -> Proposal:
     """`tune`, in the caller's event loop."""
-    rest: dict[str, Any] = dict(options)
-    for name in rest.keys() & _NOT_FOR_TUNING:
+    for name in options.keys() & _NOT_FOR_TUNING:
         raise TypeError(f"`tune` has no option `{name}`.")
-    metric, group, positive, writer = (
-        rest.pop(n, None) for n in ("metric", "group", "positive", "writer")
-    )
-    reading = {name: rest.pop(name, None) for name in ("mapping", "list_separator", "encoding")}
+    metric, group, positive, writer = (options.pop(name, None) for name in _ONLY_FOR_TUNING)
+    reading = {name: options.pop(name, None) for name in ("mapping", "list_separator", "encoding")}
     rules, label_set = rules if isinstance(rules, Rules) else open_rules(rules), LabelSet.of(labels)
     chosen = rules[_chosen(rules, metric, label_set)]
     if writer:
-        rest["judges"] = {**(rest.get("judges") or {}), _WRITER: writer}
-    scoring, rule = scoring_of(chosen, ScorerOptions.of(rest)), rule_of(chosen)
-    scoring.judges.budget.gives_up = True
+        options["judges"] = {**(options.get("judges") or {}), _WRITER: writer}
+    judges, rule = scoring_of(chosen, ScorerOptions.of(options)).judges, rule_of(chosen)
+    judges.budget.gives_up = True
     if writer:
-        scoring.judges(_WRITER)  # An unknown name is refused before anything is spent.
-    context = TuningContext(rule, _functions(rules, rule), Recording(scoring.judges))
-    labelled = list(labelled_cases(cases, label_set, reading, context.note))
-    async with scoring.judges:
+        judges(_WRITER)  # An unknown name is refused before anything is spent.
+    context = TuningContext(rule, _functions(rules, rule), judges, _WRITER if writer else None)
+    labelled = list(holdout.labelled_cases(cases, label_set, reading, context.note))
+    async with judges:
         try:
-            seen, held = await divided(context, labelled, label_set, group, positive)
+            seen, held = await holdout.divided(context, labelled, label_set, group, positive)
         except JudgeUnavailable as error:
             raise JudgeUnavailable(f"Not every labelled case could be judged. {error}") from None
         context.cases, context.held_back = seen.cases, len(held.cases)
-        context.requests_a_case = max(
-            1, sum(len(r.calls) for r in seen.results) / (len(seen.cases) or 1)
-        )
-        start = context.candidate(rule, seen.results, {})
-        proposal = await _proposal(context, start, held, scoring, _WRITER if writer else None)
-    return replace(proposal, requests=scoring.judges.budget.requests)
+        calls = sum(len(result.calls) for result in seen.results)
+        context.requests_a_case = max(1, calls / (len(seen.cases) or 1))
+        proposal = await _proposal(context, context.candidate(rule, seen.results, {}), held)
+    return replace(proposal, requests=judges.budget.requests)
 
 
 def _chosen(rules: Rules, metric: str | None, labels: LabelSet) -> str:
@@ -133,33 +110,26 @@ def _functions(rules: Rules, rule: BoundMetric) -> dict[str, Any]:
     return config_of(rule.definition.source).marked_functions() | used
 
 
-async def _proposal(
-    context: TuningContext, start: Candidate, held: Part, scoring: Scoring, writer: str | None
-) -> Proposal:
+async def _proposal(context: TuningContext, start: Candidate, held: Part) -> Proposal:
     if not context.compiled(start.source):
         raise DagjudgeError("The rule file no longer compiles. Was a file that it imports changed?")
-    blame = await find_blame(context, start)
+    blame = await wording.find_blame(context, start)
     nothing = Proposal(
         metric=context.rule.name,
         verdict="Nothing to propose: no change mends enough of the mistakes.",
         original=start.source,
         text=start.source.text,
-        changes=(),
         blame=blame,
         before=Errors.of(*held),
-        after=None,
         chosen_on=len(context.cases),
-        p_value=None,
-        requests=0,
         notes=context.notes,
     )
-    if (groups := len({one.group for one in held.cases})) < FEWEST_GROUPS:
-        why = f"only {groups} can be held back, and a test needs at least {FEWEST_GROUPS}"
-        return replace(
-            nothing, verdict=f"Nothing to propose: of the labelled cases or groups, {why}."
-        )
+    if (groups := len({one.group for one in held.cases})) < holdout.FEWEST_GROUPS:
+        why = f"only {groups} can be held back, and a test needs at least {holdout.FEWEST_GROUPS}"
+        verdict = f"Nothing to propose: of the labelled cases or groups, {why}."
+        return replace(nothing, verdict=verdict)
     fitted = await fit_numbers(context, start)
-    best = await _reworked(context, start, fitted, blame, scoring, writer)
+    best = await _reworked(context, start, fitted, blame)
     if not best.changes:
         return nothing
     cases = [one.case for one in held.cases]
@@ -172,12 +142,7 @@ async def _proposal(
 
 
 async def _reworked(
-    context: TuningContext,
-    start: Candidate,
-    fitted: Candidate,
-    blame: list[Blame],
-    scoring: Scoring,
-    writer: str | None,
+    context: TuningContext, start: Candidate, fitted: Candidate, blame: list[Blame]
 ) -> Candidate:
     """With new questions and examples, if that beats `fitted`, in which only numbers changed.
 
@@ -186,25 +151,20 @@ async def _reworked(
     best = start
     if blame and blame[0].kind == "use":
         context.note(f"What `{blame[0].node}` uses is not changed. Tune that metric itself.")
-
-    def worth(candidate: Candidate) -> float:
-        return least_loss(context, candidate)
-
-    def can_pay() -> bool:
-        return min(fitted.mistakes, best.mistakes) > context.price_of_a_change
-
-    try:
-        for node in [one for one in blame if one.kind in wording.KINDS][:_NODES_TRIED]:
-            if can_pay():
-                found = [
-                    one async for one in wording.reworded(context, best, node, scoring, writer)
-                ]
-                best = min([best, *found], key=worth)
-            if can_pay():
-                found = [one async for one in wording.with_examples(context, best, node)]
-                best = min([best, *found], key=worth)
-    except JudgeUnavailable as error:
-        context.note(f"The search ended early. {error}")
+    nodes = [one for one in blame if one.kind in wording.KINDS][:_NODES_TRIED]
+    for node, edits_of in product(nodes, (wording.reworded, wording.with_examples)):
+        if min(fitted.mistakes, (base := best).mistakes) <= context.price_of_a_change:
+            break
+        try:
+            for edit in await edits_of(context, base, node):
+                wording.require_budget(context)
+                found = await context.trial(edit, base, ask=True) or best
+                best = min(best, found, key=lambda one: least_loss(context, one))
+        except wording.NotTried as why:
+            context.note(str(why))
+        except JudgeUnavailable as error:
+            context.note(f"The search ended early. {error}")
+            break
     if best is start:
         return fitted
     return min([fitted, await fit_numbers(context, best)], key=context.loss)
@@ -214,8 +174,9 @@ async def _tested(
     context: TuningContext, best: Candidate, results: list[Result], held: Part, nothing: Proposal
 ) -> Proposal:
     """The gain is real if there are fewer mistakes, and not only by luck or by leaning one way."""
-    after, gain = Errors.of(held.cases, results), gain_p(held.cases, held.results, results)
-    tested = replace(nothing, after=after, p_value=max(gain, skill_p(held.cases, results)))
+    after, gain = Errors.of(held.cases, results), holdout.gain_p(*held, results)
+    p_value = max(gain, holdout.skill_p(held.cases, results))
+    tested = replace(nothing, after=after, p_value=p_value)
     counts = (
         f"gets {after.wrong:,} of {counted(after.cases, 'held-back case')} wrong, "
         f"against {nothing.before.wrong:,} before"
@@ -223,21 +184,14 @@ async def _tested(
     if gain >= LEVEL:
         more = ", which could be chance. More labels may show a gain" * (gain < 1)
         return replace(tested, verdict=f"Nothing to propose: the best rule tried {counts}{more}.")
-    if (tested.p_value or 0) >= LEVEL:
+    if p_value >= LEVEL:
         why = "but it may only lean to the commoner label: it is not clearly better than chance"
         return replace(tested, verdict=f"Nothing to propose: the best rule tried {counts}, {why}.")
-    if broken := await _failing_tests(context, best.source) - await _failing_tests(
-        context, nothing.original
-    ):
-        context.note(
-            f"These tests in the file would fail: {', '.join(map(brief, sorted(broken)))}."
-        )
-    return replace(
-        tested,
-        verdict=f"The gain is real: the proposed rule {counts} (p = {tested.p_value:.2g}).",
-        text=best.source.text,
-        changes=list(best.changes.values()),
-    )
+    old, new = [await _failing_tests(context, rule) for rule in (nothing.original, best.source)]
+    if broken := ", ".join(map(brief, sorted(new - old))):
+        context.note(f"These tests in the file would fail: {broken}.")
+    verdict = f"The gain is real: the proposed rule {counts} (p = {p_value:.2g})."
+    return replace(tested, verdict=verdict, text=best.source.text, changes=[*best.changes.values()])
 
 
 async def _failing_tests(context: TuningContext, source: Source) -> set[str]:
@@ -254,18 +208,18 @@ class Proposal:
     original: Source = field(repr=False)
     text: str = field(repr=False)
     """Of the whole rule file. It is the old text if nothing is proposed."""
-    changes: Sequence[str]
+    changes: Sequence[str] = ()
     """A sentence for each."""
     blame: Sequence[Blame]
     """The nodes behind the old rule's mistakes, the likeliest first."""
     before: Errors
     """Of the old rule, on the labels that were held back."""
-    after: Errors | None
+    after: Errors | None = None
     """Of the best rule that was found, proposed or not. None if none was found."""
     chosen_on: int
     """How many other labels the search could see."""
-    p_value: float | None
-    requests: int
+    p_value: float | None = None
+    requests: int = 0
     notes: Sequence[str]
 
     def __bool__(self) -> bool:
@@ -298,21 +252,13 @@ class Proposal:
         if self.blame:
             rows = [(blame.node, blame.kind, blame.mends, blame.alone) for blame in self.blame]
             note = f"What another answer could mend, on {self.chosen_on:,} labels to choose by."
-            found.append(
-                Table(
-                    "Nodes to blame",
-                    ("Node", "Kind", "Mistakes", "Only here"),
-                    rows,
-                    note=note,
-                )
-            )
+            columns = ("Node", "Kind", "Mistakes", "Only here")
+            found.append(Table("Nodes to blame", columns, rows, note=note))
         rules = {"As written": self.before, "Proposed" if self else "Best tried": self.after}
         errors = [
             (name, e.cases, e.wrong, e.rate, span(e.interval)) for name, e in rules.items() if e
         ]
-        columns = ("Rule", "Cases", "Wrong", "Share", "95% interval")
-        found.append(Table("On the labels that were held back", columns, errors))
+        heads = ("Rule", "Cases", "Wrong", "Share", "95% interval")
+        found.append(Table("On the labels that were held back", heads, errors))
         sections = {"Changes": self.changes, "Notes": self.notes}
-        return found + [
-            Message(title, "\n".join(lines)) for title, lines in sections.items() if lines
-        ]
+        return found + [Message(name, "\n".join(said)) for name, said in sections.items() if said]

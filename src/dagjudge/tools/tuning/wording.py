@@ -1,7 +1,7 @@
 """Finds the node behind the mistakes, and changes what it tells the judge: question or examples."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Iterator, Mapping
+from collections.abc import Awaitable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,10 +13,15 @@ from dagjudge.engine.walker import Walk
 from dagjudge.judges.protocol import Instruction, JudgeError, JudgeUnavailable
 from dagjudge.language import syntax
 from dagjudge.model.result import PER_UNIT_KINDS, Step, Unit, own_steps
-from dagjudge.model.values import as_text, brief, counted, printable
-from dagjudge.running.scoring import Scoring
+from dagjudge.model.values import as_text, brief, counted
 from dagjudge.tools.editing.edits import At, add_example, example_values, literal, set_head
-from dagjudge.tools.tuning.candidates import Candidate, LabelledCase, TuningContext, is_unknown
+from dagjudge.tools.tuning.candidates import (
+    Candidate,
+    Edit,
+    LabelledCase,
+    TuningContext,
+    is_unknown,
+)
 
 _MOST_ANSWERS = 12
 KINDS = ("binary", "nonbinary", "qag", "geval")
@@ -34,6 +39,10 @@ _REWORD = (
     "must take the same answers as the old one, with the same meaning, and stay in its language. "
     "Each must be at most three sentences long, and must not mention any single case."
 )
+
+
+class NotTried(Exception):
+    """Why a kind of change was left out. It becomes a note of the proposal."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +131,7 @@ async def _mending(
     steps = own_steps(candidate.results[position].steps)
     given = {as_text(step.answer) for step in steps if step.node == node}
     for answer in (answer for answer in options if given != {as_text(answer)}):
-        walk = _Overruled(rule.definition, rule.arguments, one.case, context.recording)
+        walk = _Overruled(rule.definition, rule.arguments, one.case, context.recorded)
         walk.overruled, walk.given = rule.definition.nodes[node].kind, answer
         result = await walk.measure(rule.threshold)
         if one.is_met_by(result) or is_unknown(result):
@@ -184,18 +193,14 @@ def _right_answer(step: Step, one: LabelledCase, wanted: list[Any]) -> tuple[Uni
     return (wrong[0], right) if len(wrong) == 1 else (None, None)
 
 
-async def with_examples(
-    context: TuningContext, base: Candidate, blame: Blame
-) -> AsyncIterator[Candidate]:
+async def with_examples(context: TuningContext, base: Candidate, blame: Blame) -> list[Edit]:
     """The rule with the most useful of the node's mistakes as `example` lines."""
     kind: Any = base.rule.definition.nodes[blame.node].kind
-    judge = context.recording.registry(next(kind.judges()).name or base.rule.definition.judge)
+    judge = context.judges(next(kind.judges()).name or base.rule.definition.judge)
     if not judge.uses_examples:
-        context.note(f"No examples were tried, since {judge.name} does not use them.")
-        return
+        raise NotTried(f"No examples were tried, since {judge.name} does not use them.")
     if unnamed := [name for name in kind.asking.names if not name.isidentifier()]:
-        context.note(f"No examples were tried. They need a name: `sees NAME = {unnamed[0]}`.")
-        return
+        raise NotTried(f"No examples were tried. They need a name: `sees NAME = {unnamed[0]}`.")
     source, shown, at = base.source, set[int](), At(context.rule.name, blame.node)
     for mistake in _alternating(_mistakes(context, base, blame)):
         values = example_values(base.source, at, mistake.step, mistake.unit)
@@ -207,13 +212,10 @@ async def with_examples(
         if context.compiled(edited):
             source, shown = edited, shown | {mistake.position}
     if not shown:
-        context.note(f"No mistake of `{blame.node}` is short and clear enough for an example.")
-    elif _can_try(context):
-        ids = ", ".join(brief(context.cases[n].case.id, 40) for n in sorted(shown))
-        sentence = f"Add {counted(len(shown), 'example')} to `{blame.node}`, from the cases {ids}."
-        change = {f"examples {blame.node}": sentence}
-        if found := await context.trial(source, base, change, ask=True, shown=frozenset(shown)):
-            yield found
+        raise NotTried(f"No mistake of `{blame.node}` is short and clear enough for an example.")
+    ids = ", ".join(brief(context.cases[n].case.id, 40) for n in sorted(shown))
+    sentence = f"Add {counted(len(shown), 'example')} to `{blame.node}`, from the cases {ids}."
+    return [Edit(source, {f"examples {blame.node}": sentence}, frozenset(shown))]
 
 
 def _alternating(mistakes: list[_Mistake]) -> Iterator[_Mistake]:
@@ -226,26 +228,22 @@ def _alternating(mistakes: list[_Mistake]) -> Iterator[_Mistake]:
         yield from (queue[place] for queue in queues.values() if place < len(queue))
 
 
-async def reworded(
-    context: TuningContext, base: Candidate, blame: Blame, scoring: Scoring, writer: str | None
-) -> AsyncIterator[Candidate]:
-    """The rule with each of the questions that the judge `writer` offers for the node."""
-    head, judge = base.rule.definition.nodes[blame.node].written.head, scoring.judges(writer)
-    if not judge.can_write:
-        context.note(
-            f"No question was reworded, since {judge.name} cannot write. Name a `--writer`."
-        )
-        return
+async def reworded(context: TuningContext, base: Candidate, blame: Blame) -> list[Edit]:
+    """The rule with each of the questions that the writer offers for the node."""
+    head, node = base.rule.definition.nodes[blame.node].written.head, blame.node
+    if not (judge := context.judges(context.writer)).can_write:
+        advice = "Name a `--writer`."
+        raise NotTried(f"No question was reworded, since {judge.name} cannot write. {advice}")
     if not isinstance(head, syntax.Text) or head.constant is None:
-        context.note(f"The question of `{blame.node}` was not reworded, since it is computed.")
-        return
-    if not (mistakes := _mistakes(context, base, blame)) or not _can_try(context):
-        return
+        raise NotTried(f"The question of `{node}` was not reworded, since it is computed.")
+    if not (mistakes := _mistakes(context, base, blame)):
+        return []
+    require_budget(context)
     successes = [
         _shown(step)
         for one, result in zip(context.cases, base.results, strict=True)
         for step in own_steps(result.steps)
-        if one.is_met_by(result) and step.node == blame.node and step.status == "answered"
+        if one.is_met_by(result) and step.node == node and step.status == "answered"
     ]
     evidence = {
         "question": head.constant,
@@ -254,24 +252,17 @@ async def reworded(
     }
     try:
         instruction = Instruction(text=_REWORD, evidence=evidence, as_list=True, node="tune")
-        written = await scoring.judges.write(instruction, writer)
+        written = await context.judges.write(instruction, context.writer)
     except JudgeUnavailable:
         raise
     except JudgeError as error:
-        context.note(f"The question of `{blame.node}` was not reworded: {error}")
-        return
-    for question in list(dict.fromkeys(" ".join(text.split()) for text in written))[:_WORDINGS]:
-        if (
-            question != head.constant
-            and 0 < len(question) <= _LONGEST_QUESTION
-            and _can_try(context)
-        ):
-            source = set_head(
-                base.source, At(context.rule.name, blame.node), literal(printable(question))
-            )
-            change = {f"question {blame.node}": f"Reword the question of `{blame.node}`."}
-            if found := await context.trial(source, base, change, ask=True):
-                yield found
+        raise NotTried(f"The question of `{node}` was not reworded: {error}") from None
+    at, change = At(context.rule.name, node), f"Reword the question of `{node}`."
+    return [
+        Edit(set_head(base.source, at, literal(question)), {f"question {node}": change})
+        for question in list(dict.fromkeys(" ".join(text.split()) for text in written))[:_WORDINGS]
+        if question != head.constant and 0 < len(question) <= _LONGEST_QUESTION
+    ]
 
 
 def _shown(step: Step) -> dict[str, Any]:
@@ -291,7 +282,6 @@ def _correction(mistake: _Mistake) -> dict[str, Any]:
     return {name: value for name, value in parts.items() if value is not None}
 
 
-def _can_try(context: TuningContext) -> bool:
-    if not (can := context.affords(len(context.cases))):
-        context.note("Not every example or wording was tried, for lack of budget.")
-    return can
+def require_budget(context: TuningContext) -> None:
+    if not context.affords(len(context.cases)):
+        raise NotTried("Not every example or wording was tried, for lack of budget.")
