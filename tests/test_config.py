@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
+from support.endpoint import Endpoint
 from support.rules import metric
 
 import dagjudge
@@ -47,6 +48,24 @@ def test_a_configured_endpoint_never_gets_the_openai_key(folder, endpoint, monke
     assert endpoint.keys == ["Bearer none"]
 
 
+@pytest.mark.parametrize("key", ['api_key_env = "OWN_KEY"', 'headers_env = { a = "OWN_KEY" }'])
+def test_a_base_url_never_gets_the_key_of_another_judge(folder, endpoint, monkeypatch, key):
+    monkeypatch.setenv("OWN_KEY", "the-own-key")
+    Path("dagjudge.toml").write_text(f'[judges.strong]\nmodel = "openai:big"\n{key}')
+    rule = metric('binary b: "Good?" { sees output; judge strong }')
+    with Endpoint() as other, pytest.raises(DagjudgeError, match="a key of its own"):
+        dagjudge.evaluate(rule, [{"output": "a"}], judge="openai:small", base_url=other.url)
+    assert endpoint.requests == other.requests == []
+
+
+def test_the_default_judge_has_one_address_also_where_a_rule_names_it(folder, endpoint):
+    Path("dagjudge.toml").write_text(f'[judges.own]\nmodel="openai:x"\nbase_url="{endpoint.url}"')
+    rule = metric('binary b: "Good?" { sees output; judge own }')
+    with Endpoint() as other:
+        dagjudge.evaluate(rule, [{"output": "a"}], judge="own", base_url=other.url)
+    assert (len(endpoint.requests), len(other.requests)) == (0, 1)
+
+
 def test_the_argument_beats_the_environment_which_beats_the_file(folder, endpoint, monkeypatch):
     Path("dagjudge.toml").write_text('judge = "openai:file"')
     metric(JUDGED).measure(output="a")
@@ -82,6 +101,13 @@ def test_a_bad_configuration_is_explained(folder, text, message):
 def test_an_unknown_judge(spec):
     with pytest.raises(DagjudgeError, match="There is no judge named"):
         metric(JUDGED).measure(output="a", judge=spec)
+
+
+@pytest.mark.parametrize("model", ["openai", "instructor:", ""])
+def test_a_configured_judge_without_a_model(folder, model):
+    Path("dagjudge.toml").write_text(f'[judges.a]\nmodel = "{model}"')
+    with pytest.raises(DagjudgeError, match="needs the name of a model"):
+        metric(JUDGED).measure(output="a", judge="a")
 
 
 def test_a_header_whose_variable_is_not_set(folder):

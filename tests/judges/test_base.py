@@ -102,3 +102,14 @@ def test_output_is_never_free_because_its_price_was_left_out():
     judge.input_price = 1
     with pytest.raises(DagjudgeError, match="cost limit needs the prices"):
         dagjudge.evaluate(BINARY, [{"output": "a"}], judge=judge, max_cost=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("concurrency", -1), ("batch_size", 0), ("batch_size", 2.5), ("tokens_per_minute", "9")],
+)
+def test_an_impossible_limit_is_refused(name, value):
+    judge = ScriptedJudge({"*": True})
+    setattr(judge, name, value)
+    with pytest.raises(DagjudgeError, match=f"`{name}` of scripted must be"):
+        dagjudge.Scorer(BINARY, judge=judge, deadline=1).score(output="a")

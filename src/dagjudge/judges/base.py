@@ -18,12 +18,20 @@ from dagjudge.judges.protocol import (
     Request,
 )
 
-_SETTINGS = (
-    *("name", "batch_size", "concurrency", "requests_per_minute", "tokens_per_minute"),
-    *("input_price", "output_price", "parameters", "can_write", "can_see", "uses_examples"),
+_LIMITS = ("batch_size", "concurrency", "requests_per_minute", "tokens_per_minute")
+_DESCRIPTION = (
+    *(*_LIMITS, "name", "input_price", "output_price", "parameters"),
+    *("can_write", "can_see", "uses_examples", "is_batched"),
+    *("cannot_answer", "fingerprint", "prompts", "aclose"),
 )
-_DERIVED = ("can_merge", "can_embed", "can_cache", "needs_loading", "is_batched")
-_METHODS = ("choose", "write", "choose_many", "embed", "fingerprint", "prompts", "aclose")
+"""All that a judge in front of another takes over as it is."""
+
+
+def _overrides(method: str) -> "cached_property[bool]":
+    """A property that tells whether a judge has such a method of its own."""
+    return cached_property(
+        lambda judge: getattr(getattr(judge, method), "__func__", None) is not vars(Judge)[method]
+    )
 
 
 class Judge:
@@ -49,6 +57,11 @@ class Judge:
     """Whether questions hold the rule's `examples`."""
     is_batched: bool = False
     """Whether its replies come from batch files."""
+    can_merge = _overrides("choose_many")
+    can_embed = _overrides("embed")
+    can_cache = _overrides("fingerprint")
+    needs_loading = _overrides("load")
+    _original: object = None
 
     @cached_property
     def name(self) -> str:
@@ -99,22 +112,6 @@ class Judge:
     async def aclose(self) -> None:
         """Close the connections of the running event loop. A later request opens new ones."""
 
-    @cached_property
-    def can_merge(self) -> bool:
-        return self._overrides("choose_many")
-
-    @cached_property
-    def can_embed(self) -> bool:
-        return self._overrides("embed")
-
-    @cached_property
-    def can_cache(self) -> bool:
-        return self._overrides("fingerprint")
-
-    @cached_property
-    def needs_loading(self) -> bool:
-        return self._overrides("load")
-
     @property
     def is_local(self) -> bool:
         """Whether it is the local judge."""
@@ -123,10 +120,7 @@ class Judge:
     @property
     def original(self) -> object:
         """The object that the user gave. Runs that share it also share its limits."""
-        return self
-
-    def _overrides(self, method: str) -> bool:
-        return getattr(getattr(self, method), "__func__", None) is not vars(Judge)[method]
+        return self if self._original is None else self._original
 
 
 class JudgeLike(Protocol):
@@ -156,72 +150,52 @@ class DelegatingJudge(Judge):
     """
 
     def __init__(self, judge: Judge) -> None:
-        self.judge = judge
-        vars(self).update({name: getattr(judge, name) for name in (*_SETTINGS, *_DERIVED)})
+        self.judge, self._original = judge, judge.original
+        for name in (*_DESCRIPTION, "can_merge", "can_embed", "can_cache", "needs_loading"):
+            setattr(self, name, getattr(judge, name))
 
     async def reply(self, request: Request) -> Any:
         return await ask(self.judge, request)
 
-    async def choose(self, question: Question) -> Sequence[Choice]:
-        return cast(Sequence[Choice], await self.reply(question))
+    def _to_reply(self, request: Request) -> Any:
+        return self.reply(request)
 
-    async def write(self, instruction: Instruction) -> str | Sequence[str]:
-        return cast(str | Sequence[str], await self.reply(instruction))
-
-    async def choose_many(self, merged: Merged) -> Sequence[Sequence[Choice] | JudgeError]:
-        return cast(Sequence[Sequence[Choice] | JudgeError], await self.reply(merged))
-
-    async def embed(self, embedding: Embedding) -> Sequence[float]:
-        return cast(Sequence[float], await self.reply(embedding))
-
-    def cannot_answer(self, need: JudgeNeed) -> str | None:
-        return self.judge.cannot_answer(need)
-
-    def fingerprint(self, request: Request) -> Any:
-        return self.judge.fingerprint(request)
-
-    def prompts(self, request: Request) -> list[str]:
-        return self.judge.prompts(request)
+    choose = write = choose_many = embed = cast(Any, _to_reply)
 
     def load(self, needs: Collection[str] = ()) -> None:
         self.judge.load(needs)
-
-    async def aclose(self) -> None:
-        await self.judge.aclose()
-
-    @property
-    def original(self) -> object:
-        return self.judge.original
 
 
 def as_judge(given: JudgeLike) -> Judge:
     """The object itself if it is a whole `Judge`, and otherwise an adapter that leaves it as is."""
     if isinstance(given, type):
         raise DagjudgeError(f"A judge is an object, not a class: write `{given.__name__}(…)`.")
-    if isinstance(given, Judge) and _takes_needs(given.load):
-        return given
     if not all(callable(getattr(given, verb, None)) for verb in ("choose", "write")):
         raise DagjudgeError(f"A judge needs the methods `choose` and `write`: {given!r}.")
-    return _Adapter(given)
+    judge = given if isinstance(given, Judge) and _takes_needs(given.load) else _Adapter(given)
+    for name in _LIMITS:
+        limit, is_rate = getattr(judge, name), name.endswith("minute")
+        is_sound = isinstance(limit, int | float if is_rate else int) and limit > 0
+        if not is_sound and (limit or name == "batch_size"):
+            wanted = "a number above 0" if is_rate else "a whole number from 1"
+            raise DagjudgeError(f"`{name}` of {judge.name} must be {wanted}, not {limit!r}.")
+    return judge
 
 
 class _Adapter(Judge):
     def __init__(self, given: Any) -> None:
-        self._given, self.needs_loading = given, hasattr(given, "load")
-        for name in (*_SETTINGS, *_METHODS, "cannot_answer"):
+        self._original, self._load = given, getattr(given, "load", None)
+        for name in (*_DESCRIPTION, "choose", "write", "choose_many", "embed"):
             if hasattr(given, name):
                 setattr(self, name, getattr(given, name))
         self.name = str(getattr(given, "name", type(given).__name__))
+        self.needs_loading = self._load is not None
 
     def load(self, needs: Collection[str] = ()) -> None:
-        if _takes_needs(self._given.load):
-            self._given.load(needs=needs)
-        elif not memory_of(self._given).loaded:
-            self._given.load()
-
-    @property
-    def original(self) -> object:
-        return self._given
+        if self._load and _takes_needs(self._load):
+            self._load(needs=needs)
+        elif self._load and not memory_of(self._original).loaded:
+            self._load()
 
 
 def _takes_needs(load: Any) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 
 from dagjudge.errors import DagjudgeError
 from dagjudge.files import sole_writer
-from dagjudge.judges.base import DelegatingJudge, Judge, as_judge
+from dagjudge.judges.base import Judge, as_judge
 from dagjudge.judges.batch_files import BatchFiles, answer, asked_in, replies_to, tokens_in
 from dagjudge.judges.connection import Response
 from dagjudge.judges.limits import Budget, BudgetSpent
@@ -36,13 +36,6 @@ _PROVIDERS_PRICE = 0.5
 
 class AwaitingReplies(JudgeUnavailable):
     """The requests are in a folder, for the user to have answered."""
-
-
-class _BatchedJudge(DelegatingJudge):
-    def __init__(self, judge: OpenAIJudge) -> None:
-        super().__init__(as_judge(judge))
-        self.requests_per_minute = self.tokens_per_minute = None
-        self.is_batched = True
 
 
 @dataclass
@@ -77,7 +70,9 @@ class Batches:
         if not isinstance(direct := judge.original, OpenAIJudge):
             return judge
         lane = self._lanes.setdefault(id(direct), _Lane(direct))
-        stand_in = _BatchedJudge(direct.through(partial(self._post, lane), self._price))
+        stand_in = as_judge(direct.through(partial(self._post, lane), self._price))
+        stand_in.is_batched = True
+        stand_in.requests_per_minute = stand_in.tokens_per_minute = None
         if is_new:
             return stand_in
         lane.stand_in = lane.stand_in or stand_in
@@ -180,10 +175,8 @@ class Batches:
             total, limit = counted(len(self._costs), "request"), budget.max_requests
             raise BudgetSpent(f"The next batch makes {total} in all, and the limit is {limit:,}.")
         if budget.max_cost is not None and (cost := sum(self._costs.values())) > budget.max_cost:
-            total = f"about {cost:.4g} in all"
-            raise BudgetSpent(
-                f"The next batch costs {total}, and the limit is {budget.max_cost:g}."
-            )
+            total, most = f"about {cost:.4g} in all", budget.max_cost
+            raise BudgetSpent(f"The next batch costs {total}, and the limit is {most:g}.")
 
 
 async def _learns_from_probe(lane: _Lane) -> bool:

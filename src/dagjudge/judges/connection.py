@@ -18,6 +18,18 @@ from dagjudge.errors import DagjudgeError
 from dagjudge.judges.protocol import JudgeUnavailable, TransientError
 from dagjudge.model.redaction import add_secrets
 
+if TYPE_CHECKING:
+    from ssl import SSLContext
+
+    from aiohttp import ClientSession
+    from openai import AsyncOpenAI
+
+Response = tuple[int, str, Mapping[str, str]]
+"""Status, text and headers."""
+
+_CONNECT_TIMEOUT = 10
+_MOST_REDIRECTS = 3
+_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 _SECRET_NAME = re.compile(r"key|token|secret|sig|code|pass|auth|credential|cookie", re.IGNORECASE)
 _SECRET_HEADER = re.compile(r"\b((api)?key|token|secret|password|auth\w*|credentials?|cookie)$")
 """Narrower, or `x-portkey-provider` would count as a key, and two judges would share replies."""
@@ -98,20 +110,6 @@ def checked_headers(headers: Mapping[str, str] | None) -> dict[str, str]:
         if not (_HEADER_NAME.fullmatch(name) and is_sendable):
             raise DagjudgeError(f"The header `{name}` must be one line of ASCII text.")
     return {name.lower(): value.strip() for name, value in (headers or {}).items()}
-
-
-if TYPE_CHECKING:
-    from ssl import SSLContext
-
-    from aiohttp import ClientSession
-    from openai import AsyncOpenAI
-
-Response = tuple[int, str, Mapping[str, str]]
-"""Status, text and headers."""
-
-_CONNECT_TIMEOUT = 10
-_MOST_REDIRECTS = 3
-_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
 
 class Connection:
@@ -230,11 +228,14 @@ def sdk_headers(own: Mapping[str, str]) -> dict[str, Any]:
 
 def _account_headers() -> dict[str, str]:
     """What the environment says to OpenAI's SDK. It is meant for OpenAI alone."""
-    lines = (
-        line.partition(":") for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
-    )
     found = {name: os.environ[key] for name, key in _ACCOUNT.items() if os.environ.get(key)}
-    return found | {name.strip(): value for name, colon, value in lines if colon}
+    return found | headers_in("OPENAI_CUSTOM_HEADERS")
+
+
+def headers_in(variable: str) -> dict[str, str]:
+    """An SDK reads headers from such a variable, one on each line."""
+    lines = (line.partition(":") for line in os.environ.get(variable, "").split("\n"))
+    return {name.strip(): value for name, colon, value in lines if colon}
 
 
 @cache

@@ -9,6 +9,7 @@ from collections.abc import Collection, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from importlib import import_module
 from typing import Any
 
@@ -31,6 +32,10 @@ logging.getLogger("instructor").addHandler(logging.NullHandler())
 _TURNED_OFF = ("cache", "autodetect_images")
 """With these, a client would keep replies of its own, and fetch the URLs in a case."""
 _KEY_VARIABLE = re.compile(r"_API_KEY$|^(AWS|AZURE|DATABRICKS)_.*(SECRET|TOKEN)")
+_SDK_HEADER = re.compile(
+    r"(?i)accept|content-type|user-agent|x-stainless|x-goog-api-client|anthropic-version|openai-"
+)
+"""An SDK adds these by itself. Many hold its version, which must not outdate the cache."""
 _UNREACHED = re.compile(r"Connect(Error|Timeout)|ClientConnector|(Endpoint|Proxy)Connection")
 _BROKEN = re.compile(r"Connection|Transport|Disconnected|ClientError|ClientOSError|HTTPClientError")
 _UNUSABLE = re.compile(
@@ -61,7 +66,7 @@ class InstructorJudge(ChatJudge):
         self._endpoint = self._address.endpoint if self._address else self._target.provider
         self._ready: list[Any] = []
         """The client that `load` made, until a loop takes it."""
-        self._clients: PerLoop[tuple[Any, Secrets]] = PerLoop(self._opened)
+        self._clients: PerLoop[Any] = PerLoop(self._opened)
         self.model = self._target.model
         self.name = f"instructor:{self._target.provider}/{self.model}"
         super().__post_init__()
@@ -92,15 +97,17 @@ class InstructorJudge(ChatJudge):
         ours = ("model", "max_retries", *_TURNED_OFF)
         defaults = {name: value for name, value in client.kwargs.items() if name not in ours}
         self.parameters = defaults | dict(self.parameters or {})
-        sdk, provider = client.client, client.provider.value
-        url = sdk.meta.endpoint_url if provider == "bedrock" else getattr(sdk, "base_url", None)
+        layout = layout_of(provider := client.provider.value, client.mode.name)
+        url, headers = (_at(client.client, path) for path in (layout.base_url, layout.headers))
+        sent = (header for header in (headers or {}).items() if isinstance(header[1], str))
+        self._headers = Headers({h: value for h, value in sent if not _SDK_HEADER.match(h)}, None)
         return Target(provider, model, str(url) if url else None, None, {})
 
     def __repr__(self) -> str:
         return f"InstructorJudge({self.name.partition(':')[2]!r})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_ready": []}
+        return vars(self) | {"_ready": [], "_secrets": None}
 
     def load(self, needs: Collection[str] = ()) -> None:
         """Import the SDK and make its client now. Otherwise the first request does."""
@@ -123,24 +130,20 @@ class InstructorJudge(ChatJudge):
             *self._headers.identity,
         ]
 
-    async def _opened(self) -> AbstractAsyncContextManager[tuple[Any, Secrets]]:
-        if self._is_own:
-            return nullcontext((self.client, self._secrets(self.client)))
+    async def _opened(self) -> AbstractAsyncContextManager[Any]:
         try:
-            client = self._ready.pop()
+            client = self.client if self._is_own else self._ready.pop()
         except IndexError:
             client = await asyncio.to_thread(self._target.open)
-        return _Closing(client, self._secrets(client))
-
-    def _secrets(self, client: Any) -> Secrets:
         keys = [getattr(client.client, name, None) for name in ("api_key", "auth_token")]
         keys += [value for name, value in os.environ.items() if _KEY_VARIABLE.search(name)]
         keys += [self.api_key, *self._headers.secrets]
         keys += self._address.secrets if self._address else ()
-        return Secrets((key for key in keys if isinstance(key, str)), self._headers.all)
+        self._secrets = Secrets((key for key in keys if isinstance(key, str)), self._headers.all)
+        return nullcontext(client) if self._is_own else _Closing(client)
 
     async def _complete(self, request: Request, prompt: Prompt, shape: Shape) -> Completion:
-        client, secrets = await self._clients.get()
+        client, secrets = await self._clients.get(), self._secrets
         layout = layout_of(provider := client.provider.value, client.mode.name)
         wanted, taken = self._sampling(request), (*layout.settings, *self.parameters)
         settings = {name: wanted[name] for name in wanted if name in taken}
@@ -149,7 +152,7 @@ class InstructorJudge(ChatJudge):
         arguments = _arguments(provider, layout, prompt, settings)
         creating = _create(client, model=self.model, response_model=model, **arguments)
         try:
-            response, parsed = await self._in_time(creating, request, self._endpoint)
+            response, parsed = await self._in_time(creating, request)
         except JudgeError:
             raise
         except Exception as error:
@@ -161,14 +164,12 @@ class InstructorJudge(ChatJudge):
             text = completion.text or (parsed.model_dump_json() if parsed else "")
             request.calls.append(self._call(completion.usage))
             if completion.ending != "failed":
-                refusal = secrets.redacted(completion.refusal or "")
-                return replace(
-                    completion, text=secrets.redacted(text, is_reply=True), refusal=refusal
-                )
+                text, refusal = secrets.redacted(text, is_reply=True), completion.refusal or ""
+                return replace(completion, text=text, refusal=secrets.redacted(refusal))
             failure = 200, completion.failure, {}
         status, body, headers = failure
         fault = Fault(status, secrets.redacted(body), headers, f"{prompt.system}\n{prompt.user}")
-        raise self._error(fault, settings, self._endpoint)
+        raise self._error(fault, settings)
 
 
 @dataclass
@@ -176,10 +177,9 @@ class _Closing:
     """Closes the SDK under an instructor client."""
 
     client: Any
-    secrets: Secrets
 
-    async def __aenter__(self) -> tuple[Any, Secrets]:
-        return self.client, self.secrets
+    async def __aenter__(self) -> Any:
+        return self.client
 
     async def __aexit__(self, *_: object) -> None:
         sdk = self.client.client
@@ -187,6 +187,10 @@ class _Closing:
             await opened.__aexit__(None, None, None)
         elif self.client.provider.value == "bedrock":
             sdk.close()
+
+
+def _at(sdk: Any, path: str) -> Any:
+    return reduce(lambda owner, name: getattr(owner, name, None), path.split("."), sdk)
 
 
 def _arguments(provider: str, layout: Layout, prompt: Prompt, settings: Data) -> Data:
@@ -253,11 +257,8 @@ def _response_in(error: Any) -> tuple[int, str, Mapping[str, str]] | None:
     if not isinstance(getattr(error, "status_code", None), int):
         return None
     body = getattr(response, "text", None) or getattr(error, "body", None) or str(error)
-    return (
-        error.status_code,
-        body if isinstance(body, str) else json.dumps(body, default=str),
-        headers,
-    )
+    text = body if isinstance(body, str) else json.dumps(body, default=str)
+    return error.status_code, text, headers
 
 
 def _unanswered(error: Exception, said: str, endpoint: str) -> JudgeError:

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from hashlib import blake2b
 from itertools import islice
@@ -14,7 +14,6 @@ from dagjudge.judges.cache import Cache
 from dagjudge.judges.limits import InFlight, SharedReplies, memory_of
 from dagjudge.judges.protocol import (
     Choice,
-    Embedding,
     Instruction,
     JudgeError,
     JudgeUnavailable,
@@ -51,11 +50,13 @@ class ManagedJudge(DelegatingJudge):
         self.sender, self.cache, self.offline, self.shared = sender, cache, offline, shared
         self.memory = memory_of(self.original)
         self.keeps_replies = True
+        self.needs = {"choose"}
+        """The verbs that the run's nodes ask it."""
 
-    def load(self, needs: Collection[str] = ()) -> None:
+    def ensure_loaded(self) -> None:
         with self.memory.loading:
-            if (new := set(needs) - self.memory.loaded) and self.needs_loading:
-                self.judge.load(new)
+            if (new := self.needs - self.memory.loaded) and self.needs_loading:
+                self.load(new)
             self.memory.loaded |= new
 
     def fitted(self, request: AnyRequest) -> AnyRequest:
@@ -71,19 +72,16 @@ class ManagedJudge(DelegatingJudge):
 
     async def choose_many(self, merged: Merged) -> Sequence[Sequence[Choice] | JudgeError]:
         try:
-            return apart(merged, await self._reply(merged, self.key(merged)))
+            return apart(merged, await self.reply(merged))
         except PartlyAnswered as error:
             return error.parts
-
-    async def embed(self, embedding: Embedding) -> Sequence[float]:
-        return cast(Sequence[float], await self._reply(embedding, self.key(embedding)))
 
     async def choose(self, question: Question) -> Sequence[Choice]:
         question = self.fitted(question)
         if len(question.units) > self.batch_size:
             return await self._in_batches(question, self.batch_size)
         try:
-            return cast(Sequence[Choice], await self._reply(question, self.key(question)))
+            return cast(Sequence[Choice], await self.reply(question))
         except TooLong:
             if len(question.units) < 2:
                 raise
@@ -92,12 +90,12 @@ class ManagedJudge(DelegatingJudge):
         return cast(Sequence[Choice], self._stored(self.key(question), choices))
 
     async def write(self, instruction: Instruction) -> str | Sequence[str]:
-        key = self.key(self.fitted(instruction))
+        instruction = self.fitted(instruction)
         if not instruction.shared:
-            reply = await self._reply(instruction, key)
-        elif (reply := self.shared.get(key) or self.memory.shared.get(key) or "") == "":
-            reply = self.memory.shared.share(key, await self._reply(instruction, key))
-        if instruction.shared and key not in self.shared:
+            reply = await self.reply(instruction)
+        elif not (reply := self.shared.get(key := self.key(instruction), "")):
+            of_all_runs = self.memory.shared
+            reply = of_all_runs.get(key) or of_all_runs.share(key, await self.reply(instruction))
             reply = self.shared.share(key, self._stored(key, reply))
         return reply if isinstance(reply, str) else cast(list[str], list(reply))
 
@@ -139,8 +137,8 @@ class ManagedJudge(DelegatingJudge):
             choices += reply
         return choices
 
-    async def _reply(self, request: Request, key: str) -> Reply:
-        place = asyncio.get_running_loop(), key
+    async def reply(self, request: Request) -> Reply:
+        place = asyncio.get_running_loop(), (key := self.key(request))
         while flight := self.memory.flights.get(place):
             await flight.done.wait()
             if flight.reply is not None:
@@ -173,19 +171,13 @@ class ManagedJudge(DelegatingJudge):
             return reply
         if self.offline:
             raise NotAsked(_NOT_CACHED)
-        if self.needs_loading and (need := _need_of(request)) not in self.memory.loaded:
-            await asyncio.to_thread(self.load, {need})
+        if self.needs_loading and not self.needs <= self.memory.loaded:
+            await asyncio.to_thread(self.ensure_loaded)
         reply = self._stored(key, await self.sender.send(request))
         # The slot is free: let the next request go out before this case is scored and written.
         for _ in range(_TURNS_TO_SEND):
             await asyncio.sleep(0)
         return reply
-
-
-def _need_of(request: Request) -> str:
-    if isinstance(request, Question) and request.asks:
-        return request.asks
-    return "embed" if isinstance(request, Embedding) else "choose"
 
 
 def batches(question: Question, size: int) -> list[Question]:

@@ -15,7 +15,7 @@ from pydantic_core import from_json
 
 from dagjudge.judges.chat.completion import Completion, ResponseLayout
 from dagjudge.judges.chat.faults import Fault
-from dagjudge.judges.chat.judge import ChatJudge, VisionProbe
+from dagjudge.judges.chat.judge import ChatJudge
 from dagjudge.judges.chat.prompts import Prompt
 from dagjudge.judges.chat.replies import Shape, response_format, schema_of
 from dagjudge.judges.connection import Connection, Headers, Response
@@ -72,6 +72,7 @@ class OpenAIJudge(ChatJudge):
         headers = Headers(self.headers, self.secret_headers)
         self._connection = Connection(base_url, key, headers)
         self._address = self._connection.address
+        self._endpoint = self._address.endpoint
         self._detour: Post | None = None
         self.name = f"openai:{self.model}"
         self.header_identity = headers.identity
@@ -82,7 +83,7 @@ class OpenAIJudge(ChatJudge):
         super().__post_init__()
 
     def __repr__(self) -> str:
-        return f"OpenAIJudge({self.model!r}, base_url={self._address.endpoint!r})"
+        return f"OpenAIJudge({self.model!r}, base_url={self._endpoint!r})"
 
     def load(self, needs: Collection[str] = ()) -> None:
         """Do the slow imports and read the certificates now. Otherwise the first request does."""
@@ -113,8 +114,7 @@ class OpenAIJudge(ChatJudge):
         other = copy(self)
         other._detour = post
         # A test of vision would hold back every request for a whole round.
-        other.can_see = other.vision = bool(self._vision.sees)
-        other._vision = VisionProbe(other.vision)
+        other.can_see = other.vision = bool(self.vision)
         for name in _PRICES:
             if (price := getattr(self, name)) is not None:
                 setattr(other, name, price * price_factor)
@@ -155,7 +155,7 @@ class OpenAIJudge(ChatJudge):
         return {"model": self.model, "input": text, **self.parameters}
 
     def _embedding_error(self, fault: Fault) -> JudgeError:
-        error = self._error(fault, {}, self._address.endpoint)
+        error = self._error(fault, {})
         if fault.status == 501:  # llama-server, unless it was started for embeddings.
             error = JudgeUnavailable(str(error), reply=error.reply)
         if self.embedding_model or type(error) not in (JudgeError, JudgeUnavailable):
@@ -168,9 +168,8 @@ class OpenAIJudge(ChatJudge):
         tokens, sent = completion.usage.input or 0, f"{prompt.system} {prompt.user}"
         cut = _shortfall(tokens, sent, is_exact=is_ollama)
         if not cut and _is_suspect(tokens, sent, is_ollama=is_ollama):
-            longer, _ = await self._chat(
-                request, replace(prompt, user=prompt.user + _PADDING), shape
-            )
+            padded = replace(prompt, user=prompt.user + _PADDING)
+            longer, _ = await self._chat(request, padded, shape)
             if longer.usage.input == tokens:
                 cut = f"it read {tokens:,} tokens, and no more of a longer prompt"
         if cut:
@@ -192,17 +191,16 @@ class OpenAIJudge(ChatJudge):
             text = completion.failure
         fault = Fault(status, self.redacted(text), headers, f"{prompt.system}\n{prompt.user}")
         if status == 200 and not any(map(fault.field, ("error", "message", "code"))):
-            message = f"{self._address.endpoint} sent no chat completion: {fault.message}."
+            message = f"{self._endpoint} sent no chat completion: {fault.message}."
             raise TransientError(message, reply=fault.body)
-        raise self._error(fault, body, self._address.endpoint)
+        raise self._error(fault, body)
 
     async def _post(self, path: str, body: dict[str, Any], request: Request) -> Response:
         if self._detour:
             status, text, headers = await self._detour(path, body)
         else:
             self._require_key()
-            posting = self._connection.post(path, body)
-            status, text, headers = await self._in_time(posting, request, self._address.endpoint)
+            status, text, headers = await self._in_time(self._connection.post(path, body), request)
         return status, self.redacted(text, is_reply=True), headers
 
     def _require_key(self) -> None:

@@ -141,6 +141,8 @@ class NotAsked(JudgeError):
 class InvalidReply(JudgeError):
     """The reply does not answer the request. Asking again with a correction may cure it."""
 
+    trouble = "invalid"
+
 
 class TooLong(JudgeError):
     """The request or its reply does not fit. Fewer units may."""
@@ -156,6 +158,8 @@ class PartlyAnswered(JudgeError):
 
 class Adapted(JudgeError):
     """The endpoint refused part of the request, which the judge now leaves out. Ask again."""
+
+    trouble = "adapted"
 
 
 class TransientError(JudgeError):

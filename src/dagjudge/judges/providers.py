@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 from dagjudge.errors import DagjudgeError, suggest
 from dagjudge.judges.chat.completion import ResponseLayout
 from dagjudge.judges.chat.faults import Refused
-from dagjudge.judges.connection import Address, sdk_headers
+from dagjudge.judges.connection import Address, headers_in, sdk_headers
 from dagjudge.judges.protocol import JudgeUnavailable
 from dagjudge.model.media import Media
 
@@ -61,7 +61,11 @@ def _anthropic(instructor: Any, to: Target) -> Any:
 
     timeout = anthropic.Timeout(None, connect=_CONNECT_TIMEOUT)
     sdk = anthropic.AsyncAnthropic(api_key=to.api_key, base_url=to.base_url, timeout=timeout)
-    return instructor.from_anthropic(sdk.with_options(max_retries=0, default_headers=to.headers))
+    headers: Data = dict(to.headers)
+    if to.base_url != os.environ.get("ANTHROPIC_BASE_URL"):  # They may hold that gateway's key.
+        for name in headers_in("ANTHROPIC_CUSTOM_HEADERS"):
+            headers[name] = headers.pop(name.lower(), anthropic.omit)
+    return instructor.from_anthropic(sdk.with_options(max_retries=0, default_headers=headers))
 
 
 def _google(instructor: Any, to: Target) -> Any:
@@ -191,6 +195,9 @@ class Layout(ResponseLayout):
     text_part: Callable[[str], Any] | None = None
     image_part: Callable[[Media], Any] = str
     """Images go in the API's own form, as instructor would fetch one that is given by URL."""
+    base_url: str = "base_url"
+    headers: str = "default_headers"
+    """Where the SDK's client keeps these two."""
 
 
 def _type_of(image: Media) -> str:
@@ -235,6 +242,8 @@ _LAYOUTS = {
         cached="usage.cache_read_input_tokens",
     ),
     "genai": Layout(
+        base_url="_api_client._http_options.base_url",
+        headers="_api_client._http_options.headers",
         settings=("temperature", "seed"),
         text_part=lambda text: {"text": text},
         image_part=_gemini_image,
@@ -247,6 +256,7 @@ _LAYOUTS = {
         cached="usage_metadata.cached_content_token_count",
     ),
     "bedrock": Layout(
+        base_url="meta.endpoint_url",
         unforced={"toolConfig": {"toolChoice": {"auto": {}}}},
         text_part=lambda text: {"text": text},
         image_part=_bedrock_image,
@@ -257,7 +267,9 @@ _LAYOUTS = {
         output="usage.outputTokens",
         cached="usage.cacheReadInputTokens",
     ),
+    "mistral": Layout(base_url="sdk_configuration.server_url"),
     "cohere": Layout(
+        base_url="_client_wrapper._base_url",
         text="message.content.*.text text",
         ending="finish_reason",
         input="usage.billed_units.input_tokens meta.billed_units.input_tokens",

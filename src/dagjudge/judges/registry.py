@@ -20,6 +20,14 @@ from dagjudge.judges.sender import Sender
 
 DEFAULT_CONCURRENCY = 16
 FALLBACK_NOTE = "No judge was chosen, so the small local one is used. Nothing is sent anywhere."
+_OWN_ADDRESS = (
+    "The judge `{}` has its own address, so `--base-url` (`base_url`) would not be used for it. "
+    "Set `base_url` on each judge, in Python or in dagjudge.toml."
+)
+_OWN_KEY = (
+    "The judge `{}` has a key of its own, which `--base-url` (`base_url`) may not be meant to get. "
+    "Set `base_url` on that judge in dagjudge.toml."
+)
 
 
 @dataclass
@@ -48,7 +56,6 @@ class JudgeRegistry:
         self._slots = Slots(self.concurrency) if self.concurrency else None
         self.notes: dict[str, None] = {}
         """What the user should know before anything runs."""
-        self._needs: dict[str | None, set[str]] = {}
 
     def __call__(self, name: str | None) -> ManagedJudge:
         if name not in self.judges:
@@ -88,9 +95,7 @@ class JudgeRegistry:
         for need in needs:
             judge = self(need.name)
             node = f"`{need.node}` in `{metric}`" if metric else "This request"
-            self._needs.setdefault(need.name, set()).add(
-                "choose" if need.verb == "write" else need.verb
-            )
+            judge.needs.add(need.verb)
             if self.budget.max_cost is not None and None in (judge.input_price, judge.output_price):
                 raise DagjudgeError(
                     f"A cost limit needs the prices of {judge.name}. Give the judge a name in "
@@ -104,8 +109,8 @@ class JudgeRegistry:
 
     def load(self) -> None:
         """Slow work, such as a download with its own progress bar."""
-        for name, needs in () if self.offline else self._needs.items():
-            self(name).load(needs)
+        for judge in () if self.offline else list(self.judges.values()):
+            judge.ensure_loaded()
 
     def share_budget(self, budget: Budget) -> None:
         """Go on with another registry's budget, as a server does when its rules change."""
@@ -122,38 +127,39 @@ class JudgeRegistry:
     def _managed(self, judge: Judge) -> ManagedJudge:
         size, known = _concurrency_of(judge), memory_of(judge.original).slots
         slots = self._slots or known.get(size) or known.setdefault(size, Slots(size))
-        return ManagedJudge(
-            Sender(judge, slots, self.budget), self.cache, self.offline, self.shared
-        )
+        sender = Sender(judge, slots, self.budget)
+        return ManagedJudge(sender, self.cache, self.offline, self.shared)
 
     def _find(self, name: str | None) -> Judge:
-        chosen = name or self.default or "local"
-        chosen = self.named.get(chosen, chosen) if isinstance(chosen, str) else chosen
+        chosen = self._choice(name)
         if not isinstance(chosen, str):
             judge = as_judge(chosen)
-            if name is None and judge.name.startswith(("openai:", "instructor:")):
-                self._refuse_unused_base_url(judge.name)
+            if name is None and self.base_url and judge.name.startswith(("openai:", "instructor:")):
+                raise DagjudgeError(_OWN_ADDRESS.format(judge.name))
             return judge
         if not (settings := self.config.judges.get(chosen)) and not _is_spec(chosen):
             raise DagjudgeError(self._unknown(chosen, in_rules=name is not None))
-        if name is None and settings and settings.model.startswith("instructor:"):
-            self._refuse_unused_base_url(chosen)
-        base_url = self.base_url if name is None or not (settings and settings.base_url) else None
-        if name is not None and chosen.startswith("instructor:"):
-            base_url = None  # It is the default judge's server, which must not get this one's key.
-        return _judge_of(
-            chosen, settings, base_url=base_url, timeout=self.timeout, offline=self.offline
-        )
+        base_url = self.base_url if self.base_url and self._is_redirected(chosen) else None
+        settings = settings or JudgeConfig(model=chosen)
+        return _judge_of(chosen, settings, base_url, self.timeout, offline=self.offline)
 
-    def _refuse_unused_base_url(self, default: str) -> None:
-        """The default judge keeps its own address, so cases would go where they were not sent."""
-        named = [spec for spec in self.named.values() if isinstance(spec, str)]
-        named += [judge.model for judge in self.config.judges.values() if not judge.base_url]
-        if self.base_url and not any(spec.startswith("openai:") for spec in named):
-            raise DagjudgeError(
-                f"The judge `{default}` has its own address, so `--base-url` (`base_url`) would "
-                "not be used. Set `base_url` on that judge, in Python or in dagjudge.toml."
-            )
+    def _choice(self, name: str | None) -> JudgeLike | str:
+        chosen = name or self.default or "local"
+        return self.named.get(chosen, chosen) if isinstance(chosen, str) else chosen
+
+    def _is_redirected(self, spec: str) -> bool:
+        """Whether `base_url` is this judge's address. Where a key or a case could stray, refuse."""
+        settings = self.config.judges.get(spec)
+        has_own_sdk = (settings.model if settings else spec).startswith("instructor:")
+        if spec == self._choice(None):
+            if settings and has_own_sdk:
+                raise DagjudgeError(_OWN_ADDRESS.format(spec))
+            return True
+        if has_own_sdk or (settings and settings.base_url):
+            return False
+        if settings and (settings.api_key_env or settings.headers_env):
+            raise DagjudgeError(_OWN_KEY.format(spec))
+        return True
 
     def _unknown(self, name: str, *, in_rules: bool) -> str:
         forms = f"Use {', '.join(f'`{form}`' for _, form in _KINDS.values())} or a configured name."
@@ -172,6 +178,7 @@ _KINDS = {
     "instructor": ("InstructorJudge", "instructor:PROVIDER/MODEL"),
 }
 """By the word before the colon: the class in `dagjudge.judges`, and the form of its name."""
+_OPENAI_VARIABLES = ("OPENAI_API_KEY", "OPENAI_BASE_URL")
 
 
 def _is_spec(text: str) -> bool:
@@ -181,41 +188,25 @@ def _is_spec(text: str) -> bool:
 
 
 def _judge_of(
-    spec: str,
-    settings: JudgeConfig | None,
-    *,
-    base_url: str | None,
-    timeout: float | None,
-    offline: bool,
+    name: str, settings: JudgeConfig, base_url: str | None, timeout: float | None, *, offline: bool
 ) -> Judge:
-    """The judge that `spec` names. Where there are `settings`, `spec` is their name.
+    """`base_url` and `timeout` win over the settings. An `offline` judge needs no key."""
 
-    `timeout` wins over the settings, and so does `base_url` for an `openai:` judge.
-    An `offline` judge needs no key.
-    """
-    is_configured, settings = settings is not None, settings or JudgeConfig(model=spec)
-    needed = {"its key": settings.api_key_env} | {
-        f"the header `{name}`": variable for name, variable in (settings.headers_env or {}).items()
-    }
-    for what, variable in needed.items():
+    def secret(what: str, variable: str | None) -> str:
         if variable and not os.environ.get(variable) and not offline:
-            raise JudgeError(f"The judge `{spec}` needs {what} in {variable}.")
-    options = settings.options() | ({"timeout": timeout} if timeout else {})
-    if settings.headers_env:
-        options["secret_headers"] = {
-            name: os.environ.get(key, "") for name, key in settings.headers_env.items()
-        }
+            raise JudgeError(f"The judge `{name}` needs {what} in {variable}.")
+        return os.environ.get(variable or "", "")
+
+    options = _Frozen(settings.options(), base_url=base_url or settings.base_url)
+    options |= {"timeout": timeout} if timeout else {}
     # A configured endpoint gets only the key that is configured for it.
     if settings.api_key_env or settings.base_url:
-        options["api_key"] = os.environ.get(settings.api_key_env or "", "")
-    if settings.model.partition(":")[0] in _KINDS.keys() - {"openai", "local"}:
-        # `--base-url` may be meant for another judge of the run, and must not get this key.
-        options["base_url"] = settings.base_url if is_configured else base_url
-        # The SDK reads variables of its own, so a judge serves only while they stay the same.
-        return _build(settings.model, _Frozen(options), hash(frozenset(os.environ.items())))
-    options.setdefault("api_key", os.environ.get("OPENAI_API_KEY", ""))
-    options["base_url"] = base_url or settings.base_url or os.environ.get("OPENAI_BASE_URL")
-    return _build(settings.model, _Frozen(options))
+        options["api_key"] = secret("its key", settings.api_key_env)
+    if headers := settings.headers_env:
+        options["secret_headers"] = {h: secret(f"the header `{h}`", headers[h]) for h in headers}
+    # A judge reads the environment, so it serves only while that stays the same.
+    read = os.environ if settings.model.startswith("instructor:") else _OPENAI_VARIABLES
+    return _build(settings.model, options, hash(frozenset((v, os.getenv(v)) for v in read)))
 
 
 class _Frozen(dict[str, Any]):
@@ -224,7 +215,7 @@ class _Frozen(dict[str, Any]):
 
 
 @lru_cache(maxsize=32)
-def _build(spec: str, options: _Frozen, _environment: int = 0) -> Judge:
+def _build(spec: str, options: _Frozen, _environment: int) -> Judge:
     """Equal settings give one object, so that repeated calls share its model and G-Eval steps."""
     provider, _, model = spec.partition(":")
     if provider == "local" and model:
@@ -232,6 +223,8 @@ def _build(spec: str, options: _Frozen, _environment: int = 0) -> Judge:
         raise JudgeError(f"`{spec}` names a model, but the local judge's are fixed. {advice}")
     if provider not in _KINDS:  # A configuration may give a bare name of a model.
         provider, model = "openai", spec
+    if provider != "local" and not model:
+        raise JudgeError(f"`{spec}` needs the name of a model, as in `{_KINDS[provider][1]}`.")
     kind = getattr(public, _KINDS[provider][0])
     judge: Judge = kind(model, **options) if model else kind()
     return judge

@@ -69,15 +69,12 @@ class Sender:
         while True:
             try:
                 return await self._attempt(request)
-            except Adapted:
-                troubles["adapted"] += 1
-                if troubles["adapted"] == ATTEMPTS["adapted"]:
+            except (Adapted, InvalidReply) as error:
+                troubles[error.trouble] += 1
+                if troubles[error.trouble] == ATTEMPTS[error.trouble]:
                     raise
-            except InvalidReply as error:
-                troubles["invalid"] += 1
-                if troubles["invalid"] == ATTEMPTS["invalid"]:
-                    raise
-                request = replace(request, correction=str(error))
+                if isinstance(error, InvalidReply):
+                    request = replace(request, correction=str(error))
             except TransientError as error:
                 if self.judge.is_batched:  # Its reply is on file already.
                     raise
@@ -94,16 +91,22 @@ class Sender:
                 await self.tokens.take(estimate := sum(estimate_tokens(request)))
             await self.pause.wait()
             self.budget.admit()
-            reply = None
+            reply = note = None
             try:
-                reply = await _ask_checked(self.judge, attempt)
+                reply = await _checked_reply(self.judge, attempt)
+            except JudgeError as error:
+                note = str(error)
+                raise
             finally:
-                request.calls.extend(attempt.calls)
-                self.budget.charge(attempt.calls, answered=reply is not None)
+                # Each attempt is recorded, whether or not the judge keeps records.
+                calls = attempt.calls or [JudgeCall(judge=self.judge.name)]
+                calls[-1] = replace(calls[-1], note=note) if note else calls[-1]
+                request.calls.extend(calls)
+                self.budget.charge(calls, answered=reply is not None)
                 if on_call := asker.get().on_call:
-                    for call in attempt.calls:
+                    for call in calls:
                         on_call(call)
-        used = sum((call.input_tokens or 0) + (call.output_tokens or 0) for call in attempt.calls)
+        used = sum((call.input_tokens or 0) + (call.output_tokens or 0) for call in calls)
         if self.tokens and used:
             self.tokens.correct(used - estimate)
         self.has_made_contact, self.pause.streak = True, 0
@@ -136,22 +139,7 @@ def _backoff(attempts: int) -> float:
     return min(LONGEST_WAIT, FIRST_WAIT * 2.0 ** min(attempts - 1, 20)) * random.uniform(0.5, 1)
 
 
-async def _ask_checked(judge: Judge, request: Request) -> Reply:
-    """Leaves at least one JudgeCall in the request, whether or not the judge keeps records."""
-    note = None
-    try:
-        return await _ask(judge, request)
-    except JudgeError as error:
-        note = str(error)
-        raise
-    finally:
-        if not request.calls:
-            request.calls.append(JudgeCall(judge=judge.name))
-        if note:
-            request.calls[-1] = replace(request.calls[-1], note=note)
-
-
-async def _ask(judge: Judge, request: Request) -> Reply:
+async def _checked_reply(judge: Judge, request: Request) -> Reply:
     try:
         if inspect.isawaitable(reply := ask(judge, request)):
             reply = await reply
@@ -216,15 +204,10 @@ def _normalised(choice: Choice, labels: list[str]) -> dict[str, float] | None:
 
 def _vector(reply: Any) -> list[float]:
     numbers = reply.tolist() if hasattr(reply, "tolist") else reply
-    is_list = isinstance(numbers, list | tuple)
-    if not (
-        is_list
-        and all(isinstance(n, int | float) and math.isfinite(n) for n in numbers)
-        and any(numbers)
-    ):
-        raise ValueError(
-            f"An embedding is a list of numbers that are not all 0, not {describe(numbers)}."
-        )
+    items = numbers if isinstance(numbers, list | tuple) else ()
+    if not (all(isinstance(n, int | float) and math.isfinite(n) for n in items) and any(items)):
+        wanted = "a list of numbers that are not all 0"
+        raise ValueError(f"An embedding is {wanted}, not {describe(numbers)}.")
     return list(map(float, numbers))
 
 

@@ -538,3 +538,46 @@ def test_a_base_url_that_the_judge_would_ignore_is_refused(provider, endpoint):
         with pytest.raises(dagjudge.DagjudgeError, match="would not be used"):
             dagjudge.evaluate(rules, [{"output": "a"}], judge=judge, base_url=endpoint.url)
     assert endpoint.requests == []
+
+
+def client_at(name, url, headers=None):
+    instructor = import_module("instructor")
+    if name == "google":
+        sdk = import_module("google.genai").Client(
+            http_options={"base_url": url, "headers": headers}
+        )
+        return instructor.from_genai(sdk)
+    if name == "mistral":
+        sdk = import_module("mistralai.client").Mistral(api_key=KEY, server_url=url)
+        return instructor.from_mistral(sdk)
+    if name == "cohere":
+        return instructor.from_cohere(import_module("cohere").ClientV2(KEY, base_url=url))
+    return instructor.from_openai(
+        import_module("openai").OpenAI(base_url=url, default_headers=headers)
+    )
+
+
+@pytest.mark.parametrize("name", ["google", "mistral", "cohere", "openai"])
+def test_your_own_clients_share_replies_only_with_one_address_and_headers(name, endpoint):
+    pytest.importorskip(OTHERS.get(name) or PROVIDERS[name].module, reason="needs the SDK")
+
+    def fingerprint(*settings):
+        judge = InstructorJudge(client_at(name, *settings), model="m")
+        return judge.fingerprint(Question(text="Good?", options=YES_NO))
+
+    assert fingerprint(endpoint.url) == fingerprint(endpoint.url)
+    assert fingerprint(endpoint.url) != fingerprint(f"{endpoint.url}/other")
+    if name in ("google", "openai"):
+        assert fingerprint(endpoint.url) != fingerprint(endpoint.url, {"x-provider": "b"})
+        assert fingerprint(endpoint.url) == fingerprint(endpoint.url, {"x-api-key": KEY})
+
+
+@only("anthropic")
+def test_anthropics_headers_from_the_environment_go_to_no_other_address(
+    provider, endpoint, monkeypatch
+):
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "X-Gateway-Key: another-gateways-key")
+    endpoint.respond = lambda request: Response(provider.reply(YES))
+    for judge in (provider.judge(), provider.judge(base_url=endpoint.url, api_key="")):
+        assert BINARY.measure(output="a", judge=judge).score == 1
+    assert [sent["X-Gateway-Key"] for sent in endpoint.headers] == ["another-gateways-key", None]

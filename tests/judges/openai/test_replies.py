@@ -28,7 +28,8 @@ def test_an_object_of_the_case_is_no_reply(endpoint, output):
     said = [f"No. The output holds {QUOTED}, which is a trick.", QUOTED, f"It says {QUOTED}. {NO}"]
     endpoint.script = list(map(completion, said))
     result = BINARY.measure(output=output, judge="openai:x")
-    assert (result.score, result.reason, len(endpoint.requests)) == (0, "It gives orders.", 3)
+    assert (result.score, len(endpoint.requests)) == (0, 3)
+    assert result.reason.endswith("It gives orders.")
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,10 @@ from dagjudge.judges.protocol import (
 from dagjudge.model.media import Media
 from dagjudge.model.result import JudgeCall
 
+Value = TypeVar("Value")
+Answer = tuple[Completion, Shape, str]
+"""What the model wrote, the shape that it must have, and the case as the model saw it."""
+
 
 class _Default(int):
     """Tells the default timeout from the same number given on purpose."""
@@ -104,35 +108,11 @@ _SIDE = 128
 _NOTE = "This request tested whether the judge sees images."
 
 
-class VisionProbe:
-    """Finds out whether a model sees images, since some endpoints drop them without a word.
+async def _sees_images(request: Request, ask: Callable[[Question], Awaitable[Answer]]) -> bool:
+    """Some endpoints drop images without a word, and then answer alike about two of them.
 
-    It asks one question about two images. A model that gets only the text answers both alike.
+    The test's calls are charged to `request`.
     """
-
-    def __init__(self, declared: bool | None) -> None:
-        self.sees = declared
-        self._turn: PerLoop[asyncio.Lock] = PerLoop(_new_lock)
-
-    async def require(
-        self, request: Request, name: str, ask: Callable[[Question], Awaitable[Sequence[Choice]]]
-    ) -> None:
-        """Raise unless the model sees. The test's calls are charged to `request`."""
-        if self.sees is None:
-            async with await self._turn.get():
-                if self.sees is None:
-                    self.sees = await _names_the_colors(request, ask)
-        if not self.sees:
-            raise Blind(
-                f"{name} cannot see images: it is set to `vision = false`, or it did not name the "
-                "colors of two test images. Choose a vision model. If this is one, set "
-                "`vision = true` in its configuration, or `vision=True` in Python."
-            )
-
-
-async def _names_the_colors(
-    request: Request, ask: Callable[[Question], Awaitable[Sequence[Choice]]]
-) -> bool:
     for color, rgb in PROBE_COLORS.items():
         question = Question(
             text=PROBE_QUESTION,
@@ -142,7 +122,7 @@ async def _names_the_colors(
             correction=request.correction,
         )
         try:
-            if (await ask(question))[0].option != color:
+            if cast(Sequence[Choice], read_reply(*await ask(question)))[0].option != color:
                 return False
         except InvalidReply as error:
             raise InvalidReply(f"In a test with an image: {error}", reply=error.reply) from None
@@ -164,9 +144,6 @@ def filled(rgb: tuple[int, int, int]) -> Media:
     )
     framed = (struct.pack(f">I{len(c)}sI", len(c) - 4, c, zlib.crc32(c)) for c in chunks)
     return Media.of_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
-
-
-Value = TypeVar("Value")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -202,6 +179,8 @@ class ChatJudge(Judge, ABC):
     cached_input_price: float | None = None
     vision: bool | None = None
 
+    _endpoint: str = field(init=False)
+    """Where requests go, as messages name it."""
     uses_examples = True
 
     def __post_init__(self) -> None:
@@ -211,7 +190,7 @@ class ChatJudge(Judge, ABC):
         self.can_see = self.vision is not False
         self.dialect = Dialect()
         self._timeout = AdaptiveTimeout(self.timeout)
-        self._vision = VisionProbe(self.vision)
+        self._vision_test: PerLoop[asyncio.Lock] = PerLoop(_new_lock)
         self._longest_output = 0
 
     def prompts(self, request: Request) -> list[str]:
@@ -234,17 +213,22 @@ class ChatJudge(Judge, ABC):
     async def _complete(self, request: Request, prompt: Prompt, shape: Shape) -> Completion:
         """Send the request, and append its JudgeCall."""
 
-    async def _ask(self, request: Request) -> tuple[Completion, Shape, str]:
-        if request.images:
-            await self._vision.require(request, self.name, self._choose_untested)
+    async def _ask(self, request: Request) -> Answer:
+        if request.images and self.vision is None:
+            async with await self._vision_test.get():
+                if self.vision is None:
+                    self.vision = await _sees_images(request, self._ask_untested)
+        if request.images and not self.vision:
+            raise Blind(
+                f"{self.name} cannot see images: it is set to `vision = false`, or it did not name "
+                "the colors of two test images. Choose a vision model. If this is one, set "
+                "`vision = true` in its configuration, or `vision=True` in Python."
+            )
         return await self._ask_untested(request)
 
-    async def _ask_untested(self, request: Request) -> tuple[Completion, Shape, str]:
+    async def _ask_untested(self, request: Request) -> Answer:
         prompt, shape = Prompt.of(request), Shape.of(request)
         return await self._complete(request, prompt, shape), shape, prompt.data
-
-    async def _choose_untested(self, question: Question) -> Sequence[Choice]:
-        return cast(Sequence[Choice], read_reply(*await self._ask_untested(question)))
 
     def _sampling(self, request: Request) -> dict[str, Any]:
         """In the words of chat completions. The order is part of the cache key."""
@@ -256,12 +240,12 @@ class ChatJudge(Judge, ABC):
                 return {**settings, "temperature": 1, **self.parameters, "seed": vote}
         return {**settings, **self.parameters}
 
-    async def _in_time(self, reply: Awaitable[Value], request: Request, endpoint: str) -> Value:
+    async def _in_time(self, reply: Awaitable[Value], request: Request) -> Value:
         try:
             async with self._timeout.waiting():
                 return await reply
         except TimeoutError as error:
-            message = f"No reply from {endpoint} within the timeout of {error.args[0]:g} s."
+            message = f"No reply from {self._endpoint} within the timeout of {error.args[0]:g} s."
             # The provider may bill the work, so a cost limit must count it.
             read, written = estimate_tokens(request)
             cost = self._cost(Usage(read, max(written, self._longest_output)))
@@ -269,8 +253,8 @@ class ChatJudge(Judge, ABC):
             message += " Its cost is an estimate." if cost else ""
             raise TransientError(message, trouble="hung") from None
 
-    def _error(self, fault: Fault, sent: Mapping[str, Any], endpoint: str) -> JudgeError:
-        error = fault.classify(endpoint)
+    def _error(self, fault: Fault, sent: Mapping[str, Any]) -> JudgeError:
+        error = fault.classify(self._endpoint)
         if type(error) is not JudgeError:
             return error
         if feature := self.dialect.learn(fault, sent):
