@@ -1,7 +1,8 @@
 import pytest
 
 from dagjudge.functions.interface import Explained
-from dagjudge.functions.spans import model_requests, span_matches, times_made
+from dagjudge.functions.spans import model_requests, span_matches
+from dagjudge.functions.tools import times_made
 from dagjudge.model.case import ToolCall
 from dagjudge.readers.case import Case
 

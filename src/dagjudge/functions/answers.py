@@ -81,10 +81,7 @@ for line in sys.stdin:
 
 def math_answer(text: Any, expected: Any) -> Explained[bool]:
     """Whether the final answer of a text has the value of the expected one, or of any of a list."""
-    right = expected if isinstance(expected, list | tuple) else [expected]
-    wanted = [_expected(each, _distinct(_values_in(each)), brief) for each in right]
-    if not wanted:
-        raise ValueError("The list of expected answers is empty.")
+    wanted = _expected(expected, lambda each: _distinct(_values_in(each)), brief)
     found = _distinct(_values_in(text))
     is_right = len(found) == 1 and any(_equal(each, found[0]) for each in wanted)
     return Explained(is_right, _reason(list(map(brief, found)), " or ".join(map(brief, wanted))))
@@ -98,21 +95,26 @@ def multiple_choice(
 ) -> Explained[bool]:
     """Whether a text picks just the expected options, by their letters or their texts."""
     options = _options(choices)
-    right = expected if isinstance(expected, list | tuple) else [expected]
-    picks = [_expected(e, _expected_picks(e, options, numbered_from), _letters) for e in right]
-    if not (wanted := frozenset[str]().union(*picks)):
-        raise ValueError("The list of expected answers is empty.")
+    picks = _expected(expected, lambda e: _expected_picks(e, options, numbered_from), _letters)
+    wanted = frozenset[str]().union(*picks)
     given = ", ".join(map(as_text, text)) if isinstance(text, list | tuple) else text
     found = _picks_in(given, options)
     return Explained(found == [wanted], _reason(list(map(_letters, found)), _letters(wanted)))
 
 
-def _expected(written: Any, found: Sequence[Any], show: Callable[[Any], str]) -> Any:
-    if not found:
-        raise ValueError(f"No answer can be read in the expected output, {describe(written)}.")
-    if len(found) > 1:
-        raise ValueError(f"The expected output gives both {show(found[0])} and {show(found[1])}.")
-    return found[0]
+def _expected(given: Any, read: Callable[[Any], list[Any]], show: Callable[..., str]) -> list[Any]:
+    """The one answer in the expected output, or in each of a list of them."""
+    answers = []
+    for written in given if isinstance(given, list | tuple) else [given]:
+        if not (found := read(written)):
+            raise ValueError(f"No answer can be read in the expected output, {describe(written)}.")
+        if len(found) > 1:
+            both = f"{show(found[0])} and {show(found[1])}"
+            raise ValueError(f"The expected output gives both {both}.")
+        answers += found
+    if not answers:
+        raise ValueError("The list of expected answers is empty.")
+    return answers
 
 
 def _reason(found: Sequence[str], wanted: str) -> str:

@@ -31,9 +31,10 @@ def require_map(value: Any, expected: str) -> Mapping[Any, Any]:
 def read_as(field: str, items: Sequence[Any], parameter: str) -> list[Any]:
     """The items as the models that this field of a case holds, given as those or as maps."""
     from dagjudge.model.case import CaseError, ToolCall, Turn
+    from dagjudge.model.spans import Span
     from dagjudge.readers.case import make_case
 
-    model = Turn if field == "turns" else ToolCall
+    model = {"turns": Turn, "spans": Span}.get(field, ToolCall)
     if all(type(item) is model for item in items):
         return list(items)
     try:

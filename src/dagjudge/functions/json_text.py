@@ -9,9 +9,7 @@ from dagjudge.functions.data import as_map, identity
 from dagjudge.functions.interface import Explained
 from dagjudge.functions.text import comparable
 from dagjudge.model.values import brief, counted, describe
-
-MAX_DEPTH = 100
-"""Far more than real data has, and little enough for all that reads the value by recursion."""
+from dagjudge.readers.limits import MAX_DEPTH, check_depth
 
 _SHOWN = 10
 _ABSENT = object()
@@ -46,16 +44,11 @@ def parse_json(text: str) -> Any:
         ) from None
     except RecursionError:
         raise too_deep from None
-    level = [value]
-    for _ in range(MAX_DEPTH):
-        level = [item for parent in level for item in _inside(parent)]
-        if not level:
-            return value
-    raise too_deep
-
-
-def _inside(value: Any) -> Any:
-    return value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    try:
+        check_depth(value)
+    except ValueError:
+        raise too_deep from None
+    return value
 
 
 def _refuse(constant: str) -> NoReturn:

@@ -6,6 +6,7 @@ Yes counts as 1 and no as 0. A time is a number of seconds, and nothing here rea
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 from numbers import Real
@@ -143,11 +144,8 @@ def time(value: Any) -> float:
     """The seconds from 1970 to an ISO 8601 date or time, which is in UTC unless it has a zone."""
     spelling = value.isoformat() if isinstance(value, date) else value
     if isinstance(spelling, str) and _DATE.match(spelling := spelling.strip().upper()):
-        try:
+        with suppress(ValueError):
             moment = datetime.fromisoformat(spelling)
-        except ValueError:
-            pass
-        else:
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     raise ValueError(
         'Expected an ISO 8601 date or time such as "2024-05-15" or "2024-05-15T15:00:00+09:00", '

@@ -84,14 +84,11 @@ def matches_schema(value: Any, schema: Mapping[str, Any] | bool) -> bool | Expla
     if problem.validator in ("required", "dependentRequired"):
         return Explained(False, f"At {problem.json_path}, {problem.message}.")
     if problem.validator in ("additionalProperties", "unevaluatedProperties"):
-        unexpected = re.sub(
-            r" do(es)? not match any of the regexes.*", " not allowed", problem.message
-        )
-        return Explained(False, f"At {problem.json_path}: {unexpected[:120]}.")
+        extra = re.sub(" do(es)? not match any of the regexes.*", " not allowed", problem.message)
+        return Explained(False, f"At {problem.json_path}: {extra[:120]}.")
     rule = f"`{problem.validator}`: {brief(problem.validator_value)}"
-    return Explained(
-        False, f"{problem.json_path} fails {rule if problem.validator else '`false`'}."
-    )
+    broken = rule if problem.validator else "`false`"
+    return Explained(False, f"{problem.json_path} fails {broken}.")
 
 
 def checked_schema(schema: Any) -> str:
@@ -210,12 +207,9 @@ def _unwrapped(schema: Any) -> Any:
     others = schema.keys() - _WRAPPER_KEYS
     if schema.get("type") in ("json_schema", "function"):
         others -= {"type"}
-    if (
-        len(others) == 1
-        and (holder := others.pop()) in _HOLDERS
-        and isinstance(schema[holder], dict)
-    ):
-        return _unwrapped(schema[holder])
+    match list(others):
+        case [holder] if holder in _HOLDERS and isinstance(schema[holder], dict):
+            return _unwrapped(schema[holder])
     return schema
 
 

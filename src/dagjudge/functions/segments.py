@@ -8,9 +8,8 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import accumulate, groupby
+from dataclasses import dataclass
+from itertools import accumulate, chain, groupby
 from typing import NamedTuple
 
 # Scripts without spaces need a dictionary to find words, so each of their characters counts as one.
@@ -85,29 +84,20 @@ class Segment(NamedTuple):
 class _Prose:
     """Lines that were wrapped. `number` is that of the list mark which stood before them."""
 
-    lines: list[Segment] = field(default_factory=list)
-    number: int | None = None
+    lines: list[Segment]
+    number: int | None
 
-    @cached_property
-    def _unwrapped(self) -> list[str]:
-        return [line.text + ("" if _UNSPACED.match(line.text[-1:]) else " ") for line in self.lines]
+    def sentences(self) -> Iterator[Segment]:
+        """The sentences of the lines as one, with their places in the whole text."""
+        texts = [text + ("" if _UNSPACED.match(text[-1:]) else " ") for text, _, _ in self.lines]
+        text, starts = "".join(texts), [0, *accumulate(map(len, texts))]
 
-    @cached_property
-    def _starts(self) -> list[int]:
-        return [0, *accumulate(map(len, self._unwrapped))]
+        def origin(offset: int) -> int:
+            index = bisect_right(starts, offset) - 1
+            return self.lines[index].start + offset - starts[index]
 
-    @cached_property
-    def text(self) -> str:
-        """The lines as one."""
-        return "".join(self._unwrapped)
-
-    def part(self, start: int, end: int) -> Segment:
-        """`text[start:end]`, with its place in the text that the lines came from."""
-        return Segment(self.text[start:end], self._origin(start), self._origin(end - 1) + 1)
-
-    def _origin(self, offset: int) -> int:
-        index = bisect_right(self._starts, offset) - 1
-        return self.lines[index].start + offset - self._starts[index]
+        for start, end in _sentence_ranges(text, self.number):
+            yield Segment(text[start:end], origin(start), origin(end - 1) + 1)
 
 
 def sentences(text: str) -> list[str]:
@@ -138,7 +128,8 @@ def ranges_of(cut: Callable[[str], Iterator[Segment]]) -> Callable[[str], list[t
 def cut_sentences(text: str) -> Iterator[Segment]:
     """The units of `sentences`, with their places. Only blank text has none."""
     units: list[Segment] = []
-    for part in _parts(text):
+    parts = (b.sentences() if isinstance(b, _Prose) else [b] for b in _blocks(text))
+    for part in chain.from_iterable(parts):
         has_words = any(map(str.isalnum, part.text))
         if not (has_words or "So" in map(unicodedata.category, part.text)):
             continue  # A ruled line or stray marks. Emoji do say something, and join a sentence.
@@ -148,14 +139,6 @@ def cut_sentences(text: str) -> Iterator[Segment]:
             part = Segment(joined, last.start, part.end)
         units.append(part)
     return iter(units or ([Segment(text, 0, len(text)).stripped()] if text.strip() else []))
-
-
-def _parts(text: str) -> Iterator[Segment]:
-    for block in _blocks(text):
-        if isinstance(block, _Prose):
-            yield from (block.part(*span) for span in _sentence_ranges(block.text, block.number))
-        else:
-            yield block
 
 
 def cut_words(text: str) -> Iterator[Segment]:
@@ -345,7 +328,9 @@ def _conventional(prose: str) -> str:
     """
     lower_case = prose.islower()
     prose = re.sub("[\ud800-\udfff]", "\ufffd", prose)
-    prose = _without_false_pairs(re.sub(r'(?<= )”(?=\w[^“”"]*")', '"', prose))
+    prose = re.sub(r'(?<= )”(?=\w[^“”"]*")', '"', prose)
+    if unpaired := set(_unpaired(prose)):
+        prose = "".join("%" if n in unpaired else each for n, each in enumerate(prose))
     # Tokenised text: "3 . 5", "dr . kim", "it ' s", "really ? yes".
     prose = re.sub(r"(?<!\d)(\d{1,3}) \. (?=\d)", r"\1 , ", prose)
     prose = re.sub(r"(?<= )['’](?= ?(?:s|t|d|m|re|ve|ll)\b)", "-", prose)  # opens no quotation
@@ -372,15 +357,8 @@ def _conventional(prose: str) -> str:
     return re.sub(r"[。！？](?=[」』](?:と|って))", "、", prose)
 
 
-def _without_false_pairs(prose: str) -> str:
-    """The segmenter cuts nothing between two marks that could pair, as in `<5 ms. … >99%`."""
-    characters = list(prose)
-    for offset in _unpaired(prose):
-        characters[offset] = "%"
-    return "".join(characters)
-
-
 def _unpaired(prose: str) -> Iterator[int]:
+    """The segmenter cuts nothing between two marks that could pair, as in `<5 ms. … >99%`."""
     brackets: list[int] = []
     quotes: dict[str, int] = {}  # The open quotation of each style.
     for mark in _MARKS.finditer(prose):

@@ -1,8 +1,7 @@
 """Questions about an agent's steps. Span queries have the keys of Pydantic Evals' `SpanQuery`."""
 
 import operator
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from dagjudge.errors import listed, suggest
@@ -18,24 +17,15 @@ Test = Callable[[Any], bool]
 
 _STATUSES = ("unset", "ok", "error")
 _COUNTS = {"child_count": "children", "descendant_count": "descendants", "depth": "ancestors"}
-
-
-def _none(answers: Iterator[bool]) -> bool:
-    return not any(answers)
-
-
-_RELATIVES: dict[str, tuple[Callable[[Iterator[bool]], bool], str]] = {
-    key: (quantifier, many)
-    for one, many in [
-        ("child", "children"),
-        ("descendant", "descendants"),
-        ("ancestor", "ancestors"),
-    ]
-    for key, quantifier in [
-        (f"some_{one}_has", any),
-        (f"all_{many}_have", all),
-        (f"no_{one}_has", _none),
-    ]
+_QUANTIFIERS: dict[str, Callable[[Iterator[bool]], bool]] = {
+    "some_{one}_has": any,
+    "all_{many}_have": all,
+    "no_{one}_has": lambda answers: not any(answers),
+}
+_RELATIVES = {
+    key.format(one=one, many=many): (quantifier, many)
+    for one, many in zip(("child", "descendant", "ancestor"), _COUNTS.values(), strict=True)
+    for key, quantifier in _QUANTIFIERS.items()
 }
 _KEYS = (
     *("name_equals", "name_contains", "name_matches_regex"),
@@ -50,22 +40,15 @@ def model_requests(spans: Sequence[Any]) -> list[Any]:
     """The spans that are requests to a model. An error if the trace cannot tell."""
     from dagjudge.readers.traces import steps
 
-    return steps.model_requests(_spans(spans, "spans"))
-
-
-def _spans(items: Sequence[Any], parameter: str) -> list[Any]:
-    from dagjudge.model.spans import Span
-
-    are_read = all(isinstance(item, Span) for item in items)
-    return list(items) if are_read else read_as("spans", items, parameter)
+    return steps.model_requests(read_as("spans", spans, "spans"))
 
 
 def span_matches(span: Any, query: Mapping[str, Any]) -> bool | Explained[bool]:
     """Whether a span, or any of a list of spans, meets every condition of a query."""
     test = compile_query(query)
     if not isinstance(span, list | tuple):
-        return test(_spans([span], "span")[0])
-    spans = _spans(span, "span")
+        return test(read_as("spans", [span], "span")[0])
+    spans = read_as("spans", span, "span")
     for each in spans:
         if test(each):
             return Explained(True, f"The span {brief(each.name)} matches.")
@@ -174,17 +157,3 @@ def _relatives(span: Any, relation: str, stop: Test | None) -> Iterator[Any]:
             yield (descendant := waiting.pop())
             if not stop(descendant):
                 waiting.extend(descendant.children)
-
-
-def times_made(calls: Sequence[Any]) -> list[int]:
-    """For each call, how often it has been made so far with equal arguments and result."""
-    made = read_as("tools_called", calls, "calls")
-    names = Counter(call.name for call in made)
-    seen: Counter[Hashable] = Counter()
-    counts = []
-    for call in made:
-        if call.arguments is None and names[call.name] > 1:
-            raise ValueError(f"The arguments of `{call.name}` were not recorded.")
-        seen[key := identity([call.name, call.arguments, call.output])] += 1
-        counts.append(seen[key])
-    return counts

@@ -81,17 +81,13 @@ def lay_out(columns: Iterable[Any], mapping: Mapping[str, str]) -> ColumnMap:
             direct[field] = column
         elif (column := _find(head, columns)) is not MISSING:
             nested[field] = (column, path)
-    taken = list(direct.values())
-    names = [fold(str(column)) for column in columns]
+    names = {column: fold(str(column)) for column in columns}
     # Beside a column for what the application said, `answer` is the right answer.
-    has_reply = any(FIELDS.get(name) == "output" and name != "answer" for name in names)
+    has_reply = any(FIELDS.get(name) == "output" and name != "answer" for name in names.values())
     others = []
-    for column in columns:
-        if column in taken:
-            continue
-        named = FIELDS.get(fold(str(column)))
-        is_answer = has_reply and fold(str(column)) == "answer"
-        if named in (None, "tools") or named in mapping or is_answer:
+    for column in [column for column in columns if column not in direct.values()]:
+        named = None if has_reply and names[column] == "answer" else FIELDS.get(names[column])
+        if named in (None, "tools") or named in mapping:
             others.append(column)
         elif named in direct:
             both = listed([direct[named], column])
@@ -101,16 +97,12 @@ def lay_out(columns: Iterable[Any], mapping: Mapping[str, str]) -> ColumnMap:
             )
         else:
             direct[named] = column
-    fallbacks = {
-        field: column
-        for field, column in _fallbacks(others, direct, has_reply).items()
-        if field not in direct and field not in mapping
-    }
+    found = _fallbacks({names[column]: column for column in others}, direct, has_reply)
+    fallbacks = {field: found[field] for field in found if field not in (*direct, *mapping)}
     return ColumnMap(direct, nested, others, fallbacks)
 
 
-def _fallbacks(others: list[Any], direct: Mapping[str, Any], has_reply: bool) -> dict[str, Any]:
-    spelt = {fold(str(column)): column for column in others}
+def _fallbacks(spelt: dict[str, Any], direct: Mapping[str, Any], has_reply: bool) -> dict[str, Any]:
     found = {_FALLBACKS[name]: column for name, column in spelt.items() if name in _FALLBACKS}
     if "tools" in spelt:
         found["tools"] = spelt["tools"]

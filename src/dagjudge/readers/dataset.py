@@ -12,9 +12,9 @@ from dagjudge.errors import suggest
 from dagjudge.model.case import CaseError, MetricCall
 from dagjudge.model.values import describe
 from dagjudge.readers.case import Case, explain, read_metric_call, with_folder
-from dagjudge.readers.columns import FIELDS, check_mapping, has_column, paths
-from dagjudge.readers.files.records import Record
-from dagjudge.readers.files.sources import CaseSource, open_source, sentence
+from dagjudge.readers.columns import FIELDS, has_column, paths
+from dagjudge.readers.files.records import CaseSource, Record
+from dagjudge.readers.files.sources import open_source, sentence
 from dagjudge.readers.files.tables import TableReader
 from dagjudge.readers.lists import as_list
 from dagjudge.readers.names import fold, misspells
@@ -41,15 +41,9 @@ class BadRow:
 class Dataset:
     """Cases to iterate over, with a BadRow in the place of each that cannot be read."""
 
-    def __init__(
-        self,
-        source: CaseSource,
-        mapping: Mapping[str, str],
-        list_separator: str | None,
-        warn: Callable[[str], None],
-    ) -> None:
+    def __init__(self, source: CaseSource, reader: RowReader, warn: Callable[[str], None]) -> None:
         self._source = source
-        self._reader = RowReader(mapping, list_separator, warn)
+        self._reader = reader
         self._warn = warn
         self._records: Iterable[Record] | None = source.records
         self.name = source.name
@@ -68,7 +62,7 @@ class Dataset:
         """A sentence for each thing that the dataset asks for and that cannot be done."""
         self._read_settings(source.settings or {})
         if not self.is_live:
-            self._check_columns(self._reader.mapping)
+            self._check_columns()
         if self.is_repeatable:
             self._check_attributes()
 
@@ -82,9 +76,8 @@ class Dataset:
             return set()
         holders = [self._source.settings, *(row for _, row in self._source.records)]
         lists = (holder.get("evaluators") for holder in holders if isinstance(holder, Mapping))
-        return pydantic_evals.judges_named(
-            e for each in lists if isinstance(each, list) for e in each
-        )
+        entries = (entry for each in lists if isinstance(each, list) for entry in each)
+        return pydantic_evals.judges_named(entries)
 
     def __iter__(self) -> Iterator[Case | BadRow]:
         records = self._records
@@ -147,13 +140,13 @@ class Dataset:
                 except ValueError as error:
                     self.unmapped.append(sentence(f"In `{key}`, {explain(error)}"))
 
-    def _check_columns(self, mapping: Mapping[str, str]) -> None:
+    def _check_columns(self) -> None:
         """Refuses what would be wrong with every row, before any of them is judged."""
         source = self._source
         records = iter(source.records)
         once = records is source.records
         seen: list[Record] = []
-        missing = dict(mapping)
+        missing = self._reader.mapping
         available: set[str] = set()
         for place, row in islice(records, LOOKAHEAD if once else None):
             if once or not seen:
@@ -215,9 +208,9 @@ def read_cases(
     A problem of the whole source raises CaseError; that of one row becomes a BadRow.
     """
     mapping = mapping or {}
-    check_mapping(mapping)
     warn_once = cache(warn)
+    reader = RowReader(mapping, list_separator, warn_once)
     wanted = {fold(name) for column in mapping.values() for name in (column, column.split(".")[0])}
     wanted.update(FIELDS)
     table = TableReader(lambda cell: len(cell) < 200 and fold(cell) in wanted, warn_once)
-    return Dataset(open_source(source, encoding, table), mapping, list_separator, warn_once)
+    return Dataset(open_source(source, encoding, table), reader, warn_once)

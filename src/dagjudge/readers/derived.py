@@ -21,9 +21,9 @@ REPLIES = ("output", "expected_output", "contestants")
 
 
 def derive(case: CaseData) -> dict[str, Any]:
-    """Fills in a newly validated case. Returns the values that it replaced, as they were given."""
+    """Fills in a newly validated case. Returns what it replaced, as given, and the `trace`."""
     fields = case.__dict__
-    trace = _trace(case)
+    trace = trace_of(case)
     if trace:
         _take_from(trace, case)
     if fields["tools"] is None:
@@ -45,7 +45,8 @@ def derive(case: CaseData) -> dict[str, Any]:
             fields[name] = None  # `why_not_derived` gives the cause.
         if type(fields[name]) in (list, dict) and name != "contestants":
             fields[name] = with_media_values(value)
-    return {name: value for name, value in given.items() if fields[name] is not value}
+    replaced = {name: value for name, value in given.items() if fields[name] is not value}
+    return replaced | {"trace": trace} if trace else replaced
 
 
 def _tools_of(output: Any) -> list[str]:
@@ -70,7 +71,7 @@ def _without_envelope(name: str, value: Any, fields: dict[str, Any]) -> Any:
 
 def has_derived_calls(case: CaseData, output: Any) -> bool:
     """Whether `tools_called` is what the case would take from its other fields and this output."""
-    return case.tools_called == _calls(case, _trace(case), output)
+    return case.tools_called == _calls(case, trace_of(case), output)
 
 
 def why_not_derived(case: CaseData, field: str, given: Any) -> str:
@@ -78,7 +79,7 @@ def why_not_derived(case: CaseData, field: str, given: Any) -> str:
 
     `given` is the field as it was given; for `tools_called` it is the output.
     """
-    trace = _trace(case)
+    trace = trace_of(case)
     if field == "tools_called":
         return why if isinstance(why := _calls(case, trace, given), str) else ""
     try:
@@ -89,10 +90,12 @@ def why_not_derived(case: CaseData, field: str, given: Any) -> str:
     return trace.why_absent.get(field, "") if trace else ""
 
 
-def _trace(case: CaseData) -> Trace | None:
-    if not case.spans:
-        return None
-    return read_trace(case.spans)
+def trace_of(case: CaseData) -> Trace | None:
+    """What the case's spans say. They are read once."""
+    kept: Trace | None = (case.__pydantic_private__ or {}).get("trace")
+    if kept and kept.spans is case.spans:
+        return kept
+    return read_trace(case.spans) if case.spans else None
 
 
 def _take_from(trace: Trace, case: CaseData) -> None:

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -20,7 +20,7 @@ from dagjudge.readers.lists import (
     with_decimal_point,
 )
 from dagjudge.readers.names import fold
-from dagjudge.readers.peers import layouts
+from dagjudge.readers.peers.layouts import Row, Warn, converter_for
 from dagjudge.readers.tool_calls import tools_in
 from dagjudge.readers.traces.conventions import renamed
 
@@ -36,9 +36,7 @@ _JOINED = re.compile(r"\A[^|]*[^|\s][ ]*(\|)|\w[.!?]?(;)[^\W\d]|[.!?](;) ")
 class RowReader:
     """Reads rows with one choice of options, and works out each set of columns only once."""
 
-    def __init__(
-        self, mapping: Mapping[str, str], list_separator: str | None, warn: Callable[[str], None]
-    ) -> None:
+    def __init__(self, mapping: Mapping[str, str], list_separator: str | None, warn: Warn) -> None:
         check_mapping(mapping)
         if list_separator == "":
             raise CaseError("`--list-separator` is empty. Give the text between items, as in `|`.")
@@ -49,13 +47,11 @@ class RowReader:
         """The user's own attributes of spans."""
         self.attributes_seen: set[str] = set()
         self.mapping = {key: name for key, name in mapping.items() if key not in self.attributes}
-        self._mapped = {
-            part for name in self.mapping.values() for part in (name, name.split(".")[0])
-        }
+        self._mapped = {n for name in self.mapping.values() for n in (name, name.split(".")[0])}
         self._separator = list_separator
         self._warn = warn
         self.layout = lru_cache(maxsize=1024)(self._lay_out)
-        self._converter = lru_cache(maxsize=1024)(layouts.converter_for)
+        self._converter = lru_cache(maxsize=1024)(converter_for)
 
     def _lay_out(self, columns: tuple[Any, ...]) -> tuple[ColumnMap, bool]:
         """The layout, and whether the columns are Ragas's."""
@@ -66,7 +62,7 @@ class RowReader:
         ragas = fold(str(layout.direct.get("input"))) == "userinput"
         return layout, ragas and "input" not in self.mapping
 
-    def converted(self, row: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    def converted(self, row: Row) -> Row:
         """The row with columns that we read, if it is in another tool's layout."""
         convert = self._converter(tuple(row))
         try:
@@ -76,7 +72,7 @@ class RowReader:
         except MALFORMED as error:
             raise CaseError(f"the row is malformed: {error}") from None
 
-    def case(self, row: Mapping[Any, Any], default_id: str | None = None) -> Case:
+    def case(self, row: Row, default_id: str | None = None) -> Case:
         columns = tuple(row)
         if self._converter(columns):
             columns = tuple(row := self.converted(row))
@@ -85,12 +81,10 @@ class RowReader:
         field = ""
         try:
             for field, column in layout.direct.items():
-                value = row[column]
-                if type(value) is not str:
-                    if not _is_absent(value):
-                        fields[field] = value
-                else:
+                if type(value := row[column]) is str:
                     fields[field] = value if field in _AS_TYPED else self._from_text(field, value)
+                elif not _is_absent(value):
+                    fields[field] = value
             for field, (column, path) in layout.nested.items():
                 value = reach(row[column], path)
                 if isinstance(value, str) and field not in _AS_TYPED:
@@ -104,11 +98,8 @@ class RowReader:
         others = layout.others
         if others:
             self._read_others(fields, row, layout)
-        if (
-            "metrics" in fields
-            and "metrics" not in self.mapping
-            and not names_metrics(fields["metrics"], row)
-        ):
+        is_guessed = "metrics" in fields and "metrics" not in self.mapping
+        if is_guessed and not names_metrics(fields["metrics"], row):
             del fields["metrics"]
             others = [*others, layout.direct["metrics"]]
         if type(fields.get("turns")) is dict:  # It may be a whole request.
@@ -122,9 +113,7 @@ class RowReader:
         case = make_case(fields)
         return case if case.id else case.model_copy(update={"id": default_id})
 
-    def _read_others(
-        self, fields: dict[str, Any], row: Mapping[Any, Any], layout: ColumnMap
-    ) -> None:
+    def _read_others(self, fields: dict[str, Any], row: Row, layout: ColumnMap) -> None:
         """The fields that come from columns which also go to `metadata`."""
         for field, column in layout.fallbacks.items():
             value = row[column]
@@ -217,7 +206,7 @@ def _conversation(value: Any) -> list[Any] | None:
     return None
 
 
-def names_metrics(value: Any, row: Mapping[Any, Any]) -> bool:
+def names_metrics(value: Any, row: Row) -> bool:
     """Whether a column `metrics` asks for metrics. In many logs it holds or names their results."""
     try:
         calls = [read_metric_call(item) for item in as_list(value) or ()]
@@ -227,7 +216,7 @@ def names_metrics(value: Any, row: Mapping[Any, Any]) -> bool:
     return not has_results and not any(call.arguments.keys() & _OF_A_RESULT for call in calls)
 
 
-def _metadata(given: Any, row: Mapping[Any, Any], others: list[Any]) -> dict[str, Any] | None:
+def _metadata(given: Any, row: Row, others: list[Any]) -> dict[str, Any] | None:
     """The row's own metadata together with the columns that are no field."""
     if isinstance(given, Mapping) or hasattr(given, "model_dump"):
         metadata = dict(given)
@@ -247,11 +236,11 @@ def _metadata(given: Any, row: Mapping[Any, Any], others: list[Any]) -> dict[str
 
 
 def case_from_row(
-    row: Mapping[Any, Any],
+    row: Row,
     *,
     mapping: Mapping[str, str] | None = None,
     list_separator: str | None = None,
-    warn: Callable[[str], None] = warnings.warn,
+    warn: Warn = warnings.warn,
 ) -> Case:
     """The case in a row, whatever its columns are called. For many rows, use `read_cases`."""
     return _reader(tuple(mapping.items()) if mapping else (), list_separator, warn).case(row)
@@ -266,7 +255,5 @@ def given_case(given: Mapping[str, Any]) -> Case:
 
 
 @lru_cache(maxsize=16)
-def _reader(
-    mapping: tuple[tuple[str, str], ...], list_separator: str | None, warn: Callable[[str], None]
-) -> RowReader:
-    return RowReader(dict(mapping), list_separator, warn)
+def _reader(mapping: tuple[tuple[str, str], ...], separator: str | None, warn: Warn) -> RowReader:
+    return RowReader(dict(mapping), separator, warn)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 from select import select
 from typing import Any, TextIO
 
@@ -29,36 +30,33 @@ class FileProblem(CaseError):
 
 
 @dataclass(frozen=True)
-class Contents:
-    """The rows of a source, and what it says about all of them."""
+class CaseSource:
+    """The rows of a source, what it says about all of them, and how a message points at one."""
 
     records: Iterable[Record]
+    """An Iterator if the rows can be read only once."""
+    unit: str = "line"
+    """What a record's number counts: lines, rows, cases or items."""
+    total: int | None = None
     settings: Mapping[str, Any] | None = None
     """The keys beside `cases`, in a file laid out as a Pydantic Evals dataset."""
-    unit: str = "line"
-    """What a record's number counts."""
     is_live: bool = False
     """The next record may not exist yet, so nothing may look ahead."""
+    label: str = "the cases"
+    name: str = "cases"
+    folder: Path | None = None
+
+    def place(self, number: int | None) -> str:
+        return f"{self.label}, {self.unit} {number}" if number else self.label
 
 
-@dataclass(frozen=True)
-class Document:
-    """A whole JSON or YAML value, in which a list of rows is a `Rows`."""
-
-    line: int
-    value: Any
-
-
-@dataclass(frozen=True)
-class Rows:
-    """A list of rows inside a document."""
-
-    records: list[Record]
+class Rows(list[Record]):
+    """A list of rows inside a document, which is a whole JSON or YAML value."""
 
 
 def holds_rows(key: Any, value: Any) -> bool:
     """Whether this member of a document is its list of cases."""
-    if not isinstance(value, list):
+    if type(value) is not list:
         return isinstance(value, Rows)
     usual = key in ("test_cases", "goldens", "examples", "data", "rows")
     return key == "cases" or (usual and any(isinstance(item, Mapping) for item in value))
@@ -79,43 +77,47 @@ def is_whole_file(first: Any) -> bool:
     return is_traces(first) or is_event(first)
 
 
-def contents_of(documents: list[Document]) -> Contents:
+def contents_of(documents: list[Record]) -> CaseSource:
     """The rows of documents, each a list of cases, a dataset, traces or one case."""
     match documents:
-        case [Document(value=Rows([(_, first), *_] as listed))] if is_whole_file(first):
-            documents = [Document(line, value) for line, value in listed]
-    if documents and is_event(documents[0].value):
-        return Contents(_transcripts(documents))
-    if any(is_traces(document.value) for document in documents):
-        return Contents(_traces(documents))
-    if len(documents) == 1 and (rows := _peer_rows(documents[0])) is not None:
-        return Contents(rows, unit="case")
+        case [(_, Rows([(_, first), *_]) as listed)] if is_whole_file(first):
+            documents = listed
+    try:
+        if documents and is_event(documents[0][1]):
+            return CaseSource(transcript_rows(_readable(documents)))
+        if any(is_traces(value) for _, value in documents):
+            return CaseSource([(0, row) for row in whole_traces(_exports(documents))])
+        if len(documents) == 1:
+            return _contents_of_one(*documents[0])
+    except ValueError as error:
+        raise FileProblem(str(error)) from None
     records: list[Record] = []
-    settings = None
-    for document in documents:
-        value = document.value
-        if isinstance(value, Rows):
-            records += value.records
-        elif is_dataset(value):
-            if len(documents) > 1:
-                raise FileProblem("a dataset must be alone in its file", document.line)
-            settings = {key: item for key, item in value.items() if not isinstance(item, Rows)}
-            records = next(item.records for item in value.values() if isinstance(item, Rows))
-        elif len(documents) == 1 and not isinstance(value, Mapping):
-            cause = value if isinstance(value, ValueError) else _not_cases(value)
-            raise FileProblem(str(cause), document.line)
-        elif len(documents) == 1 and _is_by_column(value):
-            raise FileProblem(
-                "it seems to hold a list for each column. Write a list with a map for each case "
-                '(in pandas, `orient="records"`); if it is one case, put it in a list'
-            )
-        else:
-            records.append((document.line, value))
-    return Contents(records, settings)
+    for line, value in documents:
+        if is_dataset(value):
+            raise FileProblem("a dataset must be alone in its file", line)
+        records += value if isinstance(value, Rows) else [(line, value)]
+    return CaseSource(records)
 
 
-def _not_cases(value: Any) -> str:
-    return f"expected a list of cases, but found {describe(value)}"
+def _contents_of_one(line: int, value: Any) -> CaseSource:
+    if isinstance(value, Rows):
+        return CaseSource(value)
+    if (rows := layouts.rows_in(value)) is not None:
+        sized = (ValueError(TOO_LARGE) if len(str(row)) > MAX_CASE_SIZE else row for row in rows)
+        return CaseSource(list(enumerate(sized, 1)), "case")
+    if is_dataset(value):
+        settings = {key: item for key, item in value.items() if not isinstance(item, Rows)}
+        return CaseSource(next(v for v in value.values() if isinstance(v, Rows)), settings=settings)
+    if isinstance(value, ValueError):
+        raise FileProblem(str(value), line)
+    if not isinstance(value, Mapping):
+        raise FileProblem(f"expected a list of cases, but found {describe(value)}", line)
+    if _is_by_column(value):
+        raise FileProblem(
+            "it seems to hold a list for each column. Write a list with a map for each case "
+            '(in pandas, `orient="records"`); if it is one case, put it in a list'
+        )
+    return CaseSource([(line, value)])
 
 
 def _is_by_column(value: Mapping[Any, Any]) -> bool:
@@ -130,41 +132,20 @@ def _is_by_column(value: Mapping[Any, Any]) -> bool:
     return texts and all(isinstance(c, list) and len(c) == len(cells[0]) for c in cells)
 
 
-def _transcripts(documents: list[Document]) -> list[Record]:
-    try:
-        return transcript_rows((document.line, _readable(document)) for document in documents)
-    except ValueError as error:
-        raise FileProblem(str(error)) from None
-
-
-def _readable(document: Document) -> Any:
+def _readable(documents: list[Record]) -> Iterator[Record]:
     """A lost line could belong to any trace or conversation, so none of them can be trusted."""
-    if isinstance(document.value, ValueError):
-        raise FileProblem(str(document.value), document.line)
-    return document.value
+    for line, value in documents:
+        if isinstance(value, ValueError):
+            raise FileProblem(str(value), line)
+        yield line, value
 
 
-def _traces(documents: list[Document]) -> list[Record]:
-    for document in documents:
-        if not is_export(_readable(document)) and not _is_empty_page(document.value):
-            raise FileProblem(NOT_TRACES, document.line)
-    try:
-        return [(0, row) for row in whole_traces(d.value for d in documents if is_export(d.value))]
-    except ValueError as error:
-        raise FileProblem(str(error)) from None
-
-
-def _is_empty_page(value: Any) -> bool:
-    return isinstance(value, Mapping) and value.get("data") == []
-
-
-def _peer_rows(document: Document) -> list[Record] | None:
-    try:
-        rows = layouts.rows_in(document.value)
-    except ValueError as error:
-        raise FileProblem(str(error)) from None
-    sized = (ValueError(TOO_LARGE) if len(str(row)) > MAX_CASE_SIZE else row for row in rows or ())
-    return None if rows is None else list(enumerate(sized, 1))
+def _exports(documents: list[Record]) -> Iterator[Any]:
+    for line, value in _readable(documents):
+        if is_export(value):
+            yield value
+        elif not (isinstance(value, Mapping) and value.get("data") == []):  # An empty page.
+            raise FileProblem(NOT_TRACES, line)
 
 
 class Lines:
@@ -179,16 +160,10 @@ class Lines:
 
     def peek(self) -> Iterator[str]:
         """The lines from the start, without using them up."""
-        index = 0
-        while index < len(self._seen) or self._look_further():
-            yield self._seen[index]
-            index += 1
-
-    def _look_further(self) -> bool:
-        line = self._read_line()
-        if line:
+        yield from self._seen
+        while line := self._read_line():
             self._seen.append(line if self._seen else line.removeprefix("\ufeff"))
-        return bool(line)
+            yield self._seen[-1]
 
     def _read_line(self) -> str:
         line = self._stream.readline(MAX_CASE_SIZE + 2)

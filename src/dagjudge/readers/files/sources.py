@@ -19,8 +19,7 @@ from dagjudge.model.case import CaseError
 from dagjudge.model.values import describe
 from dagjudge.readers.case import Case
 from dagjudge.readers.files.records import (
-    Contents,
-    Document,
+    CaseSource,
     FileProblem,
     Lines,
     Record,
@@ -47,26 +46,8 @@ _FORMATS = {
     ".xlsx": "xlsx",
     ".parquet": "parquet",
 }
+_STDIN = "standard input"
 _YAML_START = re.compile(r"---|%YAML|-\s|# |[\w$]+:(\s|$)")
-
-
-@dataclass(frozen=True)
-class CaseSource:
-    """Rows, and how a message points at one of them."""
-
-    name: str
-    label: str
-    unit: str
-    """What a record's number counts: lines, rows or items."""
-    records: Iterable[Record]
-    """An Iterator if the rows can be read only once."""
-    total: int | None
-    settings: Mapping[str, Any] | None = None
-    folder: Path | None = None
-    is_live: bool = False
-
-    def place(self, number: int | None) -> str:
-        return f"{self.label}, {self.unit} {number}" if number else self.label
 
 
 @dataclass(frozen=True)
@@ -80,24 +61,25 @@ class _Repeatable:
 def open_source(source: Any, encoding: str | None, table: TableReader) -> CaseSource:
     """The rows of a source. Raises CaseError for a problem of the whole of it."""
     if isinstance(source, str) and source == "-":
-        return _text_source(_Text("standard input", None, None, encoding, table))
+        opened = _Text(_STDIN, None, None, encoding, table).source()
+        return replace(opened, label=_STDIN, name=_STDIN)
     if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        return replace(_file_source(path, encoding, table), folder=path.absolute().parent)
+        with _located(str(path := Path(source))):
+            opened = _file_source(path, encoding, table)
+        return replace(opened, label=str(path), name=path.name, folder=path.absolute().parent)
     if hasattr(source, "itertuples"):
         with _located("the DataFrame"):
             names = column_names(map(str, source.columns))
         rows = _Repeatable(lambda: _frame_rows(source, names))
-        return CaseSource("DataFrame", "the DataFrame", "row", rows, len(source))
+        return CaseSource(rows, "row", len(source), label="the DataFrame", name="DataFrame")
     if isinstance(source, Mapping | Case | bytes) or not isinstance(source, Iterable):
         raise CaseError(
             "Cases are a path, a DataFrame or a list with a dict or Case for each, "
             f"not {describe(source)}."
         )
     if isinstance(source, Sized):
-        items = _Repeatable(lambda: enumerate(source, 1))
-        return CaseSource("cases", "the cases", "item", items, len(source))
-    return CaseSource("cases", "the cases", "item", enumerate(source, 1), None)
+        return CaseSource(_Repeatable(lambda: enumerate(source, 1)), "item", len(source))
+    return CaseSource(enumerate(source, 1), "item")
 
 
 def _frame_rows(frame: Any, names: list[str]) -> Iterator[Record]:
@@ -118,28 +100,26 @@ def _native(value: Any) -> Any:
 def _file_source(path: Path, encoding: str | None, table: TableReader) -> CaseSource:
     suffix = (path.with_suffix("") if _is_packed(path) else path).suffix
     kind = _FORMATS.get(suffix.lower())
-    with _located(str(path)):
-        if not path.exists():
-            near = nearest(path.name, (each.name for each in path.parent.glob("*")))
-            hint = f". Did you mean `{path.with_name(near)}`?" if near else ""
-            raise FileProblem(f"no such file{hint}")
-        if path.is_dir():
-            raise FileProblem("this is a folder, not a file of cases")
-        if suffix == ".eval":
-            raise FileProblem("turn this log into JSON first, with `inspect log convert --to json`")
-        if kind is None and suffix.lower() not in ("", ".txt"):
-            raise FileProblem(f"`{suffix}` is not read. Use {listed(_FORMATS, 'or')}")
-        if kind in ("xlsx", "parquet") and _is_packed(path):
-            raise FileProblem("only a text file is read through gzip. Unpack this one")
-        if kind == "parquet":
-            rows = _Repeatable(lambda: _parquet_rows(path))
-            return CaseSource(path.name, str(path), "row", rows, count_rows(path))
-        if kind == "xlsx":
-            from dagjudge.readers.files.workbooks import read_workbook
+    if not path.exists():
+        near = nearest(path.name, (each.name for each in path.parent.glob("*")))
+        hint = f". Did you mean `{path.with_name(near)}`?" if near else ""
+        raise FileProblem(f"no such file{hint}")
+    if path.is_dir():
+        raise FileProblem("this is a folder, not a file of cases")
+    if suffix == ".eval":
+        raise FileProblem("turn this log into JSON first, with `inspect log convert --to json`")
+    if kind is None and suffix.lower() not in ("", ".txt"):
+        raise FileProblem(f"`{suffix}` is not read. Use {listed(_FORMATS, 'or')}")
+    if kind in ("xlsx", "parquet") and _is_packed(path):
+        raise FileProblem("only a text file is read through gzip. Unpack this one")
+    if kind == "parquet":
+        return CaseSource(_Repeatable(lambda: _parquet_rows(path)), "row", count_rows(path))
+    if kind == "xlsx":
+        from dagjudge.readers.files.workbooks import read_workbook
 
-            records = list(read_workbook(path, table).records)
-            return CaseSource(path.name, str(path), "row", records, len(records))
-    return _text_source(_Text(str(path), path, kind, encoding, table))
+        records = read_workbook(path, table)
+        return CaseSource(records, "row", len(records))
+    return _Text(str(path), path, kind, encoding, table).source()
 
 
 def _is_packed(path: Path | None) -> bool:
@@ -235,38 +215,32 @@ class _Text:
         cells = (cell.strip('" ') for cell in re.split(r"[,;\t]", first))
         return "csv" if any(map(self.table.is_known, cells)) else "jsonl"
 
-    def contents(self, lines: Lines) -> Contents:
+    def contents(self, lines: Lines) -> CaseSource:
         kind = self.format(lines)
         if kind == "yaml":
             from dagjudge.readers.files.yaml_files import read_yaml
 
             return read_yaml(lines.whole())
         if kind in ("csv", "tsv"):
-            return Contents(self.table.read_delimited(lines, "," if kind == "csv" else "\t"))
+            return CaseSource(self.table.read_delimited(lines, "," if kind == "csv" else "\t"))
         return _read_json(lines, expect_lines=kind == "jsonl", is_stream=self.is_stream)
 
     def records(self) -> Iterator[Record]:
         with self.lines() as lines:
             yield from self.contents(lines).records
 
-
-def _text_source(text: _Text) -> CaseSource:
-    name = text.path.name if text.path else text.label
-    with ExitStack() as stack:
-        lines = stack.enter_context(text.lines())
-        contents = text.contents(lines)
-        records = contents.records
-        if isinstance(records, list):
-            return CaseSource(
-                name, text.label, contents.unit, records, len(records), contents.settings
-            )
-        if text.is_stream:
-            once = _then_close(records, stack.pop_all())
-            return CaseSource(name, text.label, "line", once, None, is_live=contents.is_live)
-        # Counting reads the whole file, so a wrong encoding is refused before any case runs.
-        by_line = text.format(lines) in ("json", "jsonl")
-        total = sum(not line.isspace() for line in lines) if by_line else sum(1 for _ in records)
-    return CaseSource(name, text.label, "line", _Repeatable(text.records), total)
+    def source(self) -> CaseSource:
+        with ExitStack() as stack:
+            lines = stack.enter_context(self.lines())
+            contents = self.contents(lines)
+            if isinstance(records := contents.records, list):
+                return replace(contents, total=len(records))
+            if self.is_stream:
+                return replace(contents, records=_then_close(records, stack.pop_all()))
+            # Counting reads the whole file, so a wrong encoding is refused before any case runs.
+            by_line = self.format(lines) in ("json", "jsonl")
+            total = sum(not n.isspace() for n in lines) if by_line else sum(1 for _ in records)
+        return CaseSource(_Repeatable(self.records), total=total)
 
 
 def _then_close(records: Iterable[Record], stack: ExitStack) -> Iterator[Record]:
@@ -281,35 +255,27 @@ _MEMBER = re.compile(r"[^\s,:]")
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def _read_json(lines: Lines, *, expect_lines: bool, is_stream: bool) -> Contents:
+def _read_json(lines: Lines, *, expect_lines: bool, is_stream: bool) -> CaseSource:
     filled = (line.strip() for line in lines.peek() if line.strip())
     first = next(filled, "")
     value = _row(first)
     if is_stream and is_traces(value) and is_otlp(value):
         batches = ((n, line, _row(line)) for n, line in enumerate(lines, 1) if not line.isspace())
-        return Contents(live_traces(batches, lines.has_more), is_live=True)
+        return CaseSource(live_traces(batches, lines.has_more), is_live=True)
     if isinstance(value, ValueError):
         whole = not expect_lines or first == "{" or first.startswith("[")
     else:
         around_rows = not expect_lines or isinstance(value, list) or is_dataset(value)
         around_rows = around_rows or layouts.is_document(value)
         whole = is_whole_file(value) or (around_rows and next(filled, None) is None)
-    return contents_of(list(_documents(lines.whole()))) if whole else Contents(_rows(lines))
+    if whole:
+        return contents_of(list(_documents(lines.whole())))
+    return CaseSource((n, _row(line)) for n, line in enumerate(lines, 1) if not line.isspace())
 
 
-def _rows(lines: Lines) -> Iterator[Record]:
-    for number, line in enumerate(lines, 1):
-        if not line.isspace():
-            yield number, _row(line)
-
-
-def _row(text: str) -> Any:
-    if len(text) > MAX_CASE_SIZE:
+def _row(text: str, may_be_large: bool = False) -> Any:
+    if len(text) > MAX_CASE_SIZE and not may_be_large:
         return ValueError(TOO_LARGE)
-    return _value(text)
-
-
-def _value(text: str) -> Any:
     try:
         return parse_json(text)
     except json.JSONDecodeError as error:
@@ -323,7 +289,7 @@ def _syntax(error: json.JSONDecodeError, column: int) -> str:
     return f"not valid JSON: {cause[0].lower()}{cause[1:]} at column {column}"
 
 
-def _documents(text: str) -> Iterator[Document]:
+def _documents(text: str) -> Iterator[Record]:
     """Each JSON value of the text. A row is parsed again, so that a fault spoils only that row."""
     breaks = [found.start() for found in re.finditer("\n", text)]
 
@@ -345,14 +311,13 @@ def _documents(text: str) -> Iterator[Document]:
                     is_rows = member.startswith("[") and holds_rows(key, shape[key])
                     value[key] = rows(at) if is_rows else parse_json(member)
             else:
-                may_be_large = is_export(value) or layouts.is_document(value)
-                value = (_value if may_be_large else _row)(text[start:end])
+                value = _row(text[start:end], is_export(value) or layouts.is_document(value))
         except json.JSONDecodeError as error:
             raise FileProblem(_syntax(error, error.colno), error.lineno) from None
         except (RecursionError, ValueError) as error:
             cause = TOO_DEEP if isinstance(error, RecursionError) else str(error)
             raise FileProblem(cause, line) from None
-        yield Document(line, value)
+        yield line, value
 
 
 def _members(text: str, start: int) -> Iterator[tuple[int, str]]:

@@ -19,6 +19,7 @@ Cells = tuple[int, list[str] | ValueError]
 """Where a row starts, and its cells."""
 
 _HEADER_WITHIN = 20
+_STRAY_QUOTE = 'a quote is not closed, or one inside a cell is not doubled ("")'
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
@@ -187,18 +188,14 @@ def _split(lines: Iterable[str], delimiter: str, padded: bool = False) -> Iterat
 
     while True:
         try:
-            for cells in csv.reader(
-                feed(), delimiter=delimiter, skipinitialspace=padded, strict=True
-            ):
+            rows = csv.reader(feed(), delimiter=delimiter, skipinitialspace=padded, strict=True)
+            for cells in rows:
                 yield line, cells
                 line += len(taken)
                 taken.clear()
             return
         except csv.Error:
-            yield (
-                line,
-                ValueError('a quote is not closed, or one inside a cell is not doubled ("")'),
-            )
+            yield line, ValueError(_STRAY_QUOTE)
             again.extendleft(reversed(taken[1:]))
             line += 1
             taken.clear()

@@ -13,22 +13,22 @@ from openpyxl.utils.cell import coordinate_to_tuple
 from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.cell_range import CellRange
 
-from dagjudge.readers.files.records import Contents, FileProblem
+from dagjudge.readers.files.records import FileProblem, Record
 from dagjudge.readers.files.tables import MERGED, Cells, NoValue, TableReader
 from dagjudge.readers.limits import MAX_CASE_SIZE, MAX_WORKBOOK_SIZE, TOO_LARGE
 
 _UNSAVED = NoValue("is a formula with no saved value. Open the file in a spreadsheet and save it")
 
 
-def read_workbook(path: Path, table: TableReader) -> Contents:
+def read_workbook(path: Path, table: TableReader) -> list[Record]:
     """The rows of the first visible sheet that names a known column, else of the first."""
     sheets = {title: rows for title, rows in _sheets(path).items() if rows}
     if not sheets:
-        return Contents([])
+        return []
     chosen = next((t for t, rows in sheets.items() if table.finds_header(rows)), next(iter(sheets)))
     if len(sheets) > 1:
         table.warn(f"{path.name} has several sheets; only `{chosen}` is read.")
-    return Contents(list(table.records(sheets[chosen], ragged=True)))
+    return list(table.records(sheets[chosen], ragged=True))
 
 
 def _sheets(path: Path) -> dict[str, list[Cells]]:
@@ -56,9 +56,8 @@ def _rows(sheet: Any) -> Iterator[Cells]:
             _put(cells, column, _UNSAVED)
         running = [(merged, text) for merged, text in running if merged.max_row >= number]
         for merged in merges.get(number, ()):
-            running.append(
-                (merged, cells[merged.min_col - 1] if merged.min_col <= len(cells) else "")
-            )
+            text = cells[merged.min_col - 1] if merged.min_col <= len(cells) else ""
+            running.append((merged, text))
         if not any(cell or isinstance(cell, NoValue) for cell in cells):
             continue
         for merged, text in running:
@@ -90,10 +89,8 @@ def _structure(sheet: Any) -> tuple[dict[int, list[CellRange]], dict[int, list[i
                 row = int(element.get("r", row + 1))
                 for place, cell in enumerate(element, 1):
                     if _is_unsaved(cell):
-                        name = cell.get("r")
-                        unsaved.setdefault(row, []).append(
-                            coordinate_to_tuple(name)[1] if name else place
-                        )
+                        column = coordinate_to_tuple(name)[1] if (name := cell.get("r")) else place
+                        unsaved.setdefault(row, []).append(column)
                 element.clear()
     return merges, unsaved
 

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from dagjudge.readers.files.records import (
-    Contents,
-    Document,
+    CaseSource,
     FileProblem,
     Rows,
     contents_of,
@@ -55,16 +54,17 @@ class _Node(NamedTuple):
     """A list's nodes, or a map's nodes by key."""
 
 
-def read_yaml(text: str) -> Contents:
+def read_yaml(text: str) -> CaseSource:
     events = yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    builder = _Builder(events)
     try:
-        roots = list(_Builder(events).roots())
+        roots = [builder.node(event, 0) for event in events if isinstance(event, yaml.NodeEvent)]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
         raise FileProblem(f"not valid YAML: {error.problem}", line) from None
     except yaml.YAMLError as error:
         raise FileProblem(f"not valid YAML: {str(error).splitlines()[0]}") from None
-    return contents_of([Document(r.line, _outline(r)) for r in roots if r.value is not None])
+    return contents_of([(r.line, _outline(r)) for r in roots if r.value is not None])
 
 
 def _outline(root: _Node) -> Any:
@@ -110,12 +110,7 @@ class _Builder:
         self._anchors: dict[str, _Node] = {}
         self._expanded = 0
 
-    def roots(self) -> Iterator[_Node]:
-        for event in self._events:
-            if isinstance(event, yaml.NodeEvent):
-                yield self._node(event, 0)
-
-    def _node(self, event: Any, level: int) -> _Node:
+    def node(self, event: Any, level: int) -> _Node:
         line = event.start_mark.line + 1
         if isinstance(event, yaml.AliasEvent):
             return self._alias(str(event.anchor), line)
@@ -144,7 +139,7 @@ class _Builder:
     def _collection(self, start: Any, line: int, level: int) -> _Node:
         inner = []
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            inner.append(self._node(event, level + 1))
+            inner.append(self.node(event, level + 1))
         size = _NODE_SIZE + sum(node.size for node in inner)
         depth = 1 + max((node.depth for node in inner), default=0)
         problem = next((node.problem for node in inner if node.problem), None)

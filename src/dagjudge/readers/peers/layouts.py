@@ -14,17 +14,16 @@ from dagjudge.readers.names import fold, is_bookkeeping
 from dagjudge.readers.peers import promptfoo
 from dagjudge.readers.traces import exports
 
+Row = Mapping[Any, Any]
 Warn = Callable[[str], None]
+Converter = Callable[[Row, Collection[str], Warn], Row]
+"""Rewrites a row, given the columns that `--map` names and a way to warn."""
 
 # DeepEval's datasets and saved runs.
 
-_JOINED = ("context", "retrieval_context")
 _JSON_CELLS = (
-    "token_cost",
-    "input_token_count",
-    "output_token_count",
-    "custom_column_key_values",
-    "expectations",
+    *("token_cost", "input_token_count", "output_token_count"),
+    *("custom_column_key_values", "expectations"),
 )
 _SHARED = {"name", "comments", "context", "additional_metadata", "custom_column_key_values"}
 _MULTI_TURN = _SHARED | {"scenario", "turns", "expected_outcome", "user_description"}
@@ -40,10 +39,8 @@ def _deepeval_rows(document: Any) -> list[Any] | None:
         case {"testRunData": run}:
             return _deepeval_rows(run)
         case {"testCases": [*_]} | {"conversationalTestCases": [*_]}:
-            lists = (
-                as_list(document.get(key)) or () for key in ("testCases", "conversationalTestCases")
-            )
-            return [_with_images(row) for rows in lists for row in rows]
+            keys = ("testCases", "conversationalTestCases")
+            return [_with_images(row) for key in keys for row in as_list(document.get(key)) or ()]
     return None
 
 
@@ -55,25 +52,17 @@ def _with_images(row: Any) -> Any:
     return with_deepeval_images(others, row.get("imagesMapping") or {})
 
 
-def _is_deepeval(columns: Collection[Any]) -> bool:
-    """Whether these are all the columns that DeepEval writes."""
-    names = set(columns)
-    return names >= _SINGLE_TURN or names >= _MULTI_TURN
-
-
-def _deepeval_row(row: Mapping[Any, Any], mapped: Collection[str], warn: Warn) -> Mapping[Any, Any]:
+def _deepeval_row(row: Row, mapped: Collection[str], warn: Warn) -> Row:
     """The row such that DeepEval's CSV, JSON Lines and JSON give one and the same case."""
     row = dict(row)
     for column in _JSON_CELLS:
         if isinstance(row.get(column), str):
             with suppress(ValueError):
                 row[column] = parse_json(row[column])
-    if "turns" in row:
-        # The CSV has no `persona`; the other formats repeat the description in it.
-        if row.get("persona") == {"characteristics": row.get("user_description")}:
-            row["persona"] = None
-        return dict(_with_images(row))
-    for column in _JOINED:
+    # The CSV has no `persona`; the other formats repeat the description in it.
+    if row.get("persona") == {"characteristics": row.get("user_description")}:
+        row["persona"] = None
+    for column in () if "turns" in row else ("context", "retrieval_context"):
         if isinstance(row[column], str):
             if "|" in row[column]:
                 warn(
@@ -93,10 +82,7 @@ _ATTACHMENT = "attachment://"
 def _inspect_ai_rows(document: Any) -> list[Any] | None:
     match document:
         case {"eval": {"task": _}, "samples": [*samples]}:
-            return [
-                _inspect_sample(sample) if isinstance(sample, Mapping) else sample
-                for sample in samples
-            ]
+            return [_inspect_sample(s) if isinstance(s, Mapping) else s for s in samples]
         case {"eval": {"task": _}, "plan": _}:
             raise ValueError("this log of Inspect's holds no samples")
     return None
@@ -106,19 +92,15 @@ def _inspect_sample(sample: Mapping[str, Any]) -> dict[str, Any] | ValueError:
     kept = ("id", "input", "target", "messages", "metadata", "choices", "scores", "error", "output")
     try:
         row = _resolved({key: sample.get(key) for key in kept}, sample.get("attachments") or {})
-        said = row.pop("output") or {}
+        said = row["output"] or {}
         # There is no choice where the model never answered, as after an error.
-        output = (
-            said["choices"][0]["message"] if said.get("choices") else said.get("completion") or None
-        )
+        choices = said.get("choices")
+        row["output"] = choices[0]["message"] if choices else said.get("completion") or None
     except MALFORMED as error:
         return ValueError(f"the sample `{sample.get('id')}` is not as Inspect writes it: {error}")
-    # Inspect writes an empty target where there is none.
-    more = {
-        "target": None if row["target"] == "" else row["target"],
-        "duration": sample.get("total_time"),
-    }
-    return {**row, **more, "output": output, "epoch": sample.get("epoch")}
+    if row["target"] == "":  # Inspect writes this where there is none.
+        row["target"] = None
+    return {**row, "duration": sample.get("total_time"), "epoch": sample.get("epoch")}
 
 
 def _resolved(value: Any, attachments: Mapping[str, str]) -> Any:
@@ -146,9 +128,7 @@ def _keys(columns: Collection[Any], prefix: str) -> list[str]:
     return [name for name in named if not is_bookkeeping(name) and "token" not in name.lower()]
 
 
-def _langsmith_row(
-    row: Mapping[Any, Any], mapped: Collection[str], warn: Warn
-) -> Mapping[Any, Any]:
+def _langsmith_row(row: Row, mapped: Collection[str], warn: Warn) -> Row:
     """With `--map` on such a column, the user has said what the columns are."""
     if any(column.lower().startswith(tuple(_PREFIXES.values())) for column in mapped):
         return row
@@ -166,12 +146,7 @@ def _langsmith_row(
 # A trace of Langfuse's.
 
 
-def _is_langfuse(columns: Collection[Any]) -> bool:
-    is_download = "trace" in columns or {"id", "name", "timestamp"} <= set(columns)
-    return is_download and "observations" in columns
-
-
-def _langfuse_row(row: Mapping[Any, Any], mapped: Collection[str], warn: Warn) -> Mapping[Any, Any]:
+def _langfuse_row(row: Row, mapped: Collection[str], warn: Warn) -> Row:
     if not exports.is_export(row):
         return row
     own = exports.trace_row(exports.recorded_spans([row]))
@@ -184,19 +159,13 @@ def _langfuse_row(row: Mapping[Any, Any], mapped: Collection[str], warn: Warn) -
 # A line of a batch's output file, from OpenAI or Anthropic.
 
 
-def _is_batch(columns: Collection[Any]) -> bool:
-    outputs = [column for column in columns if FIELDS.get(fold(str(column))) == "output"]
-    return "custom_id" in columns and (
-        "response" in outputs or ("result" in columns and not outputs)
-    )
-
-
-def _batch_row(row: Mapping[Any, Any], mapped: Collection[str], warn: Warn) -> Mapping[Any, Any]:
+def _batch_row(row: Row, mapped: Collection[str], warn: Warn) -> Row:
     """Its `id` is the provider's. `custom_id` is the one that the user knows."""
+    has_output = any(FIELDS.get(fold(str(key))) == "output" and row[key] is not None for key in row)
     match row:
         case {"response": {"status_code": _}}:
             return {**row, "id": row["custom_id"]}
-        case {"result": {"type": _}} | {"response": None, "error": {}}:
+        case {"result": {"type": _}} | {"response": None, "error": {}} if not has_output:
             line = {key: row[key] for key in ("custom_id", "result", "error") if key in row}
             kept = {key: row[key] for key in row if key != "result" or key in mapped}
             return kept | {"id": row["custom_id"], "response": line}
@@ -206,11 +175,7 @@ def _batch_row(row: Mapping[Any, Any], mapped: Collection[str], warn: Warn) -> M
 # The samples of lm-evaluation-harness.
 
 
-def _is_lm_eval(columns: Collection[Any]) -> bool:
-    return {"doc_id", "arguments", "filtered_resps"} <= set(columns)
-
-
-def _lm_eval_row(row: Mapping[Any, Any], mapped: Collection[str], warn: Warn) -> Mapping[Any, Any]:
+def _lm_eval_row(row: Row, mapped: Collection[str], warn: Warn) -> Row:
     """A task that compares likelihoods has a response for each option, and so no output."""
     fields = {key: value for key, value in row.items() if key != "metrics"}
     match row["arguments"]:
@@ -228,10 +193,7 @@ def _lm_eval_row(row: Mapping[Any, Any], mapped: Collection[str], warn: Warn) ->
 def _adk_rows(document: Any) -> list[Any] | None:
     match document:
         case {"eval_cases": [*cases], "eval_set_id": _} | {"evalCases": [*cases], "evalSetId": _}:
-            try:
-                return [row for case in cases for row in _adk_case(_folded(case))]
-            except MALFORMED as error:
-                raise ValueError(f"this eval set is not as the ADK writes it: {error}") from None
+            return [row for case in cases for row in _adk_case(_folded(case))]
     return None
 
 
@@ -263,18 +225,24 @@ def _adk_case(case: Mapping[str, Any]) -> Iterator[dict[str, Any] | ValueError]:
         earlier += [asked, {"role": "assistant", "content": expected}] if expected else [asked]
 
 
-_ROW_LAYOUTS = (
-    (_is_batch, _batch_row),
-    (_is_lm_eval, _lm_eval_row),
-    (_is_deepeval, _deepeval_row),
+_ROW_LAYOUTS: tuple[tuple[Callable[[Collection[Any]], bool], Converter], ...] = (
+    ({"custom_id", "response"}.issubset, _batch_row),
+    ({"custom_id", "result"}.issubset, _batch_row),
+    ({"doc_id", "arguments", "filtered_resps"}.issubset, _lm_eval_row),
+    (_SINGLE_TURN.issubset, _deepeval_row),
+    (_MULTI_TURN.issubset, _deepeval_row),
     (promptfoo.has_columns, promptfoo.converted),
     (_is_langsmith, _langsmith_row),
-    (_is_langfuse, _langfuse_row),
+    ({"observations", "trace"}.issubset, _langfuse_row),
+    ({"observations", "id", "name", "timestamp"}.issubset, _langfuse_row),
 )
-_DOCUMENTS = (_deepeval_rows, _adk_rows, _inspect_ai_rows, promptfoo.rows_in)
-
-Converter = Callable[[Mapping[Any, Any], Collection[str], Warn], Mapping[Any, Any]]
-"""Rewrites a row, given the columns that `--map` names and a way to warn."""
+"""What tells a tool's columns, and what rewrites its rows."""
+_DOCUMENTS = {
+    "DeepEval": _deepeval_rows,
+    "the ADK": _adk_rows,
+    "Inspect": _inspect_ai_rows,
+    "promptfoo": promptfoo.rows_in,
+}
 
 
 def converter_for(columns: Collection[Any]) -> Converter | None:
@@ -284,14 +252,17 @@ def converter_for(columns: Collection[Any]) -> Converter | None:
 
 def rows_in(document: Any) -> list[Any] | None:
     """The rows of a file that is one tool's document. Raises ValueError if it cannot give them."""
-    try:
-        return next((rows for read in _DOCUMENTS if (rows := read(document)) is not None), None)
-    except MALFORMED as error:
-        raise ValueError(f"it is not as its tool writes it: {error}") from None
+    for tool, read in _DOCUMENTS.items():
+        try:
+            if (rows := read(document)) is not None:
+                return rows
+        except MALFORMED as error:
+            raise ValueError(f"this file is not as {tool} writes it: {error}") from None
+    return None
 
 
 def is_document(value: Any) -> bool:
     try:
-        return isinstance(value, Mapping) and rows_in(value) is not None
+        return rows_in(value) is not None
     except ValueError:
         return True

@@ -51,9 +51,8 @@ def _with_defaults(test: Mapping[str, Any], default: Mapping[str, Any]) -> Any:
 
 
 def has_columns(columns: Collection[Any]) -> bool:
-    if any(map(_is_expected, columns)):
-        return True
-    return ("vars" in columns or "assert" in columns) and set(columns) <= _TEST_KEYS
+    is_test = ("vars" in columns or "assert" in columns) and set(columns) <= _TEST_KEYS
+    return is_test or any(map(_is_expected, columns))
 
 
 def _is_expected(column: Any) -> bool:
@@ -176,19 +175,17 @@ def metric_calls(assertions: Any, variables: Mapping[Any, Any]) -> list[MetricCa
         if not isinstance(assertion, Mapping) or not isinstance(assertion.get("type"), str):
             raise ValueError(f"an assertion must be a map with a `type`, not {describe(assertion)}")
         kind = assertion["type"]
-        if assertion.get("transform") or assertion.get("weight") == 0:
-            unmapped.append(
-                f"{kind} with {'transform' if 'transform' in assertion else 'weight 0'}"
-            )
+        if assertion.get("transform"):
+            unmapped.append(f"{kind} with transform")
+        elif assertion.get("weight") == 0:
+            unmapped.append(f"{kind} with weight 0")
         elif kind == "assert-set" and assertion.get("threshold") is None:
             calls += metric_calls(assertion.get("assert"), variables)
         elif mapped := _mapped(assertion, _filled(assertion.get("value"), variables)):
             name = assertion.get("metric") or None
             calls.append(MetricCall(metric=mapped[0], arguments=mapped[1], name=name))
         else:
-            unmapped.append(
-                f"{kind} with threshold" if kind in ("llm-rubric", "assert-set") else kind
-            )
+            unmapped.append(kind + " with threshold" * (kind in ("llm-rubric", "assert-set")))
     if unmapped:
         raise ValueError(
             f"no standard metric does what promptfoo's {listed(unmapped)} does. "

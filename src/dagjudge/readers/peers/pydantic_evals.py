@@ -139,9 +139,7 @@ def _translated(
         yield from _rubric_calls(arguments, name)
     elif kind == "StructuredJudge":
         questions = arguments.pop("questions")
-        for key, rubric in (
-            questions if isinstance(questions, dict) else {name: questions}
-        ).items():
+        for key, rubric in questions.items() if type(questions) is dict else [(name, questions)]:
             yield {"rubric": rubric, **arguments}, key
     elif kind == "GEval":
         warn("`GEval` is scored from 0 to 1 here, not on its `score_range`.")

@@ -1,6 +1,12 @@
-"""What a span says that it did, whichever convention its attributes follow."""
+"""What a span says that it did, whichever convention its attributes follow.
 
-from collections.abc import Collection, Mapping, Sequence
+A span may follow several conventions. The tables at the end list, for each field, the attributes
+that may hold it, and the first that does counts. A function stands for an attribute that has to be
+put together from others.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,6 +16,8 @@ from dagjudge.readers.lists import MALFORMED, parsed
 from dagjudge.readers.messages.parts import Fragment, Reasoning, first
 from dagjudge.readers.tool_calls import UNRECORDED, tool_names, tools_in
 
+Attributes = Mapping[str, Any]
+Source = str | Callable[[Attributes], Any]
 Kind = Literal["tool", "model", "retrieval", "other"]
 REDACTED = ("__REDACTED__", "<redacted>")
 HIDDEN = (*REDACTED, "N/A", "<truncated due to size exceeding limit>")
@@ -27,7 +35,7 @@ _KIND_NAMES: dict[Kind, str] = {
 _KINDS = {name: kind for kind, names in _KIND_NAMES.items() for name in names.split()}
 
 
-@dataclass
+@dataclass(eq=False)
 class Operation:
     """Each field is None where the span does not say. `kind` is None if no convention is known.
 
@@ -36,7 +44,7 @@ class Operation:
     """
 
     kind: Kind | None = None
-    tool: Any = None
+    tool_name: Any = None
     call_id: Any = None
     input: Any = None
     output: Any = None
@@ -46,11 +54,7 @@ class Operation:
     """Names that a model calls although no tool runs, as for a structured answer."""
 
 
-def _kind(name: Any) -> Kind | None:
-    return _KINDS.get(str(name).lower())
-
-
-def unflattened(attributes: Mapping[str, Any], prefix: str) -> list[Any] | None:
+def unflattened(attributes: Attributes, prefix: str) -> list[Any] | None:
     """The list that attributes such as `PREFIX.0.role` spell out, or None if there are none."""
     tree: dict[str, Any] = {}
     for key, value in attributes.items():
@@ -74,7 +78,7 @@ def _with_lists(tree: Any) -> Any:
     return {key: _with_lists(value) for key, value in tree.items()}
 
 
-def flat_content(content: Any) -> Any:
+def _flat_content(content: Any) -> Any:
     """A flattened message's content: text, or its parts if the text is their JSON."""
     match parsed(content):
         case [{"type": _}, *_] as parts:
@@ -85,32 +89,12 @@ def flat_content(content: Any) -> Any:
 # OpenTelemetry's GenAI and MCP conventions, and what Pydantic AI and Google's ADK add to them.
 
 _ADK = "gcp.vertex.agent"
+_ADK_MESSAGES = (f"{_ADK}.llm_request", f"{_ADK}.llm_response")
 
 
-def _genai(span: Span) -> Operation:
-    held = span.attributes
-    name = held.get("gen_ai.tool.name")
-    if _ran_no_tool(span):
-        return Operation("other", not_tools=(str(name),))
-    kind = _kind(held.get("gen_ai.operation.name"))
-    if name or kind == "tool" or held.get("mcp.method.name") == "tools/call":
-        arguments = ("gen_ai.tool.call.arguments", "tool_arguments", f"{_ADK}.tool_call_args")
-        results = ("gen_ai.tool.call.result", "tool_response", f"{_ADK}.tool_response")
-        call_id = held.get("gen_ai.tool.call.id")
-        return Operation("tool", name, call_id, first(held, *arguments), first(held, *results))
-    if kind == "retrieval":
-        return Operation(kind, output=held.get("gen_ai.retrieval.documents"))
-    asked, said = _events(held)
-    inputs = ("gen_ai.input.messages", "gen_ai.prompt", f"{_ADK}.llm_request")
-    outputs = ("gen_ai.output.messages", "gen_ai.completion", f"{_ADK}.llm_response")
-    adk_left_out = {key: None for key in (inputs[-1], outputs[-1]) if held.get(key) == "{}"}
-    return Operation(
-        kind,
-        input=first(held | adk_left_out, *inputs) or asked or None,
-        output=first(held | adk_left_out, *outputs, "final_result") or said or None,
-        system=parsed(held.get("gen_ai.system_instructions")),
-        not_tools=_output_tools(held),
-    )
+def _genai_kind(held: Attributes) -> Any:
+    is_tool = held.get("gen_ai.tool.name") or held.get("mcp.method.name") == "tools/call"
+    return "tool" if is_tool else held.get("gen_ai.operation.name")
 
 
 def _ran_no_tool(span: Span) -> bool:
@@ -127,76 +111,67 @@ def _ran_no_tool(span: Span) -> bool:
     )
 
 
-def _output_tools(held: Mapping[str, Any]) -> tuple[str, ...] | None:
+def _output_tools(held: Attributes) -> tuple[str, ...] | None:
     match parsed(held.get("model_request_parameters")):
         case {"output_tools": [*tools]}:
             return tuple(tool["name"] for tool in tools)
     return None
 
 
-def _events(held: Mapping[str, Any]) -> tuple[list[Any], list[Any]]:
-    """The messages in and out, where an older convention has an event for each."""
-    asked, said = [], []
+def _events(held: Attributes, names: str) -> list[Mapping[str, Any]]:
+    """An older convention has an event for each message."""
     events = parsed(held.get("events"))
-    for event in events if isinstance(events, list) else ():
-        name = str(event.get("event.name")) if isinstance(event, Mapping) else ""
-        if name == "gen_ai.choice":
-            message = parsed(event["message"])
-            is_whole = isinstance(message, Mapping)
-            said.append({"role": "assistant", **(message if is_whole else {"content": message})})
-        elif name.startswith("gen_ai.") and name.endswith(".message"):
-            content = parsed(event.get("content"))
-            is_bedrock = isinstance(content, list) and all(isinstance(c, dict) for c in content)
-            asked.append(
-                {
-                    "role": name.split(".")[1],
-                    "content": content if is_bedrock else flat_content(event.get("content")),
-                    "tool_calls": parsed(event.get("tool_calls")),
-                    "tool_call_id": event.get("id"),
-                }
-            )
-    return asked, said
+    maps = (each for each in events if isinstance(each, Mapping)) if type(events) is list else ()
+    return [event for event in maps if re.fullmatch(names, str(event.get("event.name")))]
 
 
-# OpenInference, which Arize and Phoenix use.
+def _input_events(held: Attributes) -> list[Any] | None:
+    return list(map(_event_message, _events(held, r"gen_ai\..*\.message"))) or None
 
 
-def _openinference(span: Span) -> Operation:
-    held = span.attributes
-    kind = _kind(held.get("openinference.span.kind"))
-    operation = Operation(kind, held.get("tool.name"), held.get("tool.id"))
-    if kind == "retrieval":
-        documents = unflattened(held, "reranker.output_documents")
-        operation.output = documents or unflattened(held, "retrieval.documents")
-    elif kind != "tool":
-        operation.input = _openinference_messages(held, "llm.input_messages", "user")
-        operation.output = _openinference_messages(held, "llm.output_messages", "assistant")
-    return operation
+def _event_message(event: Mapping[str, Any]) -> dict[str, Any]:
+    content = parsed(event.get("content"))
+    is_bedrock = isinstance(content, list) and all(isinstance(part, dict) for part in content)
+    return {
+        "role": event["event.name"].split(".")[1],
+        "content": content if is_bedrock else event.get("content"),
+        "tool_calls": parsed(event.get("tool_calls")),
+        "tool_call_id": event.get("id"),
+    }
 
 
-def _openinference_messages(held: Mapping[str, Any], prefix: str, role: str) -> list[Any] | None:
-    items = unflattened(held, prefix)
-    return items and [_openinference_message({"role": role} | item["message"]) for item in items]
+def _output_events(held: Attributes) -> list[Any] | None:
+    said = (parsed(event["message"]) for event in _events(held, r"gen_ai\.choice"))
+    messages = (each if isinstance(each, Mapping) else {"content": each} for each in said)
+    return [{"role": "assistant", **message} for message in messages] or None
 
 
-def _openinference_message(message: dict[str, Any]) -> dict[str, Any]:
+# OpenInference and OpenLLMetry spread each message over attributes. Koog does as OpenLLMetry.
+
+
+def _spread(prefix: str, role: str, read: Callable[[dict[str, Any]], Any]) -> Source:
+    def messages(held: Attributes) -> list[Any] | None:
+        items = (item for item in unflattened(held, prefix) or () if [*item] != ["finish_reason"])
+        return [read({"role": role} | item) for item in items] or None
+
+    return messages
+
+
+def _openinference(item: dict[str, Any]) -> dict[str, Any]:
+    message: dict[str, Any] = {"role": item["role"]} | item["message"]
     calls = [each["tool_call"] for each in message.pop("tool_calls", ())]
     calls = [call if "arguments" in call["function"] else call | UNRECORDED for call in calls]
     if name := message.pop("function_call_name", None):
         calls.append({"name": name, "arguments": message.pop("function_call_arguments_json", None)})
-    parts = [
-        part
-        for each in message.pop("contents", ())
-        if (part := _openinference_part(each, bool(calls)))
-    ]
-    content = parts or flat_content(message.get("content"))
+    parts = [_openinference_part(each["message_content"]) for each in message.pop("contents", ())]
+    # Such a part only marks where a call stood.
+    parts = [part for part in parts if not (calls and part.get("type") == "tool_use")]
+    content = parts or _flat_content(message.get("content"))
     return message | {"content": content, "tool_calls": calls or None}
 
 
-def _openinference_part(item: Mapping[str, Any], has_calls: bool) -> Any:
-    match part := item["message_content"]:
-        case {"type": "tool_use"} if has_calls:  # It only marks where a call stood.
-            return None
+def _openinference_part(part: Mapping[str, Any]) -> Mapping[str, Any]:
+    match part:
         case {"type": "reasoning"}:
             return {"type": "reasoning", "text": part.get("text", "")}
         case {"image": {"image": {"url": url}}}:
@@ -206,28 +181,7 @@ def _openinference_part(item: Mapping[str, Any], has_calls: bool) -> Any:
     return part
 
 
-# Traceloop's OpenLLMetry. Others, such as Koog, flatten their messages in the same way.
-
-
-def _openllmetry(span: Span) -> Operation:
-    held = span.attributes
-    kind = _kind(first(held, "llm.request.type", "traceloop.span.kind"))
-    return Operation(
-        kind,
-        tool=held.get("traceloop.entity.name"),
-        input=_openllmetry_messages(held, "gen_ai.prompt", "user")
-        or held.get("traceloop.entity.input"),
-        output=_openllmetry_messages(held, "gen_ai.completion", "assistant")
-        or held.get("traceloop.entity.output"),
-    )
-
-
-def _openllmetry_messages(held: Mapping[str, Any], prefix: str, role: str) -> list[Any] | None:
-    items = [item for item in unflattened(held, prefix) or () if item.keys() - {"finish_reason"}]
-    return [_openllmetry_message({"role": role} | item) for item in items] or None
-
-
-def _openllmetry_message(message: dict[str, Any]) -> dict[str, Any]:
+def _openllmetry(message: dict[str, Any]) -> dict[str, Any]:
     content = message.get("content")
     match parsed(content):
         case [{"function": {"name": _}}, *_] as calls:  # Koog
@@ -238,32 +192,22 @@ def _openllmetry_message(message: dict[str, Any]) -> dict[str, Any]:
         message["tool_calls"] = [
             call if call.keys() & {"arguments", "function"} else call | UNRECORDED for call in calls
         ]
-    return message | {"content": flat_content(content)}
+    return message | {"content": _flat_content(content)}
 
 
 # The telemetry of the Vercel AI SDK.
 
 
-def _vercel(span: Span) -> Operation:
-    held = span.attributes
-    operation = str(held.get("ai.operationId", ""))
+def _vercel_kind(held: Attributes) -> str | None:
+    operation = str(held.get("ai.operationId"))
     if operation == "ai.toolCall" or "ai.toolCall.name" in held:
-        return Operation(
-            "tool",
-            held.get("ai.toolCall.name"),
-            held.get("ai.toolCall.id"),
-            first(held, "ai.toolCall.args", "ai.toolCall.input"),
-            first(held, "ai.toolCall.result", "ai.toolCall.output"),
-        )
+        return "tool"
     if not operation.startswith("ai."):
-        return Operation()
-    kind: Kind = "model" if operation.endswith((".doGenerate", ".doStream")) else "other"
-    return Operation(
-        kind, input=first(held, "ai.prompt.messages", "ai.prompt"), output=_vercel_response(held)
-    )
+        return None
+    return "llm" if operation.endswith((".doGenerate", ".doStream")) else "agent"
 
 
-def _vercel_response(held: Mapping[str, Any]) -> list[Any] | None:
+def _vercel_response(held: Attributes) -> list[Any] | None:
     text = first(held, "ai.response.text", "ai.result.text", "ai.response.object")
     calls = parsed(first(held, "ai.response.toolCalls", "ai.result.toolCalls"))
     if text is None and not calls:
@@ -275,30 +219,14 @@ def _vercel_response(held: Mapping[str, Any]) -> list[Any] | None:
     return [{"role": "assistant", **said}]
 
 
-# MLflow's tracing, in which every attribute is JSON text.
+# Langfuse, whose types `span` and `event` say nothing, and LangSmith.
 
 
-def _mlflow(span: Span) -> Operation:
-    kind, given, returned = (
-        parsed(span.attributes.get(f"mlflow.span{key}")) for key in ("Type", "Inputs", "Outputs")
-    )
-    return Operation(_kind(kind), input=given, output=returned)
-
-
-# Langfuse. Its types `span` and `event` say nothing: a tool may be either.
-
-
-def _langfuse(span: Span) -> Operation:
-    held = span.attributes
-    kind = _kind(held.get("langfuse.observation.type"))
-    levels = ("observation",) if kind in ("tool", "retrieval") else ("observation", "trace")
-    given = first(held, *(f"langfuse.{level}.input" for level in levels))
-    returned = first(held, *(f"langfuse.{level}.output" for level in levels))
-    if kind == "model" and isinstance(messages := parsed(given), list):
-        given = [message for message in messages if not _defines_a_tool(message)]
-    if kind == "tool" and isinstance(text := parsed(returned), str):
-        returned = text
-    return Operation(kind, input=given, output=returned)
+def _langfuse_input(held: Attributes) -> Any:
+    given = first(held, "langfuse.observation.input", "langfuse.trace.input")
+    if isinstance(messages := parsed(given), list):
+        return [message for message in messages if not _defines_a_tool(message)]
+    return given
 
 
 def _defines_a_tool(message: Any) -> bool:
@@ -309,15 +237,20 @@ def _defines_a_tool(message: Any) -> bool:
     return False
 
 
-# LangSmith. A `chain` says nothing, because an export often holds only the root of each trace.
+def _langfuse_result(held: Attributes) -> Any:
+    returned = held.get("langfuse.observation.output")
+    return text if isinstance(text := parsed(returned), str) else returned
 
 
-def _langsmith(span: Span) -> Operation:
-    kind = _kind(span.attributes.get("langsmith.span.kind"))
-    match kind, parsed(span.attributes.get("output.value")):
-        case "tool", {"output": result, **others} if not others:
-            return Operation(kind, output=result)
-    return Operation(None if kind == "other" else kind)
+def _langsmith_kind(held: Attributes) -> Any:
+    """A `chain` says nothing, because an export often holds only the root of each trace."""
+    name = held.get("langsmith.span.kind")
+    return None if _KINDS.get(str(name).lower()) == "other" else name
+
+
+def _langsmith_result(held: Attributes) -> Any:
+    value = parsed(held.get("output.value")) if "langsmith.span.kind" in held else None
+    return value["output"] if isinstance(value, dict) and [*value] == ["output"] else None
 
 
 # A user's own attributes, which `--map span.tool=ATTRIBUTE` copies to ones that are read.
@@ -337,16 +270,6 @@ HOW_TO_NAME = (
 _TOOL_ATTRIBUTE = "dagjudge.tool_attribute"
 
 
-def _own(span: Span) -> Operation:
-    held = span.attributes
-    kind: Kind | None = None
-    if "tool.name" in held:
-        kind = "tool"
-    elif "gen_ai.request.model" in held and "gen_ai.operation.name" not in held:
-        kind = "other" if "embed" in span.name.lower() else "model"
-    return Operation(kind, input=held.get("input.value"), output=held.get("output.value"))
-
-
 def names_its_tools(span: Span) -> bool:
     """Whether the user said which attribute marks a call, so that a trace without it has none."""
     return _TOOL_ATTRIBUTE in span.attributes
@@ -363,17 +286,90 @@ def renamed(spans: Sequence[Span], mapping: Mapping[str, str], seen: Collection[
     return with_attributes(spans, added)
 
 
-# A span may follow several. Each field comes from the first that has it.
-_READERS = (
-    _genai,
-    _openinference,
-    _openllmetry,
-    _vercel,
-    _mlflow,
-    _langfuse,
-    _langsmith,
-    _own,
+def _decoded(key: str) -> Source:
+    """For an attribute that is always JSON text, as all of MLflow's are."""
+    return lambda held: parsed(held.get(key))
+
+
+_KIND: tuple[Source, ...] = (
+    *(_genai_kind, "openinference.span.kind", "llm.request.type", "traceloop.span.kind"),
+    *(_vercel_kind, _decoded("mlflow.spanType"), "langfuse.observation.type", _langsmith_kind),
 )
+_OF_A_TOOL: dict[str, tuple[Source, ...]] = {
+    "tool_name": ("gen_ai.tool.name", "tool.name", "traceloop.entity.name", "ai.toolCall.name"),
+    "call_id": ("gen_ai.tool.call.id", "tool.id", "ai.toolCall.id"),
+    "input": (
+        *("gen_ai.tool.call.arguments", "tool_arguments", f"{_ADK}.tool_call_args"),
+        *("traceloop.entity.input", "ai.toolCall.args", "ai.toolCall.input"),
+        *(_decoded("mlflow.spanInputs"), "langfuse.observation.input", "input.value"),
+    ),
+    "output": (
+        *("gen_ai.tool.call.result", "tool_response", f"{_ADK}.tool_response"),
+        *("traceloop.entity.output", "ai.toolCall.result", "ai.toolCall.output"),
+        *(_decoded("mlflow.spanOutputs"), _langfuse_result, _langsmith_result, "output.value"),
+    ),
+}
+_OF_A_RETRIEVAL: dict[str, tuple[Source, ...]] = {
+    "output": (
+        "gen_ai.retrieval.documents",
+        lambda held: unflattened(held, "reranker.output_documents"),
+        lambda held: unflattened(held, "retrieval.documents"),
+        *("traceloop.entity.output", "mlflow.spanOutputs", "langfuse.observation.output"),
+        "output.value",
+    ),
+}
+_OF_ANY_OTHER: dict[str, tuple[Source, ...]] = {
+    "input": (
+        *("gen_ai.input.messages", "gen_ai.prompt", f"{_ADK}.llm_request", _input_events),
+        _spread("llm.input_messages", "user", _openinference),
+        _spread("gen_ai.prompt", "user", _openllmetry),
+        *("traceloop.entity.input", "ai.prompt.messages", "ai.prompt"),
+        *(_decoded("mlflow.spanInputs"), _langfuse_input, "input.value"),
+    ),
+    "output": (
+        *("gen_ai.output.messages", "gen_ai.completion", f"{_ADK}.llm_response"),
+        *("final_result", _output_events),
+        _spread("llm.output_messages", "assistant", _openinference),
+        _spread("gen_ai.completion", "assistant", _openllmetry),
+        *("traceloop.entity.output", _vercel_response, _decoded("mlflow.spanOutputs")),
+        *("langfuse.observation.output", "langfuse.trace.output", "output.value"),
+    ),
+    "system": (_decoded("gen_ai.system_instructions"),),
+    "not_tools": (_output_tools,),
+}
+
+
+def _values(held: Attributes, sources: Sequence[Source]) -> Iterator[Any]:
+    values = (held.get(each) if isinstance(each, str) else each(held) for each in sources)
+    return (v for v in values if v is not None and not (isinstance(v, str) and v in HIDDEN))
+
+
+def _kind_of(span: Span) -> Kind | None:
+    held = span.attributes
+    if kind := next(filter(None, (_KINDS.get(str(v).lower()) for v in _values(held, _KIND))), None):
+        return kind
+    if "tool.name" in held:
+        return "tool"
+    if "gen_ai.request.model" in held and "gen_ai.operation.name" not in held:
+        return "other" if "embed" in span.name.lower() else "model"
+    return None
+
+
+def operation_of(span: Span) -> Operation:
+    """What the span did."""
+    if not span.attributes:
+        return Operation()
+    # The ADK writes `{}` for messages that it leaves out.
+    held = span.attributes | {k: None for k in _ADK_MESSAGES if span.attributes.get(k) == "{}"}
+    if _ran_no_tool(span):
+        return Operation("other", not_tools=(str(held.get("gen_ai.tool.name")),))
+    try:
+        kind = _kind_of(span)
+        table = {"tool": _OF_A_TOOL, "retrieval": _OF_A_RETRIEVAL}.get(str(kind), _OF_ANY_OTHER)
+        fields: dict[str, Any] = {name: next(_values(held, table[name]), None) for name in table}
+    except MALFORMED:
+        raise ValueError(f"the attributes of the span `{span.name}` are malformed") from None
+    return Operation(kind, **fields)
 
 
 def offered_tools(span: Span, operation: Operation) -> list[str]:
@@ -389,19 +385,3 @@ def offered_tools(span: Span, operation: Operation) -> list[str]:
         return tool_names(list(map(parsed, definitions)))
     requests = (held.get("model_request_parameters"), operation.input, held.get("input.value"))
     return next(filter(None, map(tools_in, map(parsed, requests))), [])
-
-
-def operation_of(span: Span) -> Operation:
-    """What the span did."""
-    fields: dict[str, Any] = {}
-    for read in reversed(_READERS) if span.attributes else ():
-        try:
-            said = vars(read(span))
-        except MALFORMED:
-            raise ValueError(f"the attributes of the span `{span.name}` are malformed") from None
-        fields |= {
-            name: value
-            for name, value in said.items()
-            if value is not None and not (isinstance(value, str) and value in HIDDEN)
-        }
-    return Operation(**fields)

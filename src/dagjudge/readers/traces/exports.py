@@ -143,7 +143,7 @@ def read_spans(items: list[Any]) -> list[Span]:
 
 def is_export(value: Any) -> bool:
     """Whether the value holds spans in a tracer's format."""
-    return isinstance(value, Mapping) and any(read(value) for read in _FORMATS.values())
+    return any(read(value) for read in _FORMATS.values())
 
 
 def recorded_spans(exports: Iterable[Any]) -> list[Recorded]:
@@ -153,16 +153,15 @@ def recorded_spans(exports: Iterable[Any]) -> list[Recorded]:
     """
     spans: dict[object, Recorded] = {}
     for export in exports:
-        found = ((name, each) for name, read in _FORMATS.items() if (each := read(export)))
-        name, recorded = next(found, ("", None)) if isinstance(export, Mapping) else ("", None)
-        if recorded is None:
+        name = next((name for name, read in _FORMATS.items() if read(export)), None)
+        if name is None:
             raise ValueError(NOT_TRACES)
         try:
-            for span in recorded:
+            for span in _FORMATS[name](export) or ():
                 ids = (span.trace_id, span.span_id, span.parent_id)
                 if type(span.name) is not str or not all(isinstance(i, str | None) for i in ids):
                     raise ValueError("the name and the ids of a span must be text")
-                if not all(abs(time) < 2**64 for time in (span.start, span.end or 0)):
+                if not all(0 <= time < 2**64 for time in (span.start, span.end or 0)):
                     raise ValueError("its time is out of range")
                 key = (span.trace_id, span.span_id) if span.span_id else len(spans)
                 if spans.setdefault(key, span) != span:
@@ -187,37 +186,30 @@ def _nanoseconds(time: str | datetime) -> int:
 
 # OTLP JSON, and the layout that Tempo exports.
 
-_RESOURCES = ("resourceSpans", "resource_spans", "batches")
 _SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans")
 _STATUSES = {"0": "unset", "1": "ok", "2": "error"}
 
 
 def is_otlp(value: Any) -> bool:
-    """Whether the value is an export of traces."""
-    if not isinstance(value, Mapping):
-        return False
-    value = _unwrapped(value)
-    if "resourceSpans" in value or "resource_spans" in value:
-        return True
-    batches = value.get("batches")  # Too common a word to go by alone.
-    return isinstance(batches, list) and any(
-        isinstance(batch, Mapping) and scope in batch for batch in batches for scope in _SCOPES
-    )
+    """Whether the value is an export of OpenTelemetry's."""
+    return _otlp(value) is not None
 
 
-def _unwrapped(export: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Tempo's second API puts the export under `trace`, beside nothing but its own statistics."""
-    inner = export.get("trace")
-    wraps = isinstance(inner, Mapping) and export.keys() <= {"trace", "metrics", "status"}
-    return export["trace"] if wraps else export
+def _otlp(export: Any) -> Iterator[Recorded] | None:
+    match export:
+        # Tempo's second API puts the export beside nothing but its own statistics.
+        case {"trace": {} as inner} if export.keys() <= {"trace", "metrics", "status"}:
+            return _otlp(inner)
+        case {"resourceSpans": batches} | {"resource_spans": batches}:
+            return _otlp_spans(batches or ())
+        case {"batches": [*batches]}:  # Too common a word to go by alone.
+            if any(isinstance(batch, Mapping) and batch.keys() & _SCOPES for batch in batches):
+                return _otlp_spans(batches)
+    return None
 
 
-def _otlp(export: Mapping[str, Any]) -> Iterator[Recorded] | None:
-    return _otlp_spans(_unwrapped(export)) if is_otlp(export) else None
-
-
-def _otlp_spans(export: Mapping[str, Any]) -> Iterator[Recorded]:
-    for batch in first(export, *_RESOURCES) or ():
+def _otlp_spans(batches: Iterable[Any]) -> Iterator[Recorded]:
+    for batch in batches:
         resource = _attributes((batch.get("resource") or {}).get("attributes"))
         # A command line may hold a key.
         about = {k: value for k, value in resource.items() if not k.startswith("process.command")}
@@ -228,6 +220,7 @@ def _otlp_spans(export: Mapping[str, Any]) -> Iterator[Recorded]:
 def _otlp_span(span: Mapping[str, Any], about: Mapping[str, Any]) -> Recorded:
     start = first(span, "startTimeUnixNano", "start_time_unix_nano")
     end = int(first(span, "endTimeUnixNano", "end_time_unix_nano") or 0)
+    parent = identifier(first(span, "parentSpanId", "parent_span_id"))
     attributes = _from_events(span.get("events") or ()) | _attributes(span.get("attributes"))
     attributes |= _dropped(
         first(span, "droppedAttributesCount", "dropped_attributes_count"),
@@ -236,7 +229,7 @@ def _otlp_span(span: Mapping[str, Any], about: Mapping[str, Any]) -> Recorded:
     return Recorded(
         trace_id=identifier(first(span, "traceId", "trace_id")),
         span_id=identifier(first(span, "spanId", "span_id")),
-        parent_id=_parent(identifier(first(span, "parentSpanId", "parent_span_id"))),
+        parent_id="" if parent == "0" * 16 else parent,  # Some exporters write this for a root.
         start=int(start or 0),
         end=end if end and start is not None else None,
         name=span["name"],
@@ -248,10 +241,6 @@ def _otlp_span(span: Mapping[str, Any], about: Mapping[str, Any]) -> Recorded:
 
 def _status(code: Any) -> str:
     return _STATUSES.get(str(code), str(code).removeprefix("STATUS_CODE_").lower())
-
-
-def _parent(span_id: str) -> str:
-    return "" if span_id == "0" * 16 else span_id  # Some exporters write this for a root.
 
 
 def _from_events(events: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
@@ -378,7 +367,8 @@ def _mlflow_span(span: Mapping[str, Any], info: Mapping[str, Any]) -> Recorded:
 
 
 def _langsmith(export: Mapping[str, Any]) -> Iterator[Recorded] | None:
-    return _runs(export) if export.keys() >= {"run_type", "trace_id", "start_time"} else None
+    is_run = isinstance(export, Mapping) and export.keys() >= {"run_type", "trace_id", "start_time"}
+    return _runs(export) if is_run else None
 
 
 def _runs(run: Mapping[str, Any]) -> Iterator[Recorded]:

@@ -8,14 +8,10 @@ from typing import Any
 from dagjudge.model.case import CaseError, ToolCall, Turn
 from dagjudge.model.values import as_text
 from dagjudge.readers.case import Case
-from dagjudge.readers.limits import (
-    MAX_CASE_SIZE,
-    MAX_OPEN_SIZE,
-    MAX_SESSIONS,
-    REMEMBERED_TRACES,
-)
+from dagjudge.readers.derived import trace_of
+from dagjudge.readers.limits import MAX_CASE_SIZE, MAX_OPEN_SIZE, MAX_SESSIONS, REMEMBERED_TRACES
 from dagjudge.readers.traces.exports import SESSION
-from dagjudge.readers.traces.trace import Trace, read_trace
+from dagjudge.readers.traces.trace import Trace
 
 FIRST_TURN = "session.first_turn"
 """The key of a case's `metadata` that holds the position of the first turn of its own trace."""
@@ -60,12 +56,11 @@ class Sessions:
         knew would then give a wrong answer.
         """
         name = (case.metadata or {}).get(SESSION)
-        if name is None or not case.spans:
+        if name is None or (trace := trace_of(case)) is None:
             return case
         if why := self._lost.get(hash(name)):
             self._lost.move_to_end(hash(name))
             raise CaseError(f"the earlier turns of the session `{name}` are unknown: {why}")
-        trace = read_trace(case.spans)
         if trace.tools_called is None:
             if trace.is_known:
                 self._lose(name, f"the trace {case.id} was not understood")

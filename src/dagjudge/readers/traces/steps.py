@@ -15,7 +15,6 @@ from dagjudge.readers.traces.conventions import (
     HIDDEN,
     HOW_TO_NAME,
     Operation,
-    names_its_tools,
     operation_of,
 )
 
@@ -25,6 +24,7 @@ _SPREAD = re.compile(
     r"|(?P<documents>retrieval\.documents\.|reranker\.output_documents\.)"
 )
 """The attributes over which a list is spread, with one or more for each of its items."""
+_OUTPUT_CALL = re.compile(r"(llm\.output_messages|gen_ai\.completion)\..*\.tool_calls\.")
 _WHOLE_COPIES = ("gen_ai.{}.messages", "{}.value", "traceloop.entity.{}", "langfuse.observation.{}")
 
 
@@ -35,13 +35,12 @@ class Cut:
     why: str
 
 
-@dataclass(eq=False)
-class Step:
+@dataclass(eq=False, kw_only=True)
+class Step(Operation):
     """A span and what it did. `tool` and `model` are the nearest such steps above it."""
 
     position: int
     span: Span
-    operation: Operation
     parent: "Step | None" = None
     tool: "Step | None" = None
     model: "Step | None" = None
@@ -53,40 +52,48 @@ class Step:
         own = self.span.name.removesuffix(".tool")
         for prefix in _NAME_PREFIXES:
             own = own.removeprefix(prefix)
-        return str(self.operation.tool or own)
+        return str(self.tool_name or own)
+
+    def absorb(self, repeat: "Step") -> None:
+        """Takes what it lacks from another span of the same call or request, which then is none."""
+        for name in ("call_id", "input", "output", "system", "not_tools"):
+            if isinstance(getattr(self, name), Cut | None) and getattr(repeat, name) is not None:
+                setattr(self, name, getattr(repeat, name))
+        vars(repeat).update(vars(Operation("other")))
+        self.failed |= repeat.failed
 
 
 def steps_of(spans: Sequence[Span]) -> list[Step]:
     """A step for each span. One that only repeats another has the kind "other"."""
-    steps = [Step(index, span, operation_of(span)) for index, span in enumerate(spans)]
+    steps = [Step(**vars(operation_of(s)), position=n, span=s) for n, s in enumerate(spans)]
     parents = parent_positions(spans)
     for step in sorted(steps, key=lambda step: step.span.depth):
-        if DROPPED_ATTRIBUTES in step.span.attributes or DROPPED_EVENTS in step.span.attributes:
-            _distrust(step.operation, step.span.attributes)
-        step.failed = step.span.status == "error" or "error.type" in step.span.attributes
+        held = step.span.attributes
+        if DROPPED_ATTRIBUTES in held or (DROPPED_EVENTS in held and "events" in held):
+            _distrust(step, held)
+        step.failed = step.span.status == "error" or "error.type" in held
         if (place := parents[step.position]) is not None:
             step.parent = parent = steps[place]
-            kind = parent.operation.kind
+            kind = parent.kind
             step.tool = parent if kind == "tool" else parent.tool
             step.model = parent if kind == "model" else None if kind == "tool" else parent.model
-        if step.operation.kind == "tool":
-            step.operation.input = _arguments(step.operation.input)
+        if step.kind == "tool":
+            step.input = _arguments(step.input)
             _unwrap_result(step)
             if step.tool and _is_same_call(step.tool, step):
-                _merge(step.tool, step)
+                step.tool.absorb(step)
     _merge_by_id(steps)
-    _keep_innermost_requests(steps)
+    # A framework's span around a client's is one request.
+    requests = [step for step in steps if step.kind == "model"]
+    last_within = {step.model: step for step in requests if step.model}
+    for outer in sorted(last_within, key=lambda step: step.span.depth):
+        last_within[outer].absorb(outer)
     return steps
 
 
 def shows_a_convention(steps: Sequence[Step]) -> bool:
     """Whether the trace would show a call or a request if there had been one."""
-    return any(step.operation.kind for step in steps) or are_own([s.span for s in steps[:1]])
-
-
-def knows_its_tools(steps: Sequence[Step]) -> bool:
-    """Whether the trace would show a call if there had been one."""
-    return shows_a_convention(steps) or any(names_its_tools(step.span) for step in steps)
+    return any(step.kind for step in steps) or are_own([s.span for s in steps[:1]])
 
 
 def unknown(what: str) -> str:
@@ -99,7 +106,7 @@ def model_requests(spans: Sequence[Span]) -> list[Span]:
     steps = steps_of(spans)
     if steps and not shows_a_convention(steps):
         raise ValueError(unknown("model requests"))
-    return [step.span for step in steps if step.operation.kind == "model"]
+    return [step.span for step in steps if step.kind == "model"]
 
 
 def _distrust(operation: Operation, held: Mapping[str, Any]) -> None:
@@ -108,15 +115,13 @@ def _distrust(operation: Operation, held: Mapping[str, Any]) -> None:
     limit = f"OTEL_SPAN_{what[:-1].upper()}_COUNT_LIMIT"
     cut = Cut(f"its tracer dropped some of its {what}. Set `{limit}` higher in the application")
     spread = {found.lastgroup for key in held if (found := _SPREAD.match(key))}
-    if what == "events" and "events" not in held:
-        return
     if operation.kind is None and spread:  # The attribute that says its kind may be gone too.
         operation.kind = "retrieval" if "documents" in spread else "model"
     if operation.kind == "retrieval":
         if "documents" in spread:
             operation.output = held.get("output.value", cut)
     elif operation.kind == "model" or spread:
-        has_calls = any(".tool_calls." in key and _is_output(key) for key in held)
+        has_calls = any(map(_OUTPUT_CALL.match, held))
         for end in ("input", "output"):
             value = getattr(operation, end)
             if isinstance(value, list) or (value is None and operation.kind == "model"):
@@ -127,14 +132,9 @@ def _distrust(operation: Operation, held: Mapping[str, Any]) -> None:
 
 def _is_whole(copy: Any, is_text_enough: bool) -> bool:
     """A text may be the whole of a reply, but only the last message of a request."""
-    value = parsed(copy)
-    return (
-        is_text_enough and value not in HIDDEN if isinstance(value, str) else is_conversation(value)
-    )
-
-
-def _is_output(key: str) -> bool:
-    return key.startswith(("llm.output_messages.", "gen_ai.completion."))
+    if isinstance(value := parsed(copy), str):
+        return is_text_enough and value not in HIDDEN
+    return is_conversation(value)
 
 
 def _arguments(recorded: Any) -> Any:
@@ -153,68 +153,43 @@ def _arguments(recorded: Any) -> Any:
 
 def _unwrap_result(step: Step) -> None:
     """LangChain's tools return a whole message, whose content is the result."""
-    value = parsed(step.operation.output)
+    value = parsed(step.output)
     inner = first(value, "data", "kwargs") if isinstance(value, Mapping) else None
     for message in (value, inner):
         if isinstance(message, Mapping) and message.keys() >= {"tool_call_id", "content"}:
-            step.operation.output = message["content"]
-            step.operation.call_id = step.operation.call_id or message["tool_call_id"]
+            step.output = message["content"]
+            step.call_id = step.call_id or message["tool_call_id"]
             step.failed |= message.get("status") == "error"
 
 
 def _is_same_call(outer: Step, inner: Step) -> bool:
     """An MCP server's span lies below its client's, and a library's below its framework's."""
-    first, second = outer.operation, inner.operation
-    if first.call_id and second.call_id and first.call_id == second.call_id:
+    has_ids = outer.call_id and inner.call_id
+    if has_ids and outer.call_id == inner.call_id:
         return True
-    is_mcp = "mcp.method.name" in inner.span.attributes
-    if not (outer.name == inner.name or (is_mcp and outer.name.endswith(inner.name))):
-        return False
-    if first.call_id and second.call_id and not is_mcp:
-        return False
-    return first.input is None or second.input is None or first.input == second.input
-
-
-def _merge(kept: Step, repeat: Step) -> None:
-    for field in ("call_id", "input", "output"):
-        if getattr(kept.operation, field) is None:
-            setattr(kept.operation, field, getattr(repeat.operation, field))
-    kept.failed |= repeat.failed
-    repeat.operation = Operation("other")
+    if "mcp.method.name" in inner.span.attributes:
+        return outer.name.endswith(inner.name) and _is_same_input(outer, inner)
+    return not has_ids and outer.name == inner.name and _is_same_input(outer, inner)
 
 
 def _merge_by_id(steps: Sequence[Step]) -> None:
     """Spans of one call that are not nested. After a model's request, an id may be used again."""
     seen: dict[tuple[str, str], Step] = {}
     for step in steps:
-        if step.operation.kind == "model":
+        if step.kind == "model":
             seen.clear()
-        elif step.operation.kind == "tool" and (key := _identifier(step)):
+        elif step.kind == "tool" and (key := _identifier(step)):
             kept = seen.setdefault((step.name, key), step)
             if kept is not step and kept.failed == step.failed and _is_same_input(kept, step):
-                _merge(kept, step)
+                kept.absorb(step)
 
 
 def _identifier(step: Step) -> str | None:
     held = step.span.attributes
     if "jsonrpc.request.id" in held and "mcp.session.id" in held:
         return f"{held['mcp.session.id']} {held['jsonrpc.request.id']}"
-    return str(step.operation.call_id) if step.operation.call_id else None
+    return str(step.call_id) if step.call_id else None
 
 
 def _is_same_input(one: Step, other: Step) -> bool:
-    inputs = (one.operation.input, other.operation.input)
-    return None in inputs or inputs[0] == inputs[1]
-
-
-def _keep_innermost_requests(steps: Sequence[Step]) -> None:
-    """A framework's span around a client's is one request. The client's takes what it lacks."""
-    requests = [step for step in steps if step.operation.kind == "model"]
-    last_within = {step.model: step for step in requests if step.model}
-    for step in sorted(requests, key=lambda step: step.span.depth):
-        if inner := last_within.get(step):
-            for field in ("input", "output", "system", "not_tools"):
-                own, outer = getattr(inner.operation, field), getattr(step.operation, field)
-                if outer is not None and isinstance(own, Cut | None):
-                    setattr(inner.operation, field, outer)
-            step.operation = Operation("other")
+    return None in (one.input, other.input) or one.input == other.input

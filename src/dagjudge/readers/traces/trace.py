@@ -14,8 +14,13 @@ from dagjudge.readers.messages.parts import Message, first
 from dagjudge.readers.messages.reader import is_conversation, read_messages
 from dagjudge.readers.messages.values import as_response, as_turns
 from dagjudge.readers.tool_calls import as_arguments
-from dagjudge.readers.traces.conventions import HOW_TO_NAME, REDACTED, offered_tools
-from dagjudge.readers.traces.steps import Cut, Step, knows_its_tools, steps_of, unknown
+from dagjudge.readers.traces.conventions import (
+    HOW_TO_NAME,
+    REDACTED,
+    names_its_tools,
+    offered_tools,
+)
+from dagjudge.readers.traces.steps import Cut, Step, shows_a_convention, steps_of, unknown
 from dagjudge.readers.traces.transcript import Transcript
 
 _FIELDS = ("input", "output", "turns", "retrieval_context", "tools_called")
@@ -30,6 +35,7 @@ _STOPPED_FOR_A_CALL = re.compile(r"tool[_-](calls?|use)|function_call")
 class Trace:
     """A field that the trace does not give is None, and `why_absent` has a sentence for it."""
 
+    spans: Sequence[Span]
     input: Any = None
     output: Any = None
     retrieval_context: list[str] | None = None
@@ -60,15 +66,15 @@ class Trace:
 
 def read_trace(spans: Sequence[Span]) -> Trace:
     """What the spans say. What cannot be read makes only the fields that need it absent."""
-    trace = Trace()
+    trace = Trace(spans)
     with trace.reading(None, *_FIELDS):
         steps = steps_of(spans)
-        requests = [step for step in steps if step.operation.kind == "model"]
+        requests = [step for step in steps if step.kind == "model"]
         _read_ends(trace, steps, [step for step in requests if not step.tool])
         with trace.reading(None, "retrieval_context"):
             _read_passages(trace, steps)
         with suppress(ValueError, *MALFORMED):  # Then the tools on offer are unknown.
-            offers = (offered_tools(step.span, step.operation) for step in requests)
+            offers = (offered_tools(step.span, step) for step in requests)
             trace.tools = list(dict.fromkeys(name for names in offers for name in names)) or None
         _read_conversation(trace, steps, requests)
     texts = {"input": [trace.input], "output": [trace.output]}
@@ -92,15 +98,15 @@ def _outermost(steps: Sequence[Step], requests: Sequence[Step], end: str) -> Ste
             step = step.parent
         candidates = chain[::-1]
     else:
-        outer = [s for s in steps if not s.tool and s.operation.kind in (None, "other")]
+        outer = [s for s in steps if not s.tool and s.kind in (None, "other")]
         candidates = sorted(outer if end == "input" else outer[::-1], key=lambda s: s.span.depth)
-    return next((step for step in candidates if getattr(step.operation, end) is not None), None)
+    return next((step for step in candidates if getattr(step, end) is not None), None)
 
 
 def _read_ends(trace: Trace, steps: Sequence[Step], requests: Sequence[Step]) -> None:
     for step in filter(None, (_outermost(steps, requests, "input"), *requests[:1])):
         with trace.reading(step, "input"):
-            asked = _question(step.operation.input)
+            asked = _question(step.input)
             # The user's words in a request say more than the arguments of some function.
             trace.input = asked if isinstance(asked, str) or trace.input is None else trace.input
         if isinstance(trace.input, str):
@@ -108,33 +114,28 @@ def _read_ends(trace: Trace, steps: Sequence[Step], requests: Sequence[Step]) ->
     outer = _outermost(steps, requests, "output")
     if requests:
         with trace.reading(requests[-1], *(() if outer else ("output",))):
-            trace.output = last_reply(_response_messages(requests[-1].operation.output))
+            trace.output = _last_reply(_response_messages(requests[-1].output))
     if outer:
         with trace.reading(outer, "output"):
-            trace.output = _answer(outer.operation.output, trace.output)
+            trace.output = _answer(outer.output, trace.output)
 
 
 def _read_passages(trace: Trace, steps: Sequence[Step]) -> None:
-    retrievals = [step for step in steps if step.operation.kind == "retrieval"]
+    retrievals = [step for step in steps if step.kind == "retrieval"]
     # A retriever around others, or a reranker after them, decides what the model got.
-    outer = [s for s in retrievals if not (s.parent and s.parent.operation.kind == "retrieval")]
-    found = [_passages(s.operation.output) for s in list(filter(_reranks, outer)) or outer]
+    outer = [s for s in retrievals if not (s.parent and s.parent.kind == "retrieval")]
+    kinds = ("openinference.span.kind", "mlflow.spanType")
+    rerankers = [s for s in outer if "RERANKER" in str(first(s.span.attributes, *kinds))]
+    found = [_passages(step.output) for step in rerankers or outer]
     if found and None not in found:
         trace.retrieval_context = [text for each in found for text in each or ()]
 
 
-def _reranks(step: Step) -> bool:
-    return "RERANKER" in str(
-        first(step.span.attributes, "openinference.span.kind", "mlflow.spanType")
-    )
-
-
 def _read_conversation(trace: Trace, steps: Sequence[Step], requests: Sequence[Step]) -> None:
-    transcript = Transcript({name for step in steps for name in step.operation.not_tools or ()})
-    has_messages = any(step.operation.output is not None for step in requests)
-    agent = (
-        None if has_messages else _outermost(steps, [r for r in requests if not r.tool], "output")
-    )
+    transcript = Transcript({name for step in steps for name in step.not_tools or ()})
+    has_messages = any(step.output is not None for step in requests)
+    own_requests = [step for step in requests if not step.tool]
+    agent = None if has_messages else _outermost(steps, own_requests, "output")
     has_input = has_reply = False
     for step in requests:
         if not step.tool:
@@ -143,7 +144,7 @@ def _read_conversation(trace: Trace, steps: Sequence[Step], requests: Sequence[S
                 transcript.add_input(messages, step.position if has_input else -1)
                 has_input |= bool(messages)
         with trace.reading(step, "turns", "tools_called"):
-            said = _response_messages(step.operation.output)
+            said = _response_messages(step.output)
             transcript.add_output(said or [], step.position, is_heard=not step.tool)
             has_reply = has_reply if step.tool else said is not None
     if not has_input:
@@ -151,15 +152,17 @@ def _read_conversation(trace: Trace, steps: Sequence[Step], requests: Sequence[S
             transcript.add_input(_opening(steps), -1)
     if agent:
         with trace.reading(agent, "turns", "tools_called"):
-            transcript.add_input(_agents_reply(agent, trace.output), len(steps))
+            reply = agent.output if as_response(_whole(agent.output)) else trace.output
+            transcript.add_input(_response_messages(reply) or [], len(steps))
             has_reply = True
-    tools = [step for step in steps if step.operation.kind == "tool"]
+    tools = [step for step in steps if step.kind == "tool"]
     transcript.add_tools(tools)
     trace.ran_tools = bool(tools)
     _take_turns(trace, transcript, has_reply)
+    would_show_calls = shows_a_convention(steps) or any(names_its_tools(s.span) for s in steps)
     if why := _unread_calls(steps, transcript):
         trace.why_absent.setdefault("tools_called", why)
-    elif not trace.tools_called and not knows_its_tools(steps):
+    elif not trace.tools_called and not would_show_calls:
         trace.why_absent.setdefault("tools_called", unknown("calls"))
         trace.is_known = False
     if "tools_called" in trace.why_absent:  # Or a rule on the turns' calls would find none.
@@ -167,7 +170,7 @@ def _read_conversation(trace: Trace, steps: Sequence[Step], requests: Sequence[S
 
 
 def _given(step: Step) -> list[Message] | None:
-    messages, system = _request_messages(step.operation.input), step.operation.system
+    messages, system = _request_messages(step.input), step.system
     if messages and system and messages[0].get("role") != "system":
         return read_messages([{"role": "system", "content": system}]) + messages
     return messages
@@ -176,13 +179,7 @@ def _given(step: Step) -> list[Message] | None:
 def _opening(steps: Sequence[Step]) -> list[Message]:
     """The start of the conversation, where no request recorded it."""
     outer = _outermost(steps, (), "input")
-    return (outer and _request_messages(outer.operation.input)) or []
-
-
-def _agents_reply(agent: Step, output: Any) -> list[Message]:
-    if _holds_messages(agent.operation.output):
-        return _response_messages(agent.operation.output) or []
-    return _response_messages(output) or []
+    return (outer and _request_messages(outer.input)) or []
 
 
 def _take_turns(trace: Trace, transcript: Transcript, has_reply: bool) -> None:
@@ -193,13 +190,8 @@ def _take_turns(trace: Trace, transcript: Transcript, has_reply: bool) -> None:
     if replies and trace.retrieval_context is not None:
         replies[-1].setdefault("retrieval_context", trace.retrieval_context)
     turns = as_turns(messages)
-    made = {
-        id(fields): call
-        for message, turn in zip(messages, turns, strict=True)
-        for fields, call in zip(
-            message.get("tool_calls") or (), turn.tools_called or (), strict=True
-        )
-    }
+    asked = [id(fields) for message in messages for fields in message.get("tool_calls") or ()]
+    made = dict(zip(asked, (c for turn in turns for c in turn.tools_called or ()), strict=True))
     trace.tools_called = [made[id(call.fields)] for call in transcript.calls]
     trace.executed = [made[id(call.fields)] for call in transcript.calls if call.has_run]
     trace.conversation, trace.given = turns, transcript.given
@@ -212,12 +204,12 @@ def _unread_calls(steps: Sequence[Step], transcript: Transcript) -> str | None:
     names = {str(call.fields.get("name")) for call in transcript.calls}
     for step in steps:
         held = step.span.attributes
-        if step.operation.kind is None and not step.tool:
+        if step.kind is None and not step.tool:
             keys = [key for key in held if _NAMES_A_TOOL.search(key)]
             if keys and names.isdisjoint(str(held[key]) for key in keys):
                 return f"The attribute `{keys[0]}` shows a call that is not read. {HOW_TO_NAME}"
         reason = first(held, "gen_ai.response.finish_reasons", "ai.response.finishReason")
-        is_answer = bool(step.operation.not_tools) or step.operation.output is not None
+        is_answer = bool(step.not_tools) or step.output is not None
         if not names and not is_answer and _STOPPED_FOR_A_CALL.search(str(reason)):
             return f"The span `{step.span.name}` ended in a call that the trace does not record."
     if transcript.has_stray_result and not names:
@@ -258,10 +250,6 @@ def _response_messages(recorded: Any) -> list[Message] | None:
     return read_messages(as_response(value) or [{"role": "assistant", "content": text}])
 
 
-def _holds_messages(recorded: Any) -> bool:
-    return as_response(_whole(recorded)) is not None
-
-
 def _bare_input(recorded: Any) -> Any:
     """The input without what a decorator put around it: text or messages, where it is either."""
     value = _whole(recorded)
@@ -300,10 +288,10 @@ def _answer(recorded: Any, reply: Any = None) -> Any:
         if not isinstance(value, Mapping) or (inner := first(value, *_ANSWER_KEYS)) is None:
             return value
         value = inner
-    return last_reply(read_messages(items))
+    return _last_reply(read_messages(items))
 
 
-def last_reply(messages: list[Message] | None) -> Any:
+def _last_reply(messages: list[Message] | None) -> Any:
     """The assistant's final text, or its calls if it has no text."""
     replies = [each for each in messages or () if each.get("role") == "assistant"]
     if not replies:

@@ -134,13 +134,13 @@ class Transcript:
 
     def _complete(self, call: TracedCall, step: Step) -> None:
         """What ran counts for more than what was asked for, unless the span only wraps that."""
-        fields, ran = call.fields, as_arguments(step.operation.input)
+        fields, ran = call.fields, as_arguments(step.input)
         asked = as_arguments(fields.get("arguments"))
         is_whole = ran and isinstance(ran, dict) and list(ran.values()) != [asked]
         if ran is not None and (is_whole or asked is None):
             fields["arguments"] = ran
             fields.pop("arguments_recorded", None)
-        if (result := step.operation.output) is not None:
+        if (result := step.output) is not None:
             fields["output"] = result
             content = text_of(read_tool_content(result))
             self._results.setdefault(id(fields), Message(role="tool", content=content))
@@ -166,7 +166,7 @@ def _key(message: Message) -> tuple[Any, ...]:
 
 
 def _ran(step: Step) -> dict[str, Any]:
-    return {"name": step.name, "id": step.operation.call_id, "arguments": step.operation.input}
+    return {"name": step.name, "id": step.call_id, "arguments": step.input}
 
 
 def _by_id(call: dict[str, Any]) -> Any:
@@ -174,9 +174,8 @@ def _by_id(call: dict[str, Any]) -> Any:
 
 
 def _by_arguments(call: dict[str, Any]) -> Any:
-    return json.dumps(
-        [call.get("name"), plain(as_arguments(call.get("arguments")))], sort_keys=True
-    )
+    request = [call.get("name"), as_arguments(call.get("arguments"))]
+    return json.dumps(plain(request), sort_keys=True)
 
 
 def _by_name(call: dict[str, Any]) -> Any:

@@ -270,8 +270,6 @@ def _recorded(export: dict[str, Any]) -> list[Recorded]:
     spans = recorded_spans([export])
     if not all(str(span.trace_id).strip("0") and str(span.span_id).strip("0") for span in spans):
         raise ValueError("it has no trace id or no span id")
-    if not all(0 <= moment < 2**64 for span in spans for moment in (span.start, span.end or 0)):
-        raise ValueError("its time is out of range")
     return spans
 
 
