@@ -297,6 +297,9 @@ def test_any_text_gives_a_verdict(monkeypatch):
         ("It is 5 hundred thousand.", 500_000),
         ("She earns 5 lakh rupees.", 500_000),
         ("So it is 5 squared.", 25),
+        ("It is minus 5 degrees.", -5),
+        ("It takes 5 and a half hours.", 5.5),
+        ("The answer is 5 thousandths.", 0.005),
     ],
 )
 def test_a_word_that_changes_the_value_is_no_unit(text, value):

@@ -172,3 +172,12 @@ def test_a_format_that_would_check_nothing_is_refused():
     with pytest.raises(ValueError, match="Did you mean `date-time`"):
         matches_schema("soon", {"format": "datetime"})
     assert matches_schema({"format": 7}, {"properties": {"format": {"format": "int64"}}}) is True
+
+
+@pytest.mark.parametrize("frames", range(8))
+def test_an_endless_schema_is_an_error_wherever_the_stack_ends(frames):
+    def deeper(left):
+        return deeper(left - 1) if left else matches_schema(1, {"$ref": "#"})
+
+    with pytest.raises(ValueError, match="never ends"):
+        deeper(frames)

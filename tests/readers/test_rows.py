@@ -114,3 +114,21 @@ def test_an_answer_beside_a_reply_is_the_expected_one(reply):
 )
 def test_a_column_that_only_has_the_name_of_a_field_is_metadata(row):
     assert case_from_row({"output": "a", **row}) == Case(output="a", metadata=row)
+
+
+@pytest.mark.parametrize("word", ["null", "None", "nan"])
+def test_a_word_for_nothing_names_no_tool(word):
+    case = case_from_row({"output": word, "tools_called": word, "context": word, "duration": word})
+    assert (case.output, case.tools_called, case.context, case.duration) == (word, None, None, None)
+
+
+@pytest.mark.parametrize(
+    ("said", "failed"),
+    [({"success": "false"}, True), ({"ok": 0}, True), ({"error": "False"}, False)],
+)
+def test_a_failure_as_a_table_spells_it(said, failed):
+    assert case_from_row({"tools_called": {"name": "a"} | said}).tools_called[0].failed is failed
+
+
+def test_an_empty_key_does_not_hide_the_text_of_a_document():
+    assert case_from_row({"context": [{"text": "", "content": "Real"}]}).context == ["Real"]

@@ -80,6 +80,8 @@ def test_pieces_count_only_with_the_whole_message_that_follows(pieces, whole):
         ({"object": "chat.completion", "choices": []}, "no choices"),
         ('data: {"choices": [{"delta": {"content": "Hi"}}]}\n\ndata: [DONE]', "as HTTP sends it"),
         ('event: message_start\ndata: {"type": "message_start"}', "as HTTP sends it"),
+        ({"object": "response", "status": "queued", "output": []}, "is not finished"),
+        ([{"type": "text-delta", "delta": "Hi"}], "are not read"),
         (json.dumps(DELTAS[1:2]), "a stream lacks the last event"),
     ],
 )

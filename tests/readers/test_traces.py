@@ -416,6 +416,12 @@ def test_text_that_a_tracer_hid_is_not_judged():
     case = Case(spans=[{"name": "ask", "attributes": attributes}])
     assert (case.input, case.output, case.turns, case.tools_called) == ("Where?", None, None, [])
     assert "hid the text" in case.why_absent("output")
+    call = "llm.output_messages.0.message.tool_calls.0.tool_call.function"
+    attributes |= {f"{call}.name": "find", f"{call}.arguments": "__REDACTED__"}
+    documents = {"retrieval.documents.0.document.content": "__REDACTED__"}
+    search = {"name": "a", "attributes": documents | {"openinference.span.kind": "RETRIEVER"}}
+    case = Case(spans=[search, {"name": "ask", "attributes": attributes}])
+    assert (case.tools_called[0].arguments, case.retrieval_context) == (None, None)
 
 
 def test_a_malformed_message_in_a_span_is_named():

@@ -37,13 +37,16 @@ _ANSWER_IS = (
 
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _SCALES |= {"trillion": 10**12, "lakh": 10**5, "crore": 10**7}
-_SCALE = f"(?i:{'|'.join(_SCALES)})"
+_SCALE = rf"(?i:{'|'.join(_SCALES)})s?(?![a-z])"
+_SPELT = {"squared": "^2", "cubed": "^3", "and a half": " 1/2", "halves": "/2", "thirds": "/3"}
+_SPELT |= {"fourths": "/4", "tenths": "/10", "hundredths": "/100", "thousandths": "/1000"}
+"""Words after a number that change its value, and so are no units."""
 _DIGITS = r"(?:\d{1,3}(?:[, ]\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+"
 _UNIT = r"(?:st|nd|rd|th|[ap]m|[kmc]m|[km]g|ml|lbs?|oz|ft|mph|min|hrs?|[a-z]{4,})\b"
 _PLAIN = rf"""(?x)
     (?P<sign>[+-]?) (?: (?P<whole>\d+) \ (?=\d+/) )? (?P<digits>{_DIGITS})
     (?: \ ?/\ ? (?P<divisor>(?=[\d.,]*[1-9])(?:{_DIGITS})) | [eE](?P<power>[+-]?\d{{1,3}}) )?
-    \ ?(?P<scale>(?:\ ?{_SCALE})*) (?P<percent>%|(?i:per\ ?cent))?
+    \ ?(?P<scale>{_SCALE}(?:\ {_SCALE})*|) (?P<percent>%|(?i:per\ ?cent))?
     (?:\ ?{_UNIT}|\ [mgshL](?:/[sh])?)?
 """
 _FUNCTION = r"(?:sqrt|pi|sin|cos|tan|log|ln|exp)(?![a-z])"
@@ -154,8 +157,9 @@ def _values_in(value: Any) -> list[str]:
     # A pair of dollar signs holds a formula, unless they stand before two prices.
     text = re.sub(r"\$\$([^$]+)\$\$", r"\\[\1\\]", _visible(value))
     text = re.sub(r"(?<![\\\d])\$(?! )([^$\n]+)(?<![ \\])\$(?!\d)", r"\\(\1\\)", text)
-    text = re.sub(r"\\?[$€£¥₩₹]", "", re.sub(r"\b[Nn]egative (?=\$?\d)", "-", text))
-    text = re.sub(r"(?<=\d) (?:(squared)|cubed)\b", lambda m: "^2" if m[1] else "^3", text)
+    text = re.sub(r"(?:\b[Nn]egative|(?:^|(?<=\bis ))[Mm]inus) (?=\$?\d)", "-", text)
+    text = re.sub(r"\\?[$€£¥₩₹]", "", text)
+    text = re.sub(rf"(?<=\d) ({'|'.join(_SPELT)})\b", lambda word: _SPELT[word[1]], text)
     # GSM8K's notes of a calculator, and a last remark in brackets, are no answers.
     text = re.sub(r"<<[^<>]*>>|(\d(?: [a-z]{3,})?) \([^()]*\)\.?\Z", r"\1", text)
     marked = [each for each in _enclosed(text) if each]
@@ -228,7 +232,7 @@ def _number(formula: str) -> tuple[Fraction, bool] | None:
     top, bottom = (Fraction(re.sub("[, ]", "", parts[n] or "1")) for n in ("digits", "divisor"))
     value = (int(parts["whole"] or 0) + top / bottom) * Fraction(10) ** int(parts["power"] or 0)
     sign = -1 if parts["sign"] == "-" else 1
-    scale = prod(_SCALES[word.lower()] for word in re.findall(_SCALE, parts["scale"]))
+    scale = prod(_SCALES[word.rstrip("s")] for word in parts["scale"].lower().split())
     return sign * value * scale, bool(parts["percent"])
 
 

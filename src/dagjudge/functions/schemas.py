@@ -77,7 +77,10 @@ def matches_schema(value: Any, schema: Mapping[str, Any] | bool) -> bool | Expla
             if part.get("nullable") is True and isinstance(part.get("type"), str):
                 part["type"] = [part["type"], "null"]  # OpenAPI's spelling.
         problem = _best_error(instance, root, dialect)
-    except RecursionError:
+    except BaseException as error:
+        # A library in Rust panics if the stack runs out while it calls back into Python.
+        if type(error).__name__ not in ("RecursionError", "PanicException"):
+            raise
         raise ValueError("The value is nested too deeply, or the schema never ends.") from None
     if problem is None:
         return True
@@ -240,6 +243,7 @@ class _Visits:
     """What one validation knows, by the identities of a schema and of a part of the value."""
 
     errors: dict[tuple[int, int], Any] = field(default_factory=dict)
+    following: set[tuple[int, int]] = field(default_factory=set)
     dynamic: Counter[tuple[int, int]] = field(default_factory=Counter)
 
 
@@ -311,8 +315,12 @@ def _remembered(
     from jsonschema.exceptions import best_match
 
     visits, key = _VISITS.get(), (id(schema), id(instance))
+    if key in visits.following:
+        raise RecursionError
     if key not in visits.errors:
+        visits.following.add(key)
         errors = list(follow(validator, reference, instance, schema))
+        visits.following.remove(key)
         if not visits.dynamic:  # Otherwise the answer depends on the way here.
             best = best_match(errors)
             visits.errors[key] = best and (best, list(best.absolute_path))

@@ -58,8 +58,8 @@ def chunk_text(chunk: Any) -> str | None:
         own = (getattr(chunk, name, None) for name in ("page_content", "text"))
         return next((text for text in own if isinstance(text, str)), None)
     held = {fold(str(key)): value for key, value in data.items()}
-    texts = (chunk_text(held[key]) for key in _CHUNK_KEYS if key in held)
-    return next((text for text in texts if text is not None), None)
+    texts = [chunk_text(held[key]) for key in _CHUNK_KEYS if key in held]
+    return next(filter(None, texts), "" if "" in texts else None)
 
 
 def as_texts(value: Any) -> list[str] | None:

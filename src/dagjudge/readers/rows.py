@@ -27,6 +27,8 @@ from dagjudge.readers.traces.conventions import renamed
 _AS_TYPED = frozenset({"id", "input", "output", "expected_output"})
 _TEXT_LISTS = ("context", "retrieval_context")
 _NAME_LISTS = ("tools_called", "expected_tools", "metrics")
+_NOTHING = frozenset({"", "null", "NULL", "None", "nan", "NaN"})
+"""What programs write into the empty cell of a list, a map or a number."""
 _OF_A_RESULT = {"score", "passed", "success", "mean"}
 _LIST_START = re.compile(r"""\s*\[\s*["'{“‘]""")
 # In prose a semicolon has a space after it, and a table's line starts with its pipe.
@@ -150,7 +152,7 @@ class RowReader:
             return None
 
     def _from_text(self, field: str, cell: str) -> Any:
-        if not cell.strip():
+        if cell.strip() in _NOTHING:
             return None
         if field == "duration":
             return with_decimal_point(cell)

@@ -30,6 +30,7 @@ _KEYS = spellings(
 )
 _FIELDS = ("name", "arguments", "output", "failed")
 _FAILURES = ("Error:", "An error occurred while running the tool.")
+_NO = (False, "false", "False", "FALSE")
 _OUTPUT_KEYS = {"tooloutput", "toolresult", "toolresponse", "response", "observation", "outputs"}
 _OFFERS = ("tools", "functions", "function_tools", "toolConfig")
 _HOSTED = {fold(name): name for name in ("google_search", "code_execution", "url_context")}
@@ -97,9 +98,10 @@ def as_arguments(value: Any) -> Any:
 
 def reports_failure(data: Mapping[str, Any]) -> bool:
     """Whether a call or its result says that it failed. Raises ValueError for an unknown status."""
-    if any(data.get(key) for key in ("error", "is_error", "isError", "exception", "parse_error")):
+    errors = (data.get(key) for key in ("error", "is_error", "isError", "exception", "parse_error"))
+    if any(error and error not in _NO for error in errors):
         return True
-    if data.get("success") is False or data.get("ok") is False:
+    if data.get("success") in _NO or data.get("ok") in _NO:
         return True
     status = data.get("status", "")
     if isinstance(status, str) and fold(status) in _FAILED | _NOT_FAILED:

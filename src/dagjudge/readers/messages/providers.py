@@ -111,6 +111,8 @@ def openai_responses_items(item: Any) -> list[Any] | None:
             return []
         case {"role": _}:
             return None
+        case {"object": "response", "status": "queued" | "in_progress" | "cancelled" as status}:
+            raise ValueError(f"the response is not finished: its status is `{status}`")
         case {"object": "response", "output": []}:
             return [{"role": "assistant", "content": ""}]
         case {"output": [{"type": _}, *_] as items} if "type" not in item:

@@ -43,6 +43,9 @@ def stream_items(item: Any) -> list[Any] | None:
             return [_chunk({})]
         case {"contentBlockStop": {}} | {"messageStop": {}} | {"metadata": {"usage": _}}:
             return [] if len(item) == 1 else None
+        # Those of the Vercel AI SDK, Cohere and Pydantic AI must not pass for data.
+        case {"type": "text-delta" | "content-delta"} | {"event_kind": "part_start" | "part_delta"}:
+            raise ValueError("the events of this stream are not read. Give its whole response")
     return None
 
 

@@ -65,7 +65,8 @@ def unflattened(attributes: Attributes, prefix: str) -> list[Any] | None:
                 if not isinstance(branch.get(step), dict):
                     branch[step] = {}
                 branch = branch[step]
-            branch.setdefault(last, value)
+            if not (last == "arguments" and value in REDACTED):
+                branch.setdefault(last, value)
     listed = _with_lists(tree)
     return listed if isinstance(listed, list) else None
 

@@ -77,16 +77,21 @@ def read_trace(spans: Sequence[Span]) -> Trace:
             offers = (offered_tools(step.span, step) for step in requests)
             trace.tools = list(dict.fromkeys(name for names in offers for name in names)) or None
         _read_conversation(trace, steps, requests)
-    texts = {"input": [trace.input], "output": [trace.output]}
-    for name, held in (texts | {"turns": [turn.content for turn in trace.conversation]}).items():
-        if any(text in REDACTED for text in held if isinstance(text, str)):
-            trace.why_absent.setdefault(name, "Its tracer hid the text of the messages.")
     for name in _FIELDS:
+        if _is_redacted(value := getattr(trace, name)):
+            trace.why_absent.setdefault(name, "Its tracer hid the text.")
         if name in trace.why_absent:
             setattr(trace, name, None)
-        elif getattr(trace, name) is None:
+        elif value is None:
             trace.why_absent[name] = "Its trace does not record it."
     return trace
+
+
+def _is_redacted(value: Any) -> bool:
+    if isinstance(value, list):
+        return any(map(_is_redacted, value))
+    text = value.content if isinstance(value, Turn) else value
+    return isinstance(text, str) and text in REDACTED
 
 
 def _outermost(steps: Sequence[Step], requests: Sequence[Step], end: str) -> Step | None:
