@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
+from dagjudge.analysis.gates import Gates, check_gates, flaw_of, read_marks
 from dagjudge.cli._arguments import share
 from dagjudge.errors import DagjudgeError, suggest
+from dagjudge.model.run import Run
 from dagjudge.model.values import composed
-
-if TYPE_CHECKING:
-    from dagjudge.analysis.gates import Gates
-    from dagjudge.model.run import Run
 
 MinPassRate = Annotated[
     list[str] | None,
@@ -62,9 +60,7 @@ class Marks:
         for name in sorted(self.metrics.difference(known := set(known))):
             raise DagjudgeError(f"There is no metric `{name}` to gate. {suggest(name, known)}")
 
-    def check(self, run: "Run") -> "Gates | None":
-        from dagjudge.analysis.gates import check_gates
-
+    def check(self, run: Run) -> Gates | None:
         if not self.pass_rates and not self.scores:
             return None
         return check_gates(
@@ -73,8 +69,6 @@ class Marks:
 
 
 def _marks(option: str, given: Sequence[str]) -> dict[str, float]:
-    from dagjudge.analysis.gates import read_marks
-
     marks: dict[str, float] = {}
     for entry in given:
         name, _, number = (composed(part.strip()) for part in entry.rpartition("="))
@@ -99,10 +93,8 @@ def check_targets(paths: Iterable[Path], run_file: Path | None) -> None:
             raise DagjudgeError(f"{path} is the run file. Choose another for the report.")
 
 
-def exit_status(run: "Run", gates: "Gates | None" = None) -> int:
+def exit_status(run: Run, gates: Gates | None = None) -> int:
     """The worst thing that happened: an unjudged case may hide a failure, so it comes first."""
-    from dagjudge.analysis.gates import flaw_of
-
     if flaw_of(run):
         return 2 if run.summary.unreadable else 3
     if run.summary.is_unscored:

@@ -2,9 +2,11 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from dagjudge.analysis.agreement import agree
 from dagjudge.cli import _reporting as reporting
 from dagjudge.cli._flags import Given, with_flags
 from dagjudge.render.console import showing_warnings
+from dagjudge.render.findings import findings_data, show_findings, show_json
 
 
 @with_flags("mapping", "encoding")
@@ -38,9 +40,6 @@ def command(
     format: Annotated[Literal["table", "json"], Option(help="What to print.")] = "table",
 ) -> None:
     """Measure how well a run agrees with labels, and correct its pass rate."""
-    from dagjudge.analysis.agreement import agree
-    from dagjudge.render.findings import findings_data, show_findings, show_json
-
     with showing_warnings():
         findings = agree(
             run,

@@ -3,7 +3,10 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
+from dagjudge.analysis.calibration import calibrate
+from dagjudge.analysis.findings import Scalar
 from dagjudge.cli import _reporting as reporting
+from dagjudge.render.findings import findings_data, show_findings, show_json
 
 
 def command(
@@ -32,10 +35,6 @@ def command(
     format: Annotated[Literal["table", "json"], Option(help="What to print.")] = "table",
 ) -> None:
     """Find the confidence from which a node's answers can be trusted. Status 1 if there is none."""
-    from dagjudge.analysis.calibration import calibrate
-    from dagjudge.analysis.findings import Scalar
-    from dagjudge.render.findings import findings_data, show_findings, show_json
-
     findings = calibrate(
         run,
         label,

@@ -3,9 +3,15 @@ from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
+from dagjudge.analysis.comparison import Comparison, compare
+from dagjudge.analysis.sources import run_files
+from dagjudge.analysis.variants import Grid, compare_variants
 from dagjudge.cli import _reporting as reporting
 from dagjudge.errors import DagjudgeError
 from dagjudge.render.console import note, say
+from dagjudge.render.findings import show_findings, show_json
+from dagjudge.render.markdown import changes_markdown
+from dagjudge.render.report import check_target, write_report
 
 
 def command(
@@ -36,13 +42,6 @@ def command(
     Exit status: 0 no significant regression; 1 a significant regression from OLD to NEW; 2 bad
     input or usage; 3 one could be hidden by errors, a stop, or cases and metrics that a run lacks.
     """
-    from dagjudge.analysis.comparison import Comparison, compare
-    from dagjudge.analysis.sources import run_files
-    from dagjudge.analysis.variants import Grid, compare_variants
-    from dagjudge.render.findings import show_findings, show_json
-    from dagjudge.render.markdown import changes_markdown
-    from dagjudge.render.report import check_target, write_report
-
     if positive is not None and labels is None:
         raise DagjudgeError("`--positive` goes with `--labels`.")
     for path in outputs or ():

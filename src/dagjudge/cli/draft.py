@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
@@ -11,11 +11,12 @@ from dagjudge.cli._flags import CHOOSING_JUDGE, READING, Given, with_flags
 from dagjudge.engine.outline import outline
 from dagjudge.errors import DagjudgeError
 from dagjudge.files import write_bytes
+from dagjudge.judges.batching import AwaitingReplies
+from dagjudge.judges.protocol import JudgeError
 from dagjudge.model.values import counted
 from dagjudge.render.console import note, say, show_error, showing_warnings, warn
-
-if TYPE_CHECKING:
-    from dagjudge.tools.drafting import Draft
+from dagjudge.render.diagram import Diagram
+from dagjudge.tools.drafting import Draft, NoDraft, draft
 
 
 @with_flags(*CHOOSING_JUDGE, "batch_dir", "max_cost", *READING)
@@ -34,10 +35,6 @@ def command(
     Exit status: 0 the draft was written; 1 it was written, and problems remain; 2 bad input or
     usage; 3 the judge failed or wrote nothing that compiles, or replies are awaited.
     """
-    from dagjudge.judges.batching import AwaitingReplies
-    from dagjudge.judges.protocol import JudgeError
-    from dagjudge.tools.drafting import NoDraft, draft
-
     if out.suffix.lower() != ".dag":
         raise DagjudgeError(f"{out} should end in .dag.")
     shared.keep_existing(out, overwrite)
@@ -73,7 +70,7 @@ def _show_round(number: int, problems: Sequence[str]) -> None:
     note(f"Round {number}: {counted(len(problems), 'problem')}.")
 
 
-def _show(drafted: "Draft", out: Path) -> None:
+def _show(drafted: Draft, out: Path) -> None:
     for sentence, why in drafted.not_covered:
         say(f"Not covered: {sentence}\n  Why: {why}")
     for problem in drafted.problems:
@@ -84,8 +81,6 @@ def _show(drafted: "Draft", out: Path) -> None:
 
 
 def _draw(out: Path) -> None:
-    from dagjudge.render.diagram import Diagram
-
     metrics, folder = own_rules(load(out)), out.with_name(f"{out.stem}-diagrams")
     for name, metric in metrics.items():
         Diagram(outline(metric.definition)).write(folder / f"{name}.svg")

@@ -13,6 +13,7 @@ from dagjudge.engine.outline import outline
 from dagjudge.errors import DagjudgeError, listed
 from dagjudge.model.values import composed, counted
 from dagjudge.render.console import note, warn
+from dagjudge.render.diagram import Diagram
 
 if TYPE_CHECKING:
     from dagjudge.model.run import Run
@@ -47,7 +48,6 @@ def command(
 
     Of several metrics, each gets a file of its own: FILE-METRIC.svg.
     """
-    from dagjudge.render.diagram import Diagram
     from dagjudge.running.store.run_file import load_run
 
     if case is not None and run is None:
@@ -77,7 +77,6 @@ def _of_run(
     rules: Rules, wanted: list[str], run: Run, case_id: str | None, expand: bool
 ) -> dict[str, Diagram]:
     """The run's own graphs, since its counts are true of no others."""
-    from dagjudge.render.diagram import Diagram
     from dagjudge.running.store.digests import digest_of
 
     names = _result_names(rules, wanted, run)

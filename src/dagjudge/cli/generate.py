@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
@@ -14,14 +14,16 @@ from dagjudge.cli._flags import CHOOSING_JUDGE, Given, with_flags
 from dagjudge.engine.graph import BoundMetric
 from dagjudge.errors import DagjudgeError, listed
 from dagjudge.files import read_text, write_bytes
+from dagjudge.judges.protocol import JudgeError
 from dagjudge.model.values import counted
 from dagjudge.render.console import note, say, show_error, warn
 from dagjudge.running.options import ScorerOptions
 from dagjudge.running.scoring import Scoring
-
-if TYPE_CHECKING:
-    from dagjudge.tools.generation.scenarios import Scenarios
-    from dagjudge.tools.generation.writing import Generated
+from dagjudge.running.store.records import line_of
+from dagjudge.running.store.run_file import load_run
+from dagjudge.tools.generation.questions import Questions, read_passages
+from dagjudge.tools.generation.scenarios import Scenarios, aims_of
+from dagjudge.tools.generation.writing import Generated
 
 
 @with_flags(*CHOOSING_JUDGE, "max_requests", "max_cost")
@@ -48,9 +50,6 @@ def command(
 
     Exit status: 0 all were written; 1 fewer were written; 2 bad input or usage; 3 none was.
     """
-    from dagjudge.judges.protocol import JudgeError
-    from dagjudge.tools.generation.questions import Questions, read_passages
-
     if (rules is None) == (documents is None):
         raise DagjudgeError("Give either RULES, for scenarios, or `--documents`, for questions.")
     if documents and (metrics or context or from_run):
@@ -91,10 +90,7 @@ def _scenarios(
     count: int,
     context: Path | None,
     from_run: Path | None,
-) -> "Scenarios":
-    from dagjudge.running.store.run_file import load_run
-    from dagjudge.tools.generation.scenarios import Scenarios, aims_of
-
+) -> Scenarios:
     if not aims_of(metrics):
         raise DagjudgeError("No metric here can fail. Choose one with `-m`.")
     if not (aims := aims_of(metrics, load_run(from_run) if from_run else None)):
@@ -106,9 +102,7 @@ def _scenarios(
     return job
 
 
-def _save(made: "Generated", out: Path) -> None:
-    from dagjudge.running.store.records import line_of
-
+def _save(made: Generated, out: Path) -> None:
     for cause, count in made.dropped.most_common():
         say(f"Dropped {count:,}: {cause}")
     if not made.rows:

@@ -1,15 +1,16 @@
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from dagjudge.analysis.timeline import Point, history
 from dagjudge.cli import _reporting as reporting
 from dagjudge.cli._arguments import pairs
 from dagjudge.render.console import note, say
-
-if TYPE_CHECKING:
-    from dagjudge.analysis.timeline import Point
+from dagjudge.render.findings import show_findings, show_json
+from dagjudge.render.markdown import changes_markdown
+from dagjudge.render.report import check_target, write_report
 
 _NEWEST = 30
 
@@ -36,11 +37,6 @@ def command(
     ] = "table",
 ) -> None:
     """Show each metric over time, with where its rule changed and where a regression began."""
-    from dagjudge.analysis.timeline import history
-    from dagjudge.render.findings import show_findings, show_json
-    from dagjudge.render.markdown import changes_markdown
-    from dagjudge.render.report import check_target, write_report
-
     if out:
         check_target(out, is_run=False)
     wanted = pairs("--tag", tags, "KEY=VALUE", "branch=main")

@@ -1,20 +1,27 @@
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Exit, Option
 
+from dagjudge.analysis.breakdown import Breakdown
+from dagjudge.analysis.classification import confusion_matrix
+from dagjudge.analysis.evaluators import BUILT_IN, evaluate_with, usual_findings
+from dagjudge.analysis.fields import LabelColumn, choose_metric, require_path
+from dagjudge.analysis.findings import Finding, Message
+from dagjudge.analysis.label_matching import LabelSet
+from dagjudge.analysis.totals import overview, slices
 from dagjudge.cli import _reporting as reporting
 from dagjudge.cli._arguments import imported
 from dagjudge.compiler.library import parse_metric_call
 from dagjudge.errors import DagjudgeError, suggest
+from dagjudge.model.run import Run
 from dagjudge.render.console import note
-
-if TYPE_CHECKING:
-    from dagjudge.analysis.fields import LabelColumn
-    from dagjudge.analysis.findings import Finding
-    from dagjudge.model.run import Run
+from dagjudge.render.findings import findings_data, show_findings, show_json
+from dagjudge.render.report import form_of, shows_findings, write_form
+from dagjudge.render.run_table import show_totals
+from dagjudge.running.store.run_file import load_run, open_run
 
 
 def command(
@@ -58,15 +65,6 @@ def command(
 
     Exit status: 0, or with a gate that of `run`.
     """
-    from dagjudge.analysis.breakdown import Breakdown
-    from dagjudge.analysis.evaluators import BUILT_IN, evaluate_with, usual_findings
-    from dagjudge.analysis.fields import choose_metric, require_path
-    from dagjudge.analysis.totals import overview, slices
-    from dagjudge.render.findings import findings_data, show_findings, show_json
-    from dagjudge.render.report import form_of, shows_findings, write_form
-    from dagjudge.render.run_table import show_totals
-    from dagjudge.running.store.run_file import load_run, open_run
-
     marks, files = reporting.Marks(min_pass_rate, min_score, group), outputs or []
     calls = [_evaluator(text) for text in evaluators or ()]
     reporting.check_targets(files, path)
@@ -114,13 +112,9 @@ def command(
 
 
 def _against(
-    run: "Run", labels: Path, metric: str | None, group: str | None
+    run: Run, labels: Path, metric: str | None, group: str | None
 ) -> tuple["LabelColumn", list["Finding"]]:
     """The label of each case, and how the metric does against them."""
-    from dagjudge.analysis.classification import confusion_matrix
-    from dagjudge.analysis.findings import Message
-    from dagjudge.analysis.label_matching import LabelSet
-
     label_set = LabelSet.of(labels)
     matches = label_set.match(run, metric := label_set.choose_metric(run, metric))
     matches.require_some(metric)
@@ -132,8 +126,6 @@ def _against(
 
 
 def _evaluator(text: str) -> tuple[Callable[..., Any], list[Any], dict[str, Any]]:
-    from dagjudge.analysis.evaluators import BUILT_IN
-
     reference, bracket, arguments = text.partition("(")
     try:
         name, places, named = parse_metric_call(reference.rpartition(":")[2] + bracket + arguments)

@@ -6,27 +6,31 @@ import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Exit, Option
 
+from dagjudge.analysis.evaluators import dataset_findings
+from dagjudge.analysis.gates import Gates
+from dagjudge.analysis.totals import tries_findings
 from dagjudge.api.evaluate import prepare, prepare_variants
 from dagjudge.blocking import block
 from dagjudge.cli import _arguments as shared
 from dagjudge.cli import _reporting as reporting
 from dagjudge.cli._flags import Given, with_flags
 from dagjudge.errors import DagjudgeError
+from dagjudge.model.case_result import CaseResult
+from dagjudge.model.run import Run
 from dagjudge.model.values import as_text
+from dagjudge.readers.case import Case
 from dagjudge.render.console import note, show_error, warn
-from dagjudge.render.run_table import SHOWN
+from dagjudge.render.findings import show_findings
+from dagjudge.render.run_table import SHOWN, Shortlist, judge_notes, progress, show_run, show_totals
+from dagjudge.running.evaluation import Evaluation
 from dagjudge.running.options import RunOptions
 from dagjudge.running.simulation import Endings, Simulation
-
-if TYPE_CHECKING:
-    from dagjudge.analysis.gates import Gates
-    from dagjudge.model.case_result import CaseResult
-    from dagjudge.model.run import Run
-    from dagjudge.running.evaluation import Evaluation
+from dagjudge.running.store.records import case_record, line_of
+from dagjudge.running.task import DaemonThreads
 
 _BAD_INPUT, _NOT_JUDGED, _INTERRUPTED = 2, 3, 130
 _WORST_LAST = (0, 1, _NOT_JUDGED, _BAD_INPUT, _INTERRUPTED)
@@ -102,7 +106,7 @@ def _values(text: str) -> list[Any]:
 
 
 def _run(
-    evaluation: "Evaluation", marks: reporting.Marks, reports: list[Path] | None, as_table: bool
+    evaluation: Evaluation, marks: reporting.Marks, reports: list[Path] | None, as_table: bool
 ) -> int:
     """Gives the exit status."""
     run = evaluation.run
@@ -128,14 +132,11 @@ def _run(
     return _INTERRUPTED if is_interrupted else reporting.exit_status(run, gates)
 
 
-def _watch(evaluation: "Evaluation", *, as_table: bool, keep: bool) -> bool:
+def _watch(evaluation: Evaluation, *, as_table: bool, keep: bool) -> bool:
     """Run with progress, and show the outcome. Gives whether Ctrl-C ended it.
 
     Cases stay in memory only with `keep`.
     """
-    from dagjudge.render.run_table import Shortlist, judge_notes, progress, show_run, show_totals
-    from dagjudge.running.store.records import case_record, line_of
-
     for line in judge_notes(evaluation.scoring.judges):
         note(line)
     endings = None
@@ -145,7 +146,7 @@ def _watch(evaluation: "Evaluation", *, as_table: bool, keep: bool) -> bool:
     evaluation.scoring.judges.load()
     shortlist, output, is_interrupted = Shortlist(), sys.stdout.buffer, False
 
-    def deliver(case: "CaseResult") -> None:
+    def deliver(case: CaseResult) -> None:
         if endings:
             endings.add(case.case)
         if keep:
@@ -175,10 +176,8 @@ def _watch(evaluation: "Evaluation", *, as_table: bool, keep: bool) -> bool:
     return is_interrupted
 
 
-async def _interruptible(evaluation: "Evaluation", deliver: "Callable[[CaseResult], None]") -> None:
+async def _interruptible(evaluation: Evaluation, deliver: Callable[[CaseResult], None]) -> None:
     """Run so that one Ctrl-C ends it, even if the application hangs."""
-    from dagjudge.running.task import DaemonThreads
-
     if evaluation.task:
         asyncio.get_running_loop().set_default_executor(DaemonThreads())
     cancel = signal.getsignal(signal.SIGINT)
@@ -204,10 +203,8 @@ async def _interruptible(evaluation: "Evaluation", deliver: "Callable[[CaseResul
         signal.signal(signal.SIGINT, cancel)
 
 
-def _result_names(evaluation: "Evaluation", wanted: set[str]) -> set[str]:
+def _result_names(evaluation: Evaluation, wanted: set[str]) -> set[str]:
     """What the results will be called. Cases are read for their own metrics only if need be."""
-    from dagjudge.readers.case import Case
-
     selection = evaluation.scoring.metrics
     names = set(selection.common)
     for name, rule in evaluation.scoring.metrics.metrics_by_name.items():
@@ -221,13 +218,9 @@ def _result_names(evaluation: "Evaluation", wanted: set[str]) -> set[str]:
 
 
 def _conclude(
-    run: "Run", gates: "Gates | None", reports: list[Path], group: str | None, *, as_table: bool
+    run: Run, gates: Gates | None, reports: list[Path], group: str | None, *, as_table: bool
 ) -> None:
     """Show what the dataset's report evaluators and the gates say, and write the reports."""
-    from dagjudge.analysis.evaluators import dataset_findings
-    from dagjudge.analysis.totals import tries_findings
-    from dagjudge.render.findings import show_findings
-
     tries = tries_findings(run, group) if group or run.repeat > 1 else []
     verdict = [] if gates is None else [gates.table()]
     show_findings([*dataset_findings(run), *tries, *verdict], to_stderr=not as_table)

@@ -1,7 +1,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+from rich.console import Console
 from typer import Exit, Option
 
 from dagjudge.api.rules import module_of, std
@@ -14,10 +15,9 @@ from dagjudge.engine.outline import outline
 from dagjudge.engine.rule_tests import Coverage, RuleTestResult
 from dagjudge.errors import DagjudgeError, listed, suggest
 from dagjudge.model.values import counted
+from dagjudge.readers.rows import given_case
 from dagjudge.render.console import console, text
-
-if TYPE_CHECKING:
-    from rich.console import Console
+from dagjudge.render.diagram import Diagram
 
 
 def command(
@@ -30,8 +30,6 @@ def command(
     ] = None,
 ) -> None:
     """Run the `test` blocks of rule files. No judge is asked, and having no test is a failure."""
-    from dagjudge.readers.rows import given_case
-
     modules, out = list(_modules(names)), console()
     known = {name for module in modules for name in module.metrics}
     if metric and metric not in known:
@@ -67,7 +65,7 @@ def _modules(names: Sequence[str]) -> Iterator[Module]:
 
 
 def _show(
-    out: "Console",
+    out: Console,
     module: Module,
     verdicts: Sequence[RuleTestResult],
     coverages: Sequence[Coverage],
@@ -101,8 +99,6 @@ def _show(
 
 
 def _draw(coverages: Sequence[Coverage], path: Path) -> None:
-    from dagjudge.render.diagram import Diagram
-
     if len(coverages) != 1:
         raise DagjudgeError("`--draw` shows one metric. Choose it with `-m METRIC`.")
     Diagram(outline(coverages[0].definition), coverages[0].results).write(path)

@@ -7,7 +7,11 @@ from typer import Argument, Exit, Option
 from dagjudge.cli import _arguments as shared
 from dagjudge.cli import _reporting as reporting
 from dagjudge.cli._flags import CHOOSING_JUDGE, READING, Given, with_flags
+from dagjudge.judges.protocol import JudgeUnavailable
+from dagjudge.model.values import counted
 from dagjudge.render.console import console, note, say, show_error, text
+from dagjudge.render.findings import show_findings, show_json
+from dagjudge.tools.tuning import tune
 
 
 @with_flags(*CHOOSING_JUDGE, "offline", "max_requests", "max_cost", *READING)
@@ -37,11 +41,6 @@ def command(
     Exit status: 0 a better rule was found; 1 none was; 2 bad rules, input or usage; 3 the labelled
     cases could not be judged.
     """
-    from dagjudge.judges.protocol import JudgeUnavailable
-    from dagjudge.model.values import counted
-    from dagjudge.render.findings import show_findings, show_json
-    from dagjudge.tools.tuning import tune
-
     try:
         proposal = tune(
             shared.read_rules(rules),
