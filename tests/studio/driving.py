@@ -57,7 +57,7 @@ def tab(page, key):
 
 def saved(page, path):
     press(page, "Save")
-    expect(page.locator("#saved")).to_have_text("Saved")
+    expect(page.locator("#saved")).to_contain_text("Saved")
     return path.read_text("utf-8")
 
 

@@ -10,6 +10,8 @@ export interface Template {
   about: string;
   head: string;
   settings?: string[];
+  /** The score from which it passes, if that is not 0.5. */
+  mark?: number;
 }
 
 const FAILS = 'verdict 0 "Say here what went wrong."';
@@ -56,6 +58,7 @@ export function templates(field: string): Template[] {
       about: "One question, for every sentence, turn or call.",
       head: '"Is this correct?"',
       settings: [`each ${each}`],
+      mark: 1,
     },
     {
       kind: "similar",
@@ -82,19 +85,26 @@ export function templates(field: string): Template[] {
   ];
 }
 
-export function using(prefix: string, name: string, about = "", needs: string[] = []): Template {
+export function using(
+  prefix: string,
+  name: string,
+  about = "",
+  needs: string[] = [],
+  mark?: number,
+): Template {
   const given = needs.length ? `(${needs.map((parameter) => `${parameter} = ""`).join(", ")})` : "";
   return {
     kind: "use",
     name: name.split(".").at(-1) ?? name,
     title: name,
     about,
+    mark,
     head: prefix + name + given,
   };
 }
 
 /** A node's first branches. The first of them is the way on. */
-export function branchesOf(kind: string): [pattern: string, target: string][] {
+export function branchesOf(kind: string, mark = 0.5): [pattern: string, target: string][] {
   if (["verdict", "task"].includes(kind)) return [];
   if (["check", "binary"].includes(kind))
     return [
@@ -112,7 +122,7 @@ export function branchesOf(kind: string): [pattern: string, target: string][] {
       ["else", "verdict 1"],
     ];
   return [
-    [">= 0.5", "verdict 1"],
+    [`>= ${mark}`, "verdict 1"],
     ["else", FAILS],
   ];
 }
@@ -164,7 +174,7 @@ export function insertion(
   }
   // Where the branch only passed, a node that gives a score needs no branches of its own.
   if (isPlain && !decides(template)) return operation(template.head, []);
-  const branches = branchesOf(template.kind);
+  const branches = branchesOf(template.kind, template.mark);
   const isFailure = old?.inputs.head && Number(textOf(old, "head")) < 0.5;
   return operation(template.head, branches, branches.at(isFailure ? -1 : 0)?.[0]);
 }

@@ -204,10 +204,12 @@ export interface Results {
   routes: Route[];
   layout?: Layout;
   /**
-   * For each requirement, how many calls it stopped, and how many it was tried on.
+   * For each requirement, the number of calls that `held`, were `stopped` or had an `error`.
    */
   stops: {
-    [k: string]: [number, number];
+    [k: string]: {
+      [k: string]: number;
+    };
   };
 }
 export interface Opened {
@@ -219,7 +221,6 @@ export interface Opened {
 export interface Proposal {
   verdict: string;
   diff: string;
-  base: string;
   text: string;
   findings: Finding[];
 }
@@ -244,7 +245,7 @@ export interface Replies {
   complete: [number, Help[]];
   hover: Help | null;
   starters: string[];
-  standard: [string, string, string[]][];
+  standard: [string, string, string[], number][];
   check: Checked;
   start: Start;
   case: Opened;

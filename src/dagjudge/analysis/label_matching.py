@@ -24,6 +24,7 @@ from dagjudge.model.values import as_text, composed, counted
 
 EXAMPLE = "used as an example"
 PICKED = "not drawn at random"
+OTHER_METRIC, REPLACED = "for another metric", "replaced by a later row"
 Truth = bool | str
 _Lets = dict[str, syntax.Expression]
 
@@ -77,7 +78,7 @@ class LabelSet:
     def match(self, run: Run, metric: str, node: str | None = None) -> "Matches":
         """The labels of a metric's result, or with `node` those of that node's answer."""
         rows = [row for row in self.rows if row.node == node]
-        unused = Counter("for another metric" for row in rows if not _is_for(row, metric))
+        unused = Counter(OTHER_METRIC for row in rows if not _is_for(row, metric))
         by_id, numbers = defaultdict(list), _row_numbers(run, rows)
         # The last that fits holds, and one that names the metric comes after those that do not.
         for row in sorted(rows, key=lambda row: row.metric is not None):
@@ -157,7 +158,7 @@ def _why_unused(row: Label, outputs: tuple[str, ...]) -> str:
         return "of another output"
     if not row.digest and len(outputs) > 1:
         return "without the digest that says which try is meant"
-    return "replaced by a later row"
+    return REPLACED
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ function additions(node: Thing): [title: string, branches: string[][]][] {
   const found: [string, string[][]][] = [];
   const lacking = ["yes", "no"].filter((word) => !labels.includes(word));
   if (!own.length && !textOf(node, "options")) {
-    const usual = branchesOf(textOf(node, "each") ? "qag" : node.kind);
+    const usual = textOf(node, "each") ? branchesOf("qag", 1) : branchesOf(node.kind);
     if (usual.length) found.push(["Branch on the answer", usual]);
   } else if (own.some(({ kind }) => kind === "label")) {
     found.push(["Add an option", [[quoted(unused("option", labels)), UNDECIDED]]]);

@@ -145,7 +145,7 @@ function MetricFields({ metric, stops }: { metric: Thing; stops?: Stops }) {
         thing={metric}
         input="threshold"
         label="Pass mark"
-        placeholder="0.5"
+        placeholder="The default"
         hint="A case passes when its score, from 0 to 1, reaches the pass mark."
       />
       <Fold summary="Values and parameters" isWanted={has(metric, "let", "parameter")}>

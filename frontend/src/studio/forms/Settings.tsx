@@ -3,7 +3,6 @@ import { useSession } from "../session";
 import { Add, Field, Item } from "./Field";
 
 const ABOUT: Record<string, [label: string, placeholder?: string]> = {
-  threshold: ["Pass mark", "0.5"],
   start: ["First node", "The one that nothing leads to"],
   report: ["Also report these nodes"],
   language: ["Language of the judge's reasons"],

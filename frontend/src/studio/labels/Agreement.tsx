@@ -89,7 +89,7 @@ function FindingView({ finding: { title, note, table } }: { finding: Finding }) 
 
 function Tuning({ chosen, version }: Runnable) {
   const [most, setMost] = useState(200);
-  const job = useJob("tune", () => ({ chosen, max_requests: most }), version, null);
+  const job = useJob("tune", () => ({ chosen, max_requests: most }), version + chosen.text, null);
   return (
     <>
       <h3>Learn from the labels</h3>
@@ -123,15 +123,17 @@ function Tuning({ chosen, version }: Runnable) {
           <Prose text={job.error} />
         </p>
       )}
-      {job.proposal && <ProposalView proposal={job.proposal} />}
+      {job.proposal && <ProposalView proposal={job.proposal} base={chosen.text} />}
     </>
   );
 }
 
 function ProposalView({
-  proposal: { verdict, diff, base, text, findings },
+  proposal: { verdict, diff, text, findings },
+  base,
 }: {
   proposal: Proposal;
+  base: string;
 }) {
   const session = useSession();
   const tones: Record<string, string> = { "+": "passed", "-": "failed" };

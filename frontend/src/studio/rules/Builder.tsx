@@ -33,6 +33,7 @@ interface Props {
   onClose: (isDone: boolean) => void;
 }
 
+const LONGEST_NAME = 30;
 const AFTER_TYPING = 250;
 
 /** Builds a requirement from the tools and values of the loaded cases. */
@@ -61,7 +62,8 @@ export function Builder({ metric, node, onClose }: Props) {
     problem = messageOf(error);
   }
   const subject = operands.find(({ code }) => code === plan.subject);
-  const name = metric?.name ?? unused(asName(`${tool} ${subject?.word ?? "rule"}`), reserved);
+  const long = asName(`${tool} ${subject?.word ?? "rule"}`);
+  const name = metric?.name ?? unused(long.length > LONGEST_NAME ? asName(tool) : long, reserved);
   const operations = !spelt
     ? undefined
     : metric && node
@@ -180,7 +182,7 @@ export function Builder({ metric, node, onClose }: Props) {
             </datalist>
           </>
         )}
-        {spelt?.lookups.map(({ tool: earlier, isWritten }) => {
+        {spelt?.lookups.map(({ name: lookup, tool: earlier, isWritten }) => {
           const ties = tiesOf(operands, earlier);
           const choose = (tie: string) =>
             keep({ ...kept, same: { ...plan.same, [earlier.name]: tie } });
@@ -197,7 +199,10 @@ export function Builder({ metric, node, onClose }: Props) {
                   ))}
                   <option value="">whatever it was about</option>
                 </select>
-                <small>If there is no such call, the rule fails too.</small>
+                <small>
+                  If there is no such call, the rule fails too.{" "}
+                  {preview.stops && stopped(preview.stops[`${lookup}_looked_up`])}
+                </small>
               </label>
             )
           );

@@ -11,10 +11,12 @@ import { matching, operandsOf, OPERATORS, planOf, toolsOf } from "./requirement"
 
 export type Stops = Results["stops"];
 
-export const stopped = (counts: Stops[string] | undefined, noun = "call"): string =>
-  counts
-    ? `It stops ${counts[0].toLocaleString("en")} of ${counted(counts[1], noun)}.`
-    : `No ${noun} in the cases reaches it.`;
+export function stopped(counts: Stops[string] | undefined, noun = "call"): string {
+  if (!counts) return `No ${noun} in the cases has reached it.`;
+  const { held = 0, stopped: count = 0, error = 0 } = counts;
+  const errors = error ? ` It cannot be decided for ${error.toLocaleString("en")}.` : "";
+  return `It stops ${count.toLocaleString("en")} of ${counted(held + count + error, noun)}.${errors}`;
+}
 
 /** A requirement in the builder's words, if the builder could have written it. */
 function useSentence(metric: Thing): (node: Thing) => string | undefined {

@@ -192,9 +192,10 @@ export function spell(plan: Plan, operands: Operand[], taken: string[]): Spelt |
     right?.code ??
     (plan.operator.endsWith("in") ? `[${items().join(", ")}]` : literal(plan.value, left.examples));
   const words = OPERATORS[plan.operator] ?? "";
-  const shown = ({ code }: Operand) => (code.includes('"') ? "" : ` (\${${code}})`);
-  const limit = right ? right.title + shown(right) : plan.value.trim().replaceAll("${", "\\${");
-  const usual = `T${left.title.slice(1)}${shown(left)} must ${words.replace("is not", "not is").replace(/\bis\b/, "be")} ${limit}.`;
+  // A placeholder cannot hold quotes.
+  const other = right && (right.code.includes('"') ? right.title : `\${${right.code}}`);
+  const verb = words.replace("is not", "not is").replace(/\bis\b/, "be");
+  const usual = `T${left.title.slice(1)} must ${verb} ${other ?? plan.value.trim().replaceAll("${", "\\${")}.`;
   const lookups = [...new Set([left.lookup, right?.lookup])].filter((each) => each !== undefined);
   const needs = lookups.flatMap(({ name, tool, isWritten }) => {
     const tie = plan.same[tool.name] ?? tiesOf(operands, tool)[0];
@@ -204,7 +205,7 @@ export function spell(plan: Plan, operands: Operand[], taken: string[]): Spelt |
     return isWritten ? [] : [`let ${name} = last([${value}])`, found];
   });
   const name = named(
-    right
+    right && right.word !== left.word
       ? asName(`${left.word} ${words.replace(/^is /, "")} ${right.word}`)
       : `${left.word}_allowed`,
   );

@@ -49,8 +49,8 @@ def nodes_of(metric: syntax.Metric) -> dict[str, syntax.Node]:
     return {n.name.text: n for n in reversed(metric.body) if isinstance(n, syntax.Node) and n.name}
 
 
-def branches_of(node: syntax.Node) -> list[syntax.Branch]:
-    return [line for line in node.body if isinstance(line, syntax.Branch)]
+def branches_of(owner: Owner) -> list[syntax.Branch]:
+    return [line for line in owner.body if isinstance(line, syntax.Branch)]
 
 
 def settings_of(owner: Owner | syntax.Test, name: str | None = None) -> list[syntax.Setting]:
@@ -130,7 +130,7 @@ def add_statement(source: Source, owner: Owner, text: str) -> Source:
         case syntax.Setting(name=name):
             before = [*settings_of(owner, name.text)] or before
         case syntax.Branch():
-            ends = [b for b in body if isinstance(b, syntax.Branch) and _is_else(b, source)]
+            ends = [b for b in branches_of(owner) if branch_label(b, source) == "else"]
             before = list(takewhile(lambda line: line not in ends, body))
         case syntax.Let():
             before = list(takewhile(lambda line: not isinstance(line, syntax.Node), body))
@@ -145,10 +145,6 @@ def add_statement(source: Source, owner: Owner, text: str) -> Source:
 def is_decision(line: syntax.Syntax) -> bool:
     """Whether it is a node of the graph itself, and not a requirement that comes before it."""
     return isinstance(line, syntax.Node) and line.kind.text != "require"
-
-
-def _is_else(branch: syntax.Branch, source: Source) -> bool:
-    return branch_label(branch, source) == "else"
 
 
 def add_item(source: Source, text: str) -> Source:
@@ -213,9 +209,8 @@ def insert_node(source: Source, at: At, branch: str | None, text: str, onward: s
         if new.kind.text == "verdict" and old.startswith("verdict "):
             text = f"verdict {name}:{old.removeprefix('verdict')}"
         source = splicing.spliced(source, *span, name)
-        source = splicing.add(
-            source, find_metric(source, at), text, find_node(source, at), apart=True
-        )
+        metric, node = find_metric(source, at), find_node(source, at)
+        source = splicing.add(source, metric, text, node, apart=True)
     if not onward:
         return source
     return splicing.replace(source, _target(source, At(at.metric, name), onward).span, old)

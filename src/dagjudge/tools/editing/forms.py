@@ -21,7 +21,7 @@ from dagjudge.language.source import Source, SourceRange
 from dagjudge.nodes import KINDS
 from dagjudge.tools.editing import edits, splicing
 from dagjudge.tools.editing.project import Project
-from dagjudge.tools.editing.rename import places, rename, require_renamable
+from dagjudge.tools.editing.rename import places, rename, renamed, require_renamable
 from dagjudge.tools.editing.symbols import mention_at, mentions, tree_of
 
 Sort = Literal[
@@ -96,14 +96,10 @@ class _Reader:
                 return self.form("import", name.text, line, inputs)
             case syntax.Let(name=name, parameters=parameters, value=value):
                 inputs = self.named(line, name) | {"value": self.value(value)}
-                return self.form(
-                    "let", name.text, line, inputs, map(self.statement, parameters or ())
-                )
+                parts = [self.statement(parameter) for parameter in parameters or ()]
+                return self.form("let", name.text, line, inputs, parts)
             case syntax.Parameter(name=name, default=default):
-                inputs = {
-                    "name": self.name(name),
-                    "default": self.optional(default, name.span, " = "),
-                }
+                inputs = {"name": self.name(name), "default": self.optional(default, name, " = ")}
                 return self.form("parameter", name.text, line, inputs)
             case syntax.Test(title=title):
                 return self.form("test", title.constant or "", line, {})
@@ -111,7 +107,7 @@ class _Reader:
                 inputs = self.named(line, name) | self.settings(line, _METRIC_SETTINGS)
                 for on in edits.settings_of(line, "on")[:1]:
                     tool, conditions = on.clauses[-1].value, on.clauses[-1].conditions
-                    inputs["if"] = self.optional(next(iter(conditions), None), tool.span, " if ")
+                    inputs["if"] = self.optional(next(iter(conditions), None), tool, " if ")
                 parts = [*map(self.statement, parameters), *self.parts(line)]
                 return self.form("metric", name.text, line, inputs, parts)
             case syntax.Node(name=syntax.Name() as name, kind=kind):
@@ -126,9 +122,7 @@ class _Reader:
         is_question = bool(kind and "sees" in kind.settings)
         inputs = {"head": self.value(node.head, is_prose=is_question)}
         if node.reason or node.kind.text in ("verdict", "require"):
-            inputs["reason"] = self.optional(
-                node.reason, splicing.outer(self.source, node.head), " ", is_prose=True
-            )
+            inputs["reason"] = self.optional(node.reason, node.head)
         return inputs | self.settings(node, kind.settings if kind else ())
 
     def branch(self, branch: syntax.Branch) -> Form:
@@ -136,16 +130,14 @@ class _Reader:
         inputs = {"target": self.piece(target.span, syntax.Branch, "else -> {}", keeps=True)}
         if isinstance(pattern, syntax.Label):
             inputs["option"] = self.value(pattern.text, is_prose=True)
-            inputs["meaning"] = self.optional(
-                pattern.description, pattern.text.span, ": ", is_prose=True
-            )
+            inputs["meaning"] = self.optional(pattern.description, pattern.text, ": ")
         else:
             inputs["pattern"] = self.piece(pattern.span, syntax.Branch, "{} -> _")
         if isinstance(target, syntax.Node):
             inputs |= self.node(target)
         elif isinstance(target, syntax.Skip):
-            word = SourceRange(target.span.start, target.span.start + len("skip"))
-            inputs["reason"] = self.optional(target.reason, word, " ", is_prose=True)
+            word = syntax.Syntax(SourceRange(target.span.start, target.span.start + len("skip")))
+            inputs["reason"] = self.optional(target.reason, word)
         label = edits.branch_label(branch, self.source)
         return self.form("branch", label, branch, inputs, kind=type(pattern).__name__.lower())
 
@@ -163,10 +155,8 @@ class _Reader:
                 yield from map(self.evidence, line.clauses)
             elif word in _REPEATED or line is not edits.settings_of(owner, word)[0]:
                 name = blake2b(ascii(line).encode(), digest_size=4).hexdigest()
-                is_example = word == "example" and line.clauses
-                inputs = (
-                    self.example(line) if is_example else {word: self.setting(owner, word, line)}
-                )
+                inputs = {word: self.setting(owner, word, line)}
+                inputs |= self.example(line) if word == "example" and line.clauses else {}
                 yield self.form("setting", name, line, inputs, kind=word)
 
     def evidence(self, clause: syntax.Clause) -> Form:
@@ -183,9 +173,7 @@ class _Reader:
         """The inputs for its values are named `NAME =`."""
         first, *others = line.clauses
         inputs = {f"{c.name.text} =": self.value(c.value, is_prose=True) for c in others if c.name}
-        why = self.optional(
-            first.note, splicing.outer(self.source, first.value), " ", is_prose=True
-        )
+        why = self.optional(first.note, first.value)
         return inputs | {"answer": self.value(first.value), "why": why}
 
     def setting(self, owner: edits.Owner, name: str, line: syntax.Setting | None) -> Input:
@@ -228,29 +216,24 @@ class _Reader:
         code = splicing.written(source, span)
         if not (is_prose and isinstance(written, syntax.Text) and code.startswith('"')):
             return Input(
-                code, False, lambda text: _overwrite(source, span, splicing.expression(text))
+                code, False, lambda new: _overwrite(source, span, splicing.expression(new))
             )
         prose = "".join(
-            part.replace("${", "\\${")
-            if isinstance(part, str)
-            else f"${{{source.excerpt(part.span)}}}"
-            for part in written.parts
+            p.replace("${", "\\${") if isinstance(p, str) else f"${{{source.excerpt(p.span)}}}"
+            for p in written.parts
         )
         old = source.text[slice(*span)]
         return Input(prose, True, lambda text: splicing.spliced(source, *span, _spelt(text, old)))
 
     def optional(
-        self,
-        written: syntax.Expression | None,
-        after: SourceRange,
-        gap: str,
-        is_prose: bool = False,
+        self, old: syntax.Expression | None, after: syntax.Syntax, gap: str = " "
     ) -> Input:
-        """A value that comes after a span and a `gap`, and that an empty text removes."""
-        shown = written and self.value(written, is_prose)
-        span = SourceRange(
-            after.end, splicing.outer(self.source, written).end if written else after.end
-        )
+        """A value that an empty text removes. It is prose, unless it follows `=` or `if`."""
+        is_prose = gap in (" ", ": ")
+        # A head may be in brackets, but those around a parameter are its list's.
+        start = (splicing.outer(self.source, after) if is_prose else after.span).end
+        span = SourceRange(start, splicing.outer(self.source, old).end if old else start)
+        shown = old and self.value(old, is_prose)
 
         def write(text: str) -> Source:
             if shown and text.strip():
@@ -282,12 +265,9 @@ class _Reader:
             return [f"{margin}# {part}".rstrip() for part in parts or [""]]
 
         def write(text: str) -> Source:
-            new = "".join(
-                f"{part}\n" for line in text.rstrip().splitlines() for part in spelt(line)
-            )
-            return splicing.spliced(
-                source, *span, new if is_alone or not new else f"\n{new}{margin}"
-            )
+            new = "".join(f"{part}\n" for own in text.rstrip().splitlines() for part in spelt(own))
+            new = new if is_alone or not new else f"\n{new}{margin}"
+            return splicing.spliced(source, *span, new)
 
         return Input("\n".join(shown), True, write)
 
@@ -318,13 +298,9 @@ def _as_name(words: str) -> str:
 
 def _rename(source: Source, old: syntax.Name, project: Project, words: str) -> Source:
     symbol = require_renamable(source, mention_at(source, old.span.start, project)).symbol
-    name, text = _as_name(words), source.text
+    name = _as_name(words)
     roles = {found.symbol.role for found in mentions(source, project) if found.symbol.name == name}
     # A name that is read but not yet defined is free: defining it is how a node is joined up.
-    is_free = roles == {"unknown"}
-    spans = (
-        places(symbol, [source], project) if is_free else rename(symbol, name, [source], project)
-    )
-    for start, end in reversed(spans[source]):
-        text = text[:start] + name + text[end:]
-    return Source(source.name, text)
+    if roles != {"unknown"}:
+        rename(symbol, name, [source], project)  # It refuses a name that would change a meaning.
+    return renamed(source, places(symbol, [source], project)[source], name)

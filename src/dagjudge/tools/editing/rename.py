@@ -57,7 +57,7 @@ def rename(
         _require_whole(source)
         _require_resolved(symbol.name, source, project)
     edits = places(symbol, sources, project)
-    changed = {source.name: _edited(source, spans, name) for source, spans in edits.items()}
+    changed = {source.name: renamed(source, spans, name) for source, spans in edits.items()}
     if any(tree_of(source).gaps for source in changed.values()):
         raise DagjudgeError(f"`{name}` would be read as a keyword here.")
     after = replace(project, buffers=project.buffers | changed)
@@ -88,7 +88,7 @@ def _clashes(sources: Iterable[Source], project: Project) -> int:
     return sum(d.code == "duplicate" for source in sources for d in project.compile(source)[1])
 
 
-def _edited(source: Source, spans: list[SourceRange], name: str) -> Source:
+def renamed(source: Source, spans: list[SourceRange], name: str) -> Source:
     text = source.text
     for start, end in reversed(spans):
         text = text[:start] + name + text[end:]

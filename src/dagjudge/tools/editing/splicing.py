@@ -115,10 +115,8 @@ def remove(source: Source, span: SourceRange) -> Source:
     start, end = _line_start(source, span.start), _line_end(source, span.end)
     before, after = text[start : span.start], text[span.end : end]
     if before.strip() or after.strip()[:1] not in ("", "#"):
-        separator = re.match(r"[ \t]*;?[ \t]*", after)
-        return replace(
-            source, SourceRange(span.start, span.end + len(separator[0] if separator else "")), ""
-        )
+        separator = len(after) - len(after.lstrip(" \t;"))
+        return replace(source, SourceRange(span.start, span.end + separator), "")
     kept = "".join(f"{margin}{found}\n" for found in _comments(source, SourceRange(start, end)))
     end = min(end + 1, len(text))
     has_comment = kept or comment_span(source, span.start).start < start
@@ -145,21 +143,14 @@ def add(
     braces = _braces(source, owner)
     if braces is None:
         is_leaf = isinstance(owner, syntax.Node) and not owner.name and "\n" not in text
-        block = (
-            f" {{ {text} }}"
-            if is_leaf
-            else f" {{{indented(chr(10) + text, margin + _STEP)}\n{margin}}}"
-        )
-        return spliced(source, owner.span.end, owner.span.end, block)
+        inside = f" {text} " if is_leaf else indented(f"\n{text}", margin + _STEP) + f"\n{margin}"
+        return spliced(source, owner.span.end, owner.span.end, f" {{{inside}}}")
     position = after.span.end if after else braces.start + 1
     end = _line_end(source, position)
     if end < braces.end and source.text[position:end].strip()[:1] in ("", "#"):
         first = owner.body[0].span.start if owner.body else braces.start
-        inner = (
-            margin_at(source, first)
-            if "\n" in source.text[braces.start : first]
-            else margin + _STEP
-        )
+        is_below = "\n" in source.text[braces.start : first]
+        inner = margin_at(source, first) if is_below else margin + _STEP
         gap = "\n" * (apart and after is not None)
         line = indented(f"{gap}\n{text}", inner)
         leads = not after and owner.body and (apart or isinstance(owner.body[0], syntax.Node))
@@ -186,12 +177,10 @@ def outer(source: Source, written: syntax.Syntax) -> SourceRange:
 def comment_span(source: Source, offset: int) -> SourceRange:
     """The whole lines of comment right above the line of this offset."""
     start = end = _line_start(source, offset)
-    while (
-        start and source.text[(above := _line_start(source, start - 1)) : start].strip()[:1] == "#"
-    ):
-        if not _comments(source, SourceRange(above, start)):  # It is inside a long text.
+    while start and _comments(source, above := SourceRange(_line_start(source, start - 1), start)):
+        if not source.text[slice(*above)].lstrip().startswith("#"):  # It follows a statement.
             break
-        start = above
+        start = above.start
     return SourceRange(start, end)
 
 

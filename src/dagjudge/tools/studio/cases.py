@@ -64,13 +64,16 @@ class Cases:
         """None stands for a case with no fields."""
         if index is None:
             return Case()
-        if (case := self.at(index).case) is None:
+        if not isinstance(case := self.at(index).case, Case):
             raise DagjudgeError(self.at(index).problem or "")
         return case
 
+    def readable(self) -> dict[int, Case]:
+        return {row.index: row.case for row in self.rows if isinstance(row.case, Case)}
+
     def paths(self) -> list[str]:
         """What a rule can read of the first cases: their fields, then the keys inside those."""
-        cases = [row.case for row in self.rows[:_SAMPLE] if row.case]
+        cases = islice(self.readable().values(), _SAMPLE)
         fields = [(name, value) for case in cases for name, value in case if name in EDITABLE]
         found = [name for name, value in fields if value is not None]
         found += [path for name, value in fields for path, _ in _inside(name, value)]
@@ -78,7 +81,7 @@ class Cases:
 
     def tools(self) -> list[Tool]:
         tools: dict[str, Tool] = {}
-        for call in (c for row in self.rows if row.case for c in row.case.tools_called or ()):
+        for call in (call for case in self.readable().values() for call in case.tools_called or ()):
             tool = tools.setdefault(call.name, Tool(call.name))
             tool.calls += 1
             if tool.calls <= _SAMPLE:

@@ -3,7 +3,6 @@
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Iterable
-from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -47,9 +46,8 @@ class Progress:
         if call.note and call.input_tokens is None and not call.cached:
             self.retries, self.trouble = self.retries + 1, call.note
 
-    @asynccontextmanager
-    async def during(self, work: Awaitable[Value]) -> AsyncIterator[asyncio.Task[Value]]:
-        """The work as a task whose requests are counted. It is cancelled if left unfinished."""
+    async def follow(self, work: Awaitable[Value]) -> AsyncIterator["Progress | Value"]:
+        """Yields itself while the work goes on, and then its result. Leaving cancels the work."""
 
         async def counting() -> Value:
             asker.set(Asker(on_call=self.on_call))
@@ -57,16 +55,12 @@ class Progress:
 
         task = asyncio.create_task(counting())
         try:
-            yield task
-            task.result()
+            while not (await asyncio.wait([task], timeout=_SECONDS_BETWEEN_NEWS))[0]:
+                yield self
         finally:
             task.cancel()
             await asyncio.wait([task])
-
-
-async def is_busy(task: asyncio.Task[Any]) -> bool:
-    """Waits a moment for the task first."""
-    return not (await asyncio.wait([task], timeout=_SECONDS_BETWEEN_NEWS))[0]
+        yield task.result()
 
 
 @dataclass
@@ -115,7 +109,7 @@ class Judging:
         return Scoring.of(metrics, ScorerOptions.of(self.options | options))
 
     async def score(
-        self, sheet: Sheet, rows: Iterable[CaseResult], progress: Progress, *, asks: bool
+        self, sheet: Sheet, cases: dict[int, Case], progress: Progress, *, asks: bool
     ) -> str | None:
         """Unless it `asks`, it answers from the cache alone. Gives the cause of an early stop.
 
@@ -136,22 +130,18 @@ class Judging:
             sheet.scored[scored.index] = scored.results[name]
             progress.done += 1
 
-        jobs = (
-            partial(judge, r.index, r.case) for r in rows if r.case and not judges.budget.stopped
-        )
+        jobs = (partial(judge, *case) for case in cases.items() if not judges.budget.stopped)
         async with judges:
             stream = jobs if sheet.rule.definition.waits else (finish(job()) for job in jobs)
             await score_stream(stream, keep, 2 * judges.requests_at_once, in_order=False)
         return str(judges.budget.stopped) if judges.budget.stopped else None
 
-    async def cost(self, rule: BoundMetric, rows: Iterable[CaseResult]) -> str:
+    async def cost(self, rule: BoundMetric, cases: Iterable[Case]) -> str:
         """What it would take to judge these cases, as a phrase."""
-        plan, scoring = (
-            Plan(use_cache=True),
-            await asyncio.to_thread(self.scoring, [rule], offline=True),
-        )
+        plan = Plan(use_cache=True)
+        scoring = await asyncio.to_thread(self.scoring, [rule], offline=True)
         async with scoring.judges:
-            for case in filter(None, (row.case for row in rows)):
+            for case in cases:
                 await plan.add(case, scoring)
                 await asyncio.sleep(0)
         least, most = plan.total.least, plan.total.most

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 
 from dagjudge.analysis import agree, findings
 from dagjudge.analysis.label_file import append_label, load_labels, output_digest, rename_labels
-from dagjudge.analysis.label_matching import LabelSet, agrees, truths_of
+from dagjudge.analysis.label_matching import OTHER_METRIC, REPLACED, LabelSet, agrees, truths_of
 from dagjudge.api.rules import Rules
 from dagjudge.engine import types
 from dagjudge.engine.graph import Definition
@@ -22,18 +22,20 @@ from dagjudge.model.result import Step, Unit, own_steps
 from dagjudge.model.run import Run
 from dagjudge.model.summary import Summary
 from dagjudge.model.values import brief
+from dagjudge.nodes import KINDS
 from dagjudge.nodes.geval import GEval
 from dagjudge.running.store.digests import metric_record
 from dagjudge.tools.editing import edits
 from dagjudge.tools.studio.cases import Cases
-from dagjudge.tools.studio.judging import Judging, Progress, Sheet, is_busy
+from dagjudge.tools.studio.judging import Judging, Progress, Sheet
 from dagjudge.tools.studio.workspace import Chosen, Workspace
 from dagjudge.tools.tuning import atune
 
 _SHOWN_FINDINGS = ("Agreement", "Where the disagreements pass", "Labels")
 
 
-class Given(TypedDict):
+@dataclass
+class Given:
     label: str
     note: str
     drawn: str
@@ -60,7 +62,8 @@ class Finding(TypedDict):
     """The first row names the columns."""
 
 
-class Question(TypedDict):
+@dataclass
+class Question:
     node: str
     question: str
     unit: str
@@ -68,10 +71,10 @@ class Question(TypedDict):
     """As an example spells it, so a grade is on the node's own scale."""
 
 
-class Proposal(TypedDict):
+@dataclass
+class Proposal:
     verdict: str
     diff: str
-    base: str
     text: str
     findings: list[Finding]
 
@@ -90,11 +93,9 @@ class LabelRequests:
 
     def label(self, sheet: str, index: int, label: str | None, note: str, drawn: str) -> None:
         """A label of None takes the earlier one back."""
-        metric, digest = self.judging.sheet(sheet).rule.name, output_digest(self.cases.case(index))
-        row = Label(
-            self.cases.at(index).id, label, metric=metric, note=note, drawn=drawn, digest=digest
-        )
-        append_label(self.path, row)
+        id, metric = self.cases.at(index).id, self.judging.sheet(sheet).rule.name
+        row = Label(id, label, metric=metric, note=note, drawn=drawn)
+        append_label(self.path, replace(row, digest=output_digest(self.cases.case(index))))
 
     def rename_labels(self, old: str, new: str) -> None:
         rename_labels(self.path, old, new)
@@ -104,7 +105,8 @@ class LabelRequests:
         own = self.judging.sheet(sheet)
         name, judged, labels = own.rule.name, own.judged(), self._labels(own)
         matches, given = labels.match(self._run(own), name), {}
-        notes = [matches.note(with_aside=False)] * any(map(_is_lost, matches.unused))
+        lost = matches.unused.keys() - {OTHER_METRIC, REPLACED}
+        notes = [matches.note(with_aside=False)] if lost else []
         try:
             truths = truths_of(matches, name, None) if judged else {}
         except DagjudgeError as error:  # The labels stay in reach, so that they can be changed.
@@ -113,10 +115,7 @@ class LabelRequests:
             result, is_same = judged.get(index), None
             if result is not None and result.status == "scored" and index in truths:
                 is_same = agrees(truths[index], result.passed, result.label)
-            label = brief(row.label, 1000).strip('"')
-            given[index] = Given(
-                label=label, note=row.note, drawn=row.drawn, agrees=is_same, aside=aside
-            )
+            given[index] = Given(_spelt(row.label), row.note, row.drawn, is_same, aside)
         ids = Counter((match.label.id, match.digest) for match in matches.by_position.values())
         twins = (id for (id, _), count in ids.items() if count > 1)
         notes += [f"Cases with the id `{id}` and the same output share one label." for id in twins]
@@ -126,7 +125,7 @@ class LabelRequests:
 
     def agreement(self, sheet: str) -> list[Finding]:
         own = self.judging.sheet(sheet)
-        found = agree(self._run(own), labels=self._labels(own), metric=own.rule.name)
+        found = agree(self._run(own), labels=self._labels(own).rows, metric=own.rule.name)
         return [_view(finding) for finding in found if finding.title in _SHOWN_FINDINGS]
 
     def questions(self, sheet: str, index: int) -> list[Question]:
@@ -136,10 +135,8 @@ class LabelRequests:
             answer, kind = (unit or step).answer, own.rule.definition.nodes[step.node].kind
             if isinstance(kind, GEval):
                 answer = kind.grades[round(answer * (len(kind.grades) - 1))]
-            about, answer = brief(unit.unit, 120) if unit else "", brief(answer, 1000).strip('"')
-            found.append(
-                Question(node=step.node, question=step.question or "", unit=about, answer=answer)
-            )
+            about = brief(unit.unit, 120) if unit else ""
+            found.append(Question(step.node, step.question or "", about, _spelt(answer)))
         return found
 
     def add_example(
@@ -156,20 +153,17 @@ class LabelRequests:
     async def tune(self, chosen: Chosen, max_requests: int) -> AsyncIterator[Tuning]:
         """Progress, then the proposal. It may ask the judge, and writes nothing."""
         sheet = Sheet(await asyncio.to_thread(self.workspace.rule, chosen), chosen.former)
-        module, _ = await asyncio.to_thread(
-            self.workspace.compile, self.workspace.source(chosen.text)
-        )
+        source = self.workspace.source(chosen.text)
+        module, _ = await asyncio.to_thread(self.workspace.compile, source)
         rules = Rules({name: own for name, own in module.metrics.items() if own}, module)
-        cases, progress = [row.case for row in self.cases.rows if row.case], Progress()
         options = self.judging.options | {"metric": chosen.metric, "max_requests": max_requests}
-        async with progress.during(atune(rules, cases, self._labels(sheet), **options)) as task:
-            while await is_busy(task):
-                yield {"progress": progress}
-        found = task.result()
-        texts = {"verdict": str(found), "diff": found.diff, "base": found.original.text}
-        yield {
-            "proposal": Proposal(**texts, text=found.text, findings=[*map(_view, found.findings())])
-        }
+        work = atune(rules, [*self.cases.readable().values()], self._labels(sheet).rows, **options)
+        async for news in Progress().follow(work):
+            if isinstance(news, Progress):
+                yield {"progress": news}
+            else:
+                views = [_view(finding) for finding in news.findings()]
+                yield {"proposal": Proposal(str(news), news.diff, news.text, views)}
 
     def _labels(self, sheet: Sheet) -> LabelSet:
         """A new name of the metric reaches the labels file only when the rule file is saved."""
@@ -184,8 +178,8 @@ class LabelRequests:
         return Run(cases=cases, summary=Summary.of(cases), metrics=metrics)
 
 
-def _is_lost(cause: str) -> bool:
-    return cause not in ("for another metric", "replaced by a later row")
+def _spelt(answer: object) -> str:
+    return answer if isinstance(answer, str) else brief(answer)
 
 
 def _classes(metric: Definition, seen: set[str | None]) -> list[str]:
@@ -202,10 +196,12 @@ def _classes(metric: Definition, seen: set[str | None]) -> list[str]:
 
 
 def _asked(sheet: Sheet, index: int) -> Iterator[tuple[Step, Unit | None]]:
-    nodes = sheet.rule.definition.nodes
     for step in own_steps(sheet.scored[index].steps) if index in sheet.scored else ():
-        takes_one = step.node in nodes and "example" in nodes[step.node].kind.settings
-        if takes_one and step.status == "answered":
+        if (
+            step.kind in KINDS
+            and "example" in KINDS[step.kind].settings
+            and step.status == "answered"
+        ):
             units: Sequence[Unit | None] = step.units or [None]
             yield from ((step, unit) for unit in units)
 

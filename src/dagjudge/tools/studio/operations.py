@@ -182,19 +182,13 @@ def _require_unread(form: Form, source: Source, project: Project) -> None:
     """What another part reads must stay: the reader could go on with a field of that name."""
     name, parts = getattr(form.written, "name", None), list(descendants(tree_of(source).items))
     targets = {part.target.span for part in parts if isinstance(part, syntax.Branch)}
-    readers = [
-        p for p in parts if isinstance(p, syntax.Node | syntax.Let) and p is not form.written
-    ]
-    for span, symbol in mentions(source, project) if name and form.sort != "sees" else ():
-        if name and (symbol.source, symbol.span) == (source, name.span) and span not in targets:
-            for reader in readers:
-                if (
-                    reader.name
-                    and reader.span.start < span.start <= reader.span.end != name.span.end
-                ):
-                    raise DagjudgeError(
-                        f"`{reader.name.text}` reads `{name.text}`. Change it first."
-                    )
+    named = (p for p in parts if isinstance(p, syntax.Node | syntax.Let) and p is not form.written)
+    readers = {part.span: part.name.text for part in named if part.name}
+    for span, symbol in mentions(source, project):
+        is_own = name and (symbol.source, symbol.span) == (source, name.span)
+        if is_own and form.sort != "sees" and span not in {*targets, symbol.span}:
+            for reader in (readers[place] for place in readers if place.holds(span.start)):
+                raise DagjudgeError(f"`{reader}` reads `{form.name}`. Change it first.")
 
 
 def new_errors(before: Source, after: Source, project: Project) -> list[Diagnostic]:
@@ -209,7 +203,7 @@ def mended(before: Source, after: Source, project: Project) -> tuple[Source, lis
 
     There are no changes if one of the errors has no mend.
     """
-    changes = []
+    changes: list[str] = []
     for _ in range(_MOST_MENDS):
         if not (errors := new_errors(before, after, project)):
             return after, list(dict.fromkeys(changes))

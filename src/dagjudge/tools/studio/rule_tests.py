@@ -1,12 +1,13 @@
 """The file's tests as the page lists them, and a tried case as a new test."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from typing_extensions import TypedDict
 
 from dagjudge.blocking import block
 from dagjudge.compiler.files import Module
-from dagjudge.engine.graph import BoundMetric, Definition
+from dagjudge.engine.graph import Definition
 from dagjudge.errors import DagjudgeError
 from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Diagnostic
@@ -44,45 +45,36 @@ def run_tests(module: Module, diagnostics: Sequence[Diagnostic]) -> list[Test]:
     return views
 
 
-def with_test(
-    workspace: Workspace,
-    chosen: Chosen,
-    title: str,
-    expected: str,
-    rule: BoundMetric,
-    case: Case,
-    result: Result,
-) -> str:
-    """The text with a test that gives the fields that the metric reads, and assumes its answers."""
-    call = f"{chosen.metric}({chosen.arguments})" if chosen.arguments.strip() else chosen.metric
+@dataclass(frozen=True)
+class NewTest:
+    """A test that gives the fields that the metric reads, and assumes the judge's answers."""
 
-    def written(is_deep: bool, outcome: str) -> Source:
-        # A node that ran for several calls can be given one answer only. It gets its worst.
-        answers = dict(
-            sorted(
-                _assumptions(result.steps, rule.definition, is_deep),
-                key=lambda pair: pair[1],
-                reverse=True,
-            )
-        )
-        lines = [
-            *_givens(rule.definition, case),
-            *(f"assume {n} = {a}" for n, a in answers.items()),
-        ]
-        lines.append(f"expect {_EXPECTATIONS.get(outcome) or f'label == {literal(result.label)}'}")
-        body = "\n".join(lines).replace("\n", "\n  ")
-        return add_item(
-            workspace.source(chosen.text), f"test {literal(title)} for {call} {{\n  {body}\n}}"
-        )
+    workspace: Workspace
+    chosen: Chosen
+    title: str
+    metric: Definition
+    case: Case
+    result: Result
 
-    # A `use` that is assumed as a whole has no reason. If that matters, its nodes are assumed.
-    for is_deep in (False, True):
-        problems = run_tests(*workspace.compile(written(is_deep, outcome_of(result))))[-1][
-            "problems"
-        ]
-        if not problems:
-            return written(is_deep, expected).text
-    raise DagjudgeError(f"A test cannot repeat this result without the judge. {problems[0]}")
+    def added(self, expected: str) -> str:
+        # A `use` that is assumed as a whole has no reason. If that matters, its nodes are assumed.
+        for is_deep in (False, True):
+            source = self._written(is_deep, outcome_of(self.result))
+            if not (problems := run_tests(*self.workspace.compile(source))[-1]["problems"]):
+                return self._written(is_deep, expected).text
+        raise DagjudgeError(f"A test cannot repeat this result without the judge. {problems[0]}")
+
+    def _written(self, is_deep: bool, outcome: str) -> Source:
+        answers: dict[str, str] = {}
+        for node, answer in _assumptions(self.result.steps, self.metric, is_deep):
+            # A node that ran for several calls can be given one answer only, so `no` wins.
+            answers[node] = min(answer, answers.get(node, answer))
+        expectation = _EXPECTATIONS.get(outcome) or f"label == {literal(self.result.label)}"
+        lines = _givens(self.metric, self.case) + [f"assume {n} = {a}" for n, a in answers.items()]
+        body = "\n".join([*lines, f"expect {expectation}"]).replace("\n", "\n  ")
+        call = f"{self.chosen.metric}({self.chosen.arguments.strip()})".removesuffix("()")
+        test = f"test {literal(self.title)} for {call} {{\n  {body}\n}}"
+        return add_item(self.workspace.source(self.chosen.text), test)
 
 
 def _givens(metric: Definition, case: Case) -> list[str]:
@@ -100,10 +92,9 @@ def _assumptions(
     steps: Sequence[Step], metric: Definition, is_deep: bool, outer: str = ""
 ) -> Iterator[tuple[str, str]]:
     for step in own_steps(steps):
-        node, name = metric.nodes.get(step.node), outer + step.node
-        if step.node == metric.per_unit:
-            continue
-        if not node or not node.judged or step.status == "error" or step.branch == "empty":
+        name = outer + step.node
+        node = None if step.node == metric.per_unit else metric.nodes.get(step.node)
+        if not node or not node.judged or step.error or step.branch == "empty":
             continue
         units = [unit for unit in step.units if unit.status == "answered" and step.kind != "arena"]
         if is_deep and step.steps and node.kind.used:

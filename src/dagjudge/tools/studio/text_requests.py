@@ -5,12 +5,12 @@ Offsets count UTF-16 code units, as JavaScript's do.
 
 from bisect import bisect_left
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Annotated, Literal, NotRequired
+from typing import Literal, NotRequired, cast
+from uuid import UUID
 
 import networkx as nx
-from pydantic import Field
 from pygments.token import Name, Punctuation, Text, Whitespace
 from typing_extensions import TypedDict
 
@@ -24,7 +24,6 @@ from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Diagnostic, RuleError
 from dagjudge.language.formatter import format_source
 from dagjudge.language.source import Source
-from dagjudge.language.symbols import Symbol
 from dagjudge.render import views
 from dagjudge.render.diagram import Diagram
 from dagjudge.render.lexer import DagLexer
@@ -32,7 +31,6 @@ from dagjudge.tools.editing import edits
 from dagjudge.tools.editing.completion import complete
 from dagjudge.tools.editing.descriptions import describe
 from dagjudge.tools.editing.forms import Form, form_of
-from dagjudge.tools.editing.project import Functions
 from dagjudge.tools.editing.splicing import without_lines
 from dagjudge.tools.editing.symbols import mention_at, mentions, tree_of
 from dagjudge.tools.studio.operations import Operation, address, apply, around, mended, new_errors
@@ -60,14 +58,16 @@ class Edited(TypedDict):
     mended: str
 
 
-class Help(TypedDict):
+@dataclass
+class Help:
     name: str
     role: str
     code: str
     prose: str
 
 
-class Problem(TypedDict):
+@dataclass
+class Problem:
     span: tuple[int, int]
     line: int
     severity: Literal["error", "warning"]
@@ -109,11 +109,9 @@ class TextRequests:
     def drafts(self) -> dict[str, str]:
         return {id: draft for id, draft in self.workspace.kept().items() if id != "port"}
 
-    def keep_draft(
-        self, id: Annotated[str, Field(pattern=r"^[0-9a-f-]{36}$")], draft: str | None
-    ) -> None:
+    def keep_draft(self, id: UUID, draft: str | None) -> None:
         """Only the page reads a draft. None removes it."""
-        self.workspace.keep(id, draft)
+        self.workspace.keep(str(id), draft)
 
     def format(self, text: str) -> str:
         try:
@@ -135,26 +133,25 @@ class TextRequests:
     def complete(self, text: str, offset: int) -> tuple[int, list[Help]]:
         """Where the word starts, and what it could be."""
         source, units, project = self.workspace.source(text), _units(text), self.workspace.project
+        place = min(bisect_left(units, offset), len(source.text))
         with self.workspace.lock:
-            span, found = complete(
-                source, min(bisect_left(units, offset), len(source.text)), project
-            )
-            functions = project.functions(source)
-        return units[span.start], [_help(symbol, functions) for symbol in found]
+            (span, found), functions = complete(source, place, project), project.functions(source)
+        return units[span.start], [Help(s.name, s.role, *describe(s, functions)) for s in found]
 
     def hover(self, text: str, offset: int) -> Help | None:
         source, units, project = self.workspace.source(text), _units(text), self.workspace.project
         with self.workspace.lock:
             mention = mention_at(source, bisect_left(units, offset), project)
-            return _help(mention.symbol, project.functions(source)) if mention else None
+            symbol, functions = mention and mention.symbol, project.functions(source)
+        return Help(symbol.name, symbol.role, *describe(symbol, functions)) if symbol else None
 
     def starters(self) -> list[str]:
         paths = [_HERE.parents[1] / "starter" / "rules.dag", *sorted(_HERE.glob("starters/*.dag"))]
         return list(map(read_text, paths))
 
-    def standard(self) -> list[tuple[str, str, tuple[str, ...]]]:
-        """Each standard metric's name and description, and the parameters that it must be given."""
-        return [(name, own.description, own.signature.required) for name, own in STANDARD.items()]
+    def standard(self) -> list[tuple[str, str, tuple[str, ...], float]]:
+        """Each standard metric's name, description, required parameters and pass mark."""
+        return [(n, m.description, m.signature.required, m.threshold) for n, m in STANDARD.items()]
 
     def check(self, text: str, metric: str | None) -> Checked:
         """Colours, problems, tests and forms, and the diagram of that metric or of the main one."""
@@ -168,10 +165,8 @@ class TextRequests:
         ]
         if metric and metric.startswith("std.") and metric.removeprefix("std.") in list(STANDARD):
             names.append(metric)
-        metric, file = (
-            metric if metric in names else _main(module),
-            form_of(source, self.workspace.project),
-        )
+        metric = metric if metric in names else _main(module)
+        file = form_of(source, self.workspace.project)
         return Checked(
             colours=[
                 (units[start], units[start + len(value)], " ".join(kind))
@@ -201,7 +196,7 @@ class TextRequests:
         )
         try:
             graph = outline(definition) if definition else self._unchecked_outline(form, home)
-            shown["layout"] = Diagram(graph).layout()
+            shown["layout"] = cast(views.Layout, Diagram(graph).layout())
         except DagjudgeError as error:  # Without Graphviz, the text can still be edited.
             shown["problem"] = str(error)
         return shown
@@ -218,6 +213,8 @@ class TextRequests:
             if target in graph:
                 earlier = graph.get_edge_data(node.name, target, {}).get("branches", ())
                 graph.add_edge(node.name, target, branches=(*earlier, branch.name), reads=False)
+        for first, second in pairwise(node.name for node in nodes if node.kind == "require"):
+            graph.add_edge(first, second, branches=("yes",), reads=False)
         with self.workspace.lock:
             named = [m for m in mentions(source, self.workspace.project) if m.symbol.role == "node"]
         for node in nodes:
@@ -247,11 +244,6 @@ def _vertex(form: Form, kind: str) -> dict[str, object]:
     }
 
 
-def _help(symbol: Symbol, functions: Functions) -> Help:
-    code, prose = describe(symbol, functions)
-    return Help(name=symbol.name, role=symbol.role, code=code, prose=prose)
-
-
 def _rules_of(module: Module) -> list[str]:
     """The file's text, with its comments and without its tests."""
     text, pieces, position = module.source.text, [], 0
@@ -274,10 +266,5 @@ def _units(text: str) -> list[int]:
 
 def _problem(found: Diagnostic, units: list[int], file: Form) -> Problem:
     start, end = (units[min(offset, len(units) - 1)] for offset in found.span)
-    return Problem(
-        span=(start, end),
-        line=found.line,
-        severity=found.severity,
-        message=f"{found.message} {found.hint}".strip(),
-        at=address(around(file, found.span.start)),
-    )
+    message, at = f"{found.message} {found.hint}".strip(), address(around(file, found.span.start))
+    return Problem((start, end), found.line, found.severity, message, at)
