@@ -28,10 +28,11 @@ def test_a_function_is_what_the_compiler_needs(name):
 def test_the_reference_has_every_function_with_its_parameters():
     documented = {
         name: [parameter.split(" = ")[0] for parameter in parameters.split(", ")]
-        for name, parameters in re.findall(r"^\| `(\w+)\((.*?)\)` \|", REFERENCE, re.MULTILINE)
+        for cell in re.findall(r"^\| (`.*?`) \|", REFERENCE, re.MULTILINE)
+        for name, parameters in re.findall(r"`(\w+)\((.*?)\)`", cell)
     }
     real = {name: list(inspect.signature(f).parameters) for name, f in BUILTINS.items()}
-    assert documented == real | {name: [parameter] for name, (parameter, _) in FORMS.items()}
+    assert documented == real | {name: names.split(", ") for name, (names, _) in FORMS.items()}
 
 
 @pytest.mark.parametrize(
