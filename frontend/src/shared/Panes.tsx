@@ -1,5 +1,6 @@
 import { type ComponentChildren, Fragment, type TargetedPointerEvent } from "preact";
 import { useRef, useState } from "preact/hooks";
+import { limitedShare } from "./layout";
 import { Tabs } from "./Tabs";
 import { useSize } from "./useSize";
 import { classes } from "./words";
@@ -21,8 +22,6 @@ interface Props {
   onCurrent: (key: string) => void;
 }
 
-const LEAST = 0.15;
-
 /** Panes side by side, with borders to drag. In a narrow window they become tabs. */
 export function Panes({ panes, narrow, current, onCurrent }: Props) {
   const frame = useRef<HTMLDivElement>(null);
@@ -37,10 +36,7 @@ export function Panes({ panes, narrow, current, onCurrent }: Props) {
   const border = (left: Pane, right: Pane) => {
     const [first, both] = [shareOf(left), shareOf(left) + shareOf(right)];
     const move = (pixels: number) => {
-      const share = Math.min(
-        Math.max(first + (pixels / width) * total, both * LEAST),
-        both * (1 - LEAST),
-      );
+      const share = limitedShare(first + (pixels / width) * total, both);
       setShares({ ...shares, [left.key]: share, [right.key]: both - share });
     };
     return (

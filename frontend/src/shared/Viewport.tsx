@@ -1,5 +1,6 @@
 import type { ComponentChildren, TargetedPointerEvent } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { fittingScale, SCALE, scrolledTo } from "./layout";
 import { drag } from "./Panes";
 import type { Box, Point } from "./types";
 import { useSize } from "./useSize";
@@ -12,21 +13,13 @@ interface Props {
   children: ComponentChildren;
 }
 
-/** Below `legible`, a diagram scrolls rather than shrinks, unless the user zooms out. */
-const SCALE = { least: 0.1, legible: 0.8, natural: 1.1, most: 2.5 };
-const SCROLLBAR = 14;
-
 /** A picture to pan by dragging, and to zoom with the buttons or Ctrl and the wheel. */
 export function Viewport({ size: [width, height], wanted, controls, children }: Props) {
   const pane = useRef<HTMLDivElement>(null);
   const room = useSize(pane);
   const [zoom, setZoom] = useState<number>();
   const centre = useRef<Point | undefined>(undefined);
-  const fitting = Math.min(
-    (room.width - SCROLLBAR) / width,
-    (room.height - SCROLLBAR) / height,
-    SCALE.natural,
-  );
+  const fitting = fittingScale([width, height], room);
   const scale = zoom ?? Math.max(fitting, SCALE.legible);
 
   const zoomTo = (next: number) => {
@@ -49,12 +42,10 @@ export function Viewport({ size: [width, height], wanted, controls, children }: 
     const view = pane.current;
     if (!view) return;
     // Each box is brought into view with the least movement, so the earlier ones stay if they can.
-    const into = (now: number, start: number, length: number, space: number) =>
-      Math.min(start * scale - 24, Math.max(now, (start + length) * scale + 24 - space));
     for (const [x, y, w, h] of wanted) {
       view.scrollTo(
-        into(view.scrollLeft, x, w, view.clientWidth),
-        into(view.scrollTop, y, h, view.clientHeight),
+        scrolledTo(view.scrollLeft, x * scale, w * scale, view.clientWidth),
+        scrolledTo(view.scrollTop, y * scale, h * scale, view.clientHeight),
       );
     }
   }, [wanted.join(), room.width, room.height]);

@@ -81,6 +81,8 @@ class Sheet:
 
 def is_pending(result: Result) -> bool:
     """Whether it needs an answer that the judge has not been asked for."""
+    if not result.error and not result.reported:  # Most results, which should cost little.
+        return False
     erred = (part for part in (result, *result.reported.values()) if part.error)
     steps = (step for part in erred for _, step in named_steps(part.steps))
     return any(step.error and step.error.kind == "not_asked" for step in steps)
