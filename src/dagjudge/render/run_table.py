@@ -169,7 +169,7 @@ def judge_notes(registry: JudgeRegistry) -> Iterable[str]:
     if registry.uses_fallback:
         yield FALLBACK_NOTE
     if any(judge.is_local for judge in registry.judges.values()):
-        yield "The local judge's models are small. Check it on your labels before it gates a run."
+        yield "The local judge is small. Check it against your labels before it gates a run."
 
 
 @contextmanager
