@@ -149,6 +149,11 @@ def test_the_status_of_an_export(server, body, headers, status):
     assert list(reply.json()) == ([] if status == 200 else ["message"])
 
 
+def test_a_body_that_cannot_be_unzipped_ends_its_connection(server):
+    reply = server.post("/v1/score", content=b"{}", headers={"Content-Encoding": "gzip"})
+    assert (reply.status_code, reply.headers["Connection"]) == (400, "close")
+
+
 def test_protobuf_is_answered_in_protobuf(server):
     from google.rpc.status_pb2 import Status
     from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp

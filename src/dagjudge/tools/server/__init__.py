@@ -278,5 +278,9 @@ def _refused(request: web.Request, refusal: Refusal) -> web.Response:
     elif request.path == "/v1/traces" and request.content_type == _PROTOBUF:
         with suppress(ImportError):
             body, encoding = protobuf_status(message), _PROTOBUF
-    headers = _HEADERS.get(status)
-    return web.Response(body=body, status=status, content_type=encoding, headers=headers)
+    reply = web.Response(body=body, status=status, content_type=encoding)
+    reply.headers.update(_HEADERS.get(status, {}))
+    if request.content.exception():  # The connection cannot go on, and the client must know.
+        request.content.feed_eof()
+        reply.force_close()
+    return reply
