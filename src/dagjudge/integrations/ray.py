@@ -22,10 +22,11 @@ from dagjudge.integrations._geval_steps import write_steps
 from dagjudge.judges.base import Judge, JudgeLike
 from dagjudge.judges.cache import Cache
 from dagjudge.judges.limits import Budget, BudgetSpent
-from dagjudge.judges.protocol import Call, JudgeUnavailable, Reply
+from dagjudge.judges.protocol import JudgeUnavailable, Reply
 from dagjudge.model.case import CaseError
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.redaction import redacted
+from dagjudge.model.result import JudgeCall
 from dagjudge.model.values import plain
 from dagjudge.readers.dataset import LOOKAHEAD
 from dagjudge.readers.rows import RowReader
@@ -333,7 +334,7 @@ class _SharedBudget(Budget):
             self.stop(spent)
             raise
 
-    def charge(self, calls: Sequence[Call], *, answered: bool) -> None:
+    def charge(self, calls: Sequence[JudgeCall], *, answered: bool) -> None:
         self._ledger.call("budget.charge", calls, answered=answered)
 
 

@@ -57,7 +57,8 @@ def plain(value: Any, *, strict: bool = False, _above: tuple[int, ...] = ()) -> 
 
 def _legible(value: Any) -> str:
     """An object's own text. A `repr`, as of an HTTP response, is not what the application said."""
-    has_text = type(value).__str__ is not object.__str__ and not isinstance(value, BaseException)
+    kind: Any = type(value)
+    has_text = kind.__str__ is not object.__str__ and not isinstance(value, BaseException)
     if not has_text or _ADDRESS.fullmatch(text := str(value)):
         raise Illegible(describe(value))
     return text

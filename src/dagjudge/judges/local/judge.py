@@ -18,7 +18,6 @@ from dagjudge.judges.local.evidence import prose
 from dagjudge.judges.local.support import Checker, likeliest
 from dagjudge.judges.local.text import is_english
 from dagjudge.judges.protocol import (
-    Call,
     Choice,
     Embedding,
     JudgeError,
@@ -27,6 +26,7 @@ from dagjudge.judges.protocol import (
     Question,
     Request,
 )
+from dagjudge.model.result import JudgeCall
 from dagjudge.model.values import plain
 
 _NOT_READ = ("images", "examples", "asks")
@@ -118,7 +118,7 @@ class LocalJudge(Judge):
         try:
             outcomes = await asyncio.gather(*futures)
         except Exception as error:
-            request.calls.append(Call(judge=self.name, cost=0.0, note=str(error)))
+            request.calls.append(JudgeCall(judge=self.name, cost=0.0, note=str(error)))
             if isinstance(error, JudgeError):
                 raise
             raise JudgeError(f"The local judge's model failed: {error}") from error
@@ -126,7 +126,9 @@ class LocalJudge(Judge):
             for future in futures:  # After a failure or a cancellation, waiting jobs never run.
                 future.cancel()
         tokens = sum(count for _, count in outcomes)
-        request.calls.append(Call(judge=self.name, input_tokens=tokens, output_tokens=0, cost=0.0))
+        request.calls.append(
+            JudgeCall(judge=self.name, input_tokens=tokens, output_tokens=0, cost=0.0)
+        )
         return [answer for answer, _ in outcomes]
 
 

@@ -18,7 +18,7 @@ Waiting = dict[str, ToolCall]
 _SPEAKERS = frozenset({"user", "assistant", "system", "developer"})
 _REQUEST_KEYS = frozenset({"role", "content", "tool_calls"})
 _RESULT_KEYS = frozenset({"role", "content", "tool_call_id", "name"})
-_ALL_FIELDS = {model: set(model.model_fields) for model in (Turn, ToolCall)}
+_ALL_FIELDS: dict[type, set[str]] = {model: set(model.model_fields) for model in (Turn, ToolCall)}
 """Both models are frozen, so their instances can share the set of their given fields."""
 _SLOTS = ("__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__")
 _set_fields, _set_given, _set_extra, _set_private = (vars(BaseModel)[s].__set__ for s in _SLOTS)

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 from dagjudge.engine.graph import BoundMetric
 from dagjudge.engine.stops import finish
 from dagjudge.errors import DagjudgeError
-from dagjudge.judges.protocol import Asker, Call, asker
+from dagjudge.judges.protocol import Asker, asker
 from dagjudge.model.case_result import CaseResult
-from dagjudge.model.result import Result, Step, named_steps
+from dagjudge.model.result import JudgeCall, Result, Step, named_steps
 from dagjudge.model.values import counted
 from dagjudge.readers.case import Case
 from dagjudge.render.figures import number
@@ -41,7 +41,7 @@ class Progress:
     def on_step(self, step: Step) -> None:
         self.nodes[step.node] += 1
 
-    def on_call(self, call: Call) -> None:
+    def on_call(self, call: JudgeCall) -> None:
         self.requests += not call.cached
         if call.note and call.input_tokens is None and not call.cached:
             self.retries, self.trouble = self.retries + 1, call.note
