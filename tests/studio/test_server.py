@@ -115,6 +115,8 @@ def test_a_judge_is_asked_only_on_request_and_only_the_cache_is_written(ask, cho
     assert outcomes(ask("run", chosen=chosen, asks=True)) == ["failed", "passed", None, "failed"]
     looser = chosen | {"text": chosen["text"].replace("<= 4", "<= 2")}
     assert outcomes(ask("run", chosen=looser, asks=False)) == ["failed", "passed", None, "failed"]
+    opened = ask("case", index=3, sheet=ask("run", chosen=looser, asks=False)["sheet"]["key"])
+    assert "The judge says no." in opened["results"][0]["reason"]
     assert len(judge.requests) == 2
     assert sorted(folder.glob("[!.]*")) == files
 

@@ -81,7 +81,7 @@ class Scoring:
         Args:
             spent: How many seconds of the deadline are already used, as by a task.
             proposed: The only calls that a metric's `on` is to judge.
-            explains: Whether the metrics that ask no judge get their reasons.
+            explains: Whether the scored results get their reasons.
         """
         started, timeline = monotonic() - spent, Timeline(case, proposed)
         results: dict[str, Any] = dict(chosen)
@@ -106,10 +106,11 @@ class Scoring:
             token = asker.set(Asker(attempt, self.options.on_call))
             try:
                 judges = await self._merging(waiting, timeline, started)
-                jobs = [
-                    self._measure(self._walk(rule, timeline, judges), rule.threshold, started)
-                    for rule in waiting.values()
-                ]
+                jobs = []
+                for rule in waiting.values():
+                    walk = self._walk(rule, timeline, judges)
+                    walk.explains = explains
+                    jobs.append(self._measure(walk, rule.threshold, started))
                 results.update(zip(waiting, values_of(await settle(jobs)), strict=True))
             finally:
                 asker.reset(token)

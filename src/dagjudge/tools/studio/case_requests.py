@@ -20,7 +20,7 @@ from dagjudge.render.diagram.layout import NoGraphviz
 from dagjudge.render.html.cases import Rows, Values, detail_of
 from dagjudge.tools.drafting import Draft, adraft
 from dagjudge.tools.studio.cases import EDITABLE, Cases, Changes, Tool, Typed
-from dagjudge.tools.studio.judging import Judging, Progress, Sheet, is_pending
+from dagjudge.tools.studio.judging import Judging, Progress, Sheet, erred, is_pending
 from dagjudge.tools.studio.rule_tests import NewTest
 from dagjudge.tools.studio.workspace import Chosen, Workspace, digest
 
@@ -82,8 +82,12 @@ class CaseRequests:
             tools=cases.tools(),
         )
 
-    def case(self, index: int, sheet: str | None) -> Opened:
-        return _opened(self.cases.at(index), self.judging.sheet(sheet) if sheet else None)
+    async def case(self, index: int, sheet: str | None) -> Opened:
+        own = self.judging.sheet(sheet) if sheet else None
+        result = own.scored.get(index) if own else None
+        if own and result is not None and result.status == "scored" and not result.reason:
+            await self.judging.score(own, {index: self.cases.case(index)}, Progress(), asks=False)
+        return _opened(self.cases.at(index), own)
 
     def form(self, index: int | None) -> dict[str, Typed]:
         return self.cases.form(index)
@@ -94,7 +98,7 @@ class CaseRequests:
         key = digest(chosen, await asyncio.to_thread(self.workspace.stamp))
         sheet = self.judging.keep(key, sheet) if keeps else sheet
         # An error stands until the user asks again, since the cache does not hold it.
-        done = {n for n, result in sheet.judged().items() if not (asks and _has_error(result))}
+        done = {n for n, result in sheet.judged().items() if not (asks and erred(result))}
         cases = {n: case for n, case in self.cases.readable().items() if n not in done}
         async for news in self._score(sheet, cases, asks):
             yield news
@@ -149,10 +153,6 @@ class CaseRequests:
         with suppress(NoGraphviz):
             results["layout"] = Diagram(outline(sheet.rule.definition), shown).layout()
         return cast(Results, results)
-
-
-def _has_error(result: Result) -> bool:
-    return any(part.error for part in (result, *result.reported.values()))
 
 
 def _stops(results: dict[int, Result]) -> dict[str, Counter[str]]:

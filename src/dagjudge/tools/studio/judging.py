@@ -79,12 +79,13 @@ class Sheet:
         return row if result is None else replace(row, results={self.rule.name: result})
 
 
+def erred(result: Result) -> list[Result]:
+    return [part for part in (result, *result.reported.values()) if part.error]
+
+
 def is_pending(result: Result) -> bool:
     """Whether it needs an answer that the judge has not been asked for."""
-    if not result.error and not result.reported:  # Most results, which should cost little.
-        return False
-    erred = (part for part in (result, *result.reported.values()) if part.error)
-    steps = (step for part in erred for _, step in named_steps(part.steps))
+    steps = [step for part in erred(result) for _, step in named_steps(part.steps)]
     return any(step.error and step.error.kind == "not_asked" for step in steps)
 
 
@@ -120,10 +121,11 @@ class Judging:
         hooks = {"on_step": progress.on_step, "on_call": progress.on_call} if asks else {}
         scoring = await asyncio.to_thread(self.scoring, [sheet.rule], offline=not asks, **hooks)
         judges, name = scoring.judges, sheet.rule.name
-        judges.budget.gives_up = asks
+        # Reasons are most of the cost of a failure, so they wait until a case is opened.
+        judges.budget.gives_up, explains = asks, asks or len(cases) == 1
 
         async def judge(index: int, case: Case) -> CaseResult:
-            scored = await scoring.score(case, {name: sheet.rule}, index)
+            scored = await scoring.score(case, {name: sheet.rule}, index, explains=explains)
             if judges.budget.stopped and not scored.is_complete:
                 raise Abandon  # The case is not in error. It is still to be judged.
             return scored
