@@ -186,6 +186,31 @@ def test_images_and_mcp_calls_are_kept(deepeval):
         assert [(call.name, call.arguments) for call in case.tools_called] == [("pay", {"n": 1})]
 
 
+def test_a_deepeval_metric_is_shown_the_images_of_a_case(deepeval):
+    from deepeval.test_case import MLLMImage
+
+    from dagjudge.integrations.deepeval import _conversation, _single_turn
+    from dagjudge.judges.chat.judge import filled
+
+    def images(text):
+        parts = MLLMImage.parse_multimodal_string(text)
+        return [part.url or part.mimeType for part in parts if isinstance(part, MLLMImage)]
+
+    def chat(url):
+        content = [
+            {"type": "text", "text": "See"},
+            {"type": "image_url", "image_url": {"url": url}},
+        ]
+        return dagjudge.Case(turns=[{"role": "user", "content": content}])
+
+    red, url = filled((255, 0, 0)), "https://example.com/a.png"
+    single = _single_turn(dagjudge.Case(input=["See", red], output=red.address))
+    assert images(single.input) == images(single.actual_output) == ["image/png"]
+    assert images(_conversation(chat(url)).turns[0].content) == [url]
+    with pytest.raises(dagjudge.DagjudgeError, match="http"):
+        _conversation(chat("notes.png"))
+
+
 def test_a_metric_with_on_judges_each_call(peer):
     rule = compiled('metric m { on "pay"; require small: call.arguments.sum < 9 "Too much." }')
     calls = [

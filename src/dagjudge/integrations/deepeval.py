@@ -1,12 +1,13 @@
 """A metric as a DeepEval metric, and DeepEval's metrics as functions for rules."""
 
 import inspect
+from base64 import b64encode
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 from deepeval.metrics import BaseConversationalMetric, BaseMetric
 from deepeval.metrics.utils import copy_metrics
-from deepeval.test_case import ConversationalTestCase, LLMTestCase, ToolCall, Turn
+from deepeval.test_case import ConversationalTestCase, LLMTestCase, MLLMImage, ToolCall, Turn
 from deepeval.test_case.llm_test_case import _MLLM_IMAGE_REGISTRY
 
 from dagjudge.api.evaluate import scoring_of
@@ -18,6 +19,7 @@ from dagjudge.integrations._peers import OF_A_CONVERSATION, version_of
 from dagjudge.integrations.assertions import account_of, raise_if_error
 from dagjudge.judges.base import Judge
 from dagjudge.model import case as model
+from dagjudge.model.media import Media, media_in
 from dagjudge.model.result import Result, passes
 from dagjudge.model.values import as_text, brief
 from dagjudge.readers.case import Case, make_case
@@ -178,11 +180,11 @@ def _single_turn(case: Case) -> LLMTestCase:
         raise DagjudgeError("The case has no `input`, which DeepEval always needs.")
     return LLMTestCase(
         name=case.id,
-        input=as_text(case.input),
-        actual_output=None if case.output is None else as_text(case.output),
-        expected_output=None if case.expected_output is None else as_text(case.expected_output),
-        context=case.context,
-        retrieval_context=case.retrieval_context,
+        input=_text(case.input),
+        actual_output=_text(case.output),
+        expected_output=_text(case.expected_output),
+        context=_texts(case.context),
+        retrieval_context=_texts(case.retrieval_context),
         tools_called=_tool_calls(case.tools_called),
         expected_tools=_tool_calls(case.expected_tools),
         completion_time=case.duration,
@@ -196,17 +198,38 @@ def _conversation(case: Case) -> ConversationalTestCase:
     turns = [
         Turn(
             role=turn.role,
-            content=turn.content,
-            retrieval_context=turn.retrieval_context,
+            content=_text(turn.content),
+            retrieval_context=_texts(turn.retrieval_context),
             tools_called=_tool_calls(turn.tools_called),
         )
         for turn in case.turns
         if turn.role not in ("system", "developer", "tool")
     ]
     setting = {name: (case.metadata or {}).get(name) for name in OF_A_CONVERSATION}
-    return ConversationalTestCase(
-        name=case.id, turns=turns, context=case.context, metadata=case.metadata, **setting
-    )
+    setting |= {"name": case.id, "context": _texts(case.context), "metadata": case.metadata}
+    return ConversationalTestCase(turns=turns, **setting)
+
+
+def _texts(values: Sequence[str] | None) -> list[str | None] | None:
+    return None if values is None else list(map(_text, values))
+
+
+def _text(value: Any) -> str | None:
+    """DeepEval finds an image by a marker in the text. Without one it would judge unseen."""
+    if not (images := list(media_in(value))):
+        return None if value is None else as_text(value)
+    parts = value if isinstance(value, list) else [value]
+    words = (as_text(part) for part in parts if not Media.recognise(part))
+    return " ".join([*words, *map(_marker, images)])
+
+
+def _marker(image: Media) -> str:
+    if image.kind == "image" and image.data is not None:
+        return str(MLLMImage(b64encode(image.data).decode(), image.media_type))
+    # It would take any other address for a file on this machine, and send that.
+    if image.kind != "image" or not str(image.url).startswith(("http://", "https://")):
+        raise DagjudgeError("DeepEval can be shown only images, as data or by an http(s) address.")
+    return str(MLLMImage(url=image.url))
 
 
 def _tool_calls(calls: Sequence[model.ToolCall] | None) -> list[ToolCall] | None:

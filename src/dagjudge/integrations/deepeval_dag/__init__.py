@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from textwrap import wrap
+from typing import cast
 
 from dagjudge.compiler.library import compile_source
 from dagjudge.errors import DagjudgeError, listed
@@ -45,19 +46,20 @@ class Writer:
         self._is_conversation = _is_conversation(dag)
         self._names = Names()
         self._name = {id: self._names.new(*_title(node)) for id, node in self._asked.items()}
-        self._decisions = {
-            id: [decision for decision in self.chain.decisions if decision.judgement == id]
-            for id in self._asked
-        }
+        self._decisions: dict[str, list[Decision]] = {id: [] for id in self._asked}
+        for decision in self.chain.decisions.values():
+            self._decisions[decision.judgement].append(decision)
         # A judgement that leads on in several ways is asked once, and read by a gate for each.
         self._gates = {
             decision: self._names.new(f"{self._name[id]} gate", "gate")
             for id, decisions in self._decisions.items()
             for decision in (decisions if len(decisions) > 1 else ())
         }
-        self._needed = self._find_needed()
-        self._leaf_names: dict[str, str] = {}
-        self._leaf_nodes: list[str] = []
+        self._needed = {id for id, decisions in self._decisions.items() if decisions}
+        for id in reversed(self._asked):
+            self._needed.update(self._tasks_above(id) if id in self._needed else ())
+        self._leaves: dict[str, tuple[str, str]] = {}
+        """The name and the text of the node for each metric at a leaf."""
 
     def metric(self, title: str) -> str:
         nodes = [text for id, node in self._asked.items() for text in self._nodes(id, node)]
@@ -66,15 +68,9 @@ class Writer:
             head, start = start.removeprefix("verdict "), self._names.new("result", "verdict")
             nodes.append(f"verdict {start}: {head}")
         settings = [f"start {start}"] if self._asked.keys() - self._needed else []
-        body = "\n\n".join([*settings, *nodes, *self._leaf_nodes])
+        body = "\n\n".join([*settings, *nodes, *(text for _, text in self._leaves.values())])
         head = "# Imported from a DeepEval DAG, with its scores divided by 10."
         return f"{head}\nmetric {Names(()).new(title, 'dag')} {{\n{body}\n}}\n"
-
-    def _find_needed(self) -> set[str]:
-        needed = {id for id, decisions in self._decisions.items() if decisions}
-        for id in reversed(self._asked):
-            needed.update(self._tasks_above(id) if id in needed else ())
-        return needed
 
     def _tasks_above(self, id: str) -> dict[str, Task]:
         above = {parent: self.dag.nodes[parent] for parent in self.dag.parents[id]}
@@ -93,9 +89,8 @@ class Writer:
             yield self._note(f"`{name}` is left out: its only verdict is {only}.").rstrip()
             return
         if not self.chain.can_run(id):
-            comment = self._note(
-                f"`{name}` never runs: it waits for verdicts that exclude each other."
-            )
+            why = "it waits for verdicts that exclude each other"
+            comment = self._note(f"`{name}` never runs: {why}.")
         elif id not in self._needed:
             comment = self._note(f"`{name}` never runs here: no score depends on its answer.")
         if not (shown := self._evidence(id, node)):
@@ -130,23 +125,20 @@ class Writer:
         return list(dict.fromkeys(seen(p, self._is_conversation, window) for p in parameters or ()))
 
     def _branches(self, decision: Decision) -> list[str]:
-        patterns = list(map(_pattern, decision.branches))
-        lines = []
-        for pattern, (answer, target) in zip(patterns, decision.branches.items(), strict=True):
-            name = self._gates.get(decision) or self._name[decision.judgement]
+        name, lines = self._target(decision, ""), []
+        for number, (answer, target) in enumerate(decision.branches.items(), 1):
             # To the compiler, the label that a gate reads is open text.
-            if decision in self._gates and isinstance(answer, str) and pattern == patterns[-1]:
-                pattern = "else"
-            lines.append(
-                f"{pattern} -> {self._target(target, f'Where `{name}` is {brief(answer)}')}"
-            )
+            is_open = decision in self._gates and isinstance(answer, str)
+            pattern = "else" if is_open and number == len(decision.branches) else _pattern(answer)
+            place = f"Where `{name}` is {brief(answer)}"
+            lines.append(f"{pattern} -> {self._target(target, place)}")
         return lines
 
     def _target(self, target: Decision | End, place: str) -> str:
         if isinstance(target, Decision):
             return self._gates.get(target) or self._name[target.judgement]
         if len(target.leaves) == 1:
-            return self._leaf(self._verdict(target.leaves[0]))
+            return self._leaf(target.leaves[0])
         if target.leaves:
             both = " and ".join(map(self._describe, target.leaves))
             cause = f"two scores are reached, {both}"
@@ -157,25 +149,20 @@ class Writer:
         self._note(f"{place}, {cause}. DeepEval {result}. Here it is an error: choose a score.")
         return f"verdict error({literal(f'In the imported DAG {cause}.')})"
 
-    def _verdict(self, id: str) -> VerdictEntry:
-        node = self.dag.nodes[id]
-        assert isinstance(node, VerdictEntry)
-        return node
-
     def _describe(self, leaf: str) -> str:
-        verdict = self._verdict(leaf)
-        score = self._leaf(verdict).removeprefix("verdict ")
-        return f"{score} (`{self._name[self.dag.parents[leaf][0]]}` is {brief(verdict.verdict)})"
+        score, judgement = self._leaf(leaf).removeprefix("verdict "), self.dag.parents[leaf][0]
+        answer = cast(VerdictEntry, self.dag.nodes[leaf]).verdict
+        return f"{score} (`{self._name[judgement]}` is {brief(answer)})"
 
-    def _leaf(self, verdict: VerdictEntry) -> str:
+    def _leaf(self, leaf: str) -> str:
+        verdict = cast(VerdictEntry, self.dag.nodes[leaf])
         if not isinstance(child := verdict.child, GEval | OtherMetric):
             assert verdict.score is not None
             return f"verdict {as_text(verdict.score / 10)}"
-        if (key := child.model_dump_json()) not in self._leaf_names:
-            write = self._geval(child) if isinstance(child, GEval) else self._other(child)
-            self._leaf_names[key], text = write
-            self._leaf_nodes.append(text)
-        return self._leaf_names[key]
+        if (key := child.model_dump_json()) not in self._leaves:
+            written = self._geval(child) if isinstance(child, GEval) else self._other(child)
+            self._leaves[key] = written
+        return self._leaves[key][0]
 
     def _geval(self, geval: GEval) -> tuple[str, str]:
         name, comment = self._names.new(geval.name, "geval"), ""

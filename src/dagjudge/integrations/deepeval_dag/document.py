@@ -120,12 +120,9 @@ class Dag:
     parents: Mapping[str, list[str]]
     """In the order in which DeepEval meets them."""
 
-    def verdicts(self, judgement: str) -> list[VerdictEntry]:
-        children = (self.nodes[child] for child in self.nodes[judgement].children)
-        return [child for child in children if isinstance(child, VerdictEntry)]
-
     def answers(self, judgement: str) -> list[Answer]:
-        return [verdict.verdict for verdict in self.verdicts(judgement)]
+        children = (self.nodes[child] for child in self.nodes[judgement].children)
+        return [child.verdict for child in children if isinstance(child, VerdictEntry)]
 
 
 def read_dag(text: str) -> Dag:
@@ -155,7 +152,10 @@ def read_dag(text: str) -> Dag:
             raise DagjudgeError(f"Only tasks can be roots together, not {listed(roots)}.")
     place = {id: index for index, id in enumerate(nodes)}
     order = nx.lexicographical_topological_sort(graph, key=place.__getitem__)
-    return Dag({id: nodes[id] for id in order}, _parents(nodes, roots))
+    parents: dict[str, list[str]] = {id: [] for id in nodes}
+    for parent, child in nx.edge_dfs(graph, roots):
+        parents[child].append(parent)
+    return Dag({id: nodes[id] for id in order}, parents)
 
 
 def _node(id: str, fields: Any) -> Node:
@@ -183,20 +183,6 @@ def _problem_with_children(node: Node, nodes: Mapping[str, Node]) -> str | None:
     if node.is_binary:
         return None if set(answers) == {True, False} else "needs a true and a false verdict"
     return None if all(isinstance(a, str) for a in answers) else "needs verdicts that are text"
-
-
-def _parents(nodes: Mapping[str, Node], roots: list[str]) -> dict[str, list[str]]:
-    parents: dict[str, list[str]] = {id: [] for id in nodes}
-
-    def visit(id: str) -> None:
-        for child in dict.fromkeys(nodes[id].children):
-            parents[child].append(id)
-            if len(parents[child]) == 1:
-                visit(child)
-
-    for root in roots:
-        visit(root)
-    return parents
 
 
 Condition = Mapping[str, frozenset[Answer]]
@@ -256,21 +242,17 @@ class Chain:
     """`start` is the first decision. Ways that leave the same leaves open meet again."""
 
     def __init__(self, dag: Dag) -> None:
-        self._dag = dag
-        self._conditions = conditions(dag)
+        self._dag, self._conditions = dag, conditions(dag)
         # One with a single verdict decides nothing.
         judgements = [id for id in dag.nodes if len(dag.answers(id)) > 1]
-        self._known: dict[tuple[tuple[str, ...], str], Decision] = {}
+        self.decisions: dict[tuple[tuple[str, ...], str], Decision] = {}
+        """By the leaves that are open, and the judgement that is asked."""
         leaves = [
             id
             for id, node in dag.nodes.items()
             if isinstance(node, VerdictEntry) and not node.children and self.can_run(id)
         ]
         self.start = self._decide(tuple(leaves), judgements, depth=0)
-
-    @property
-    def decisions(self) -> list[Decision]:
-        return list(self._known.values())
 
     def can_run(self, id: str) -> bool:
         return all(self._conditions[id].values())
@@ -284,15 +266,13 @@ class Chain:
             return End(tuple(reached.values())[::-1][:2])
         leaves = tuple(leaf for leaf in leaves if waiting[leaf] or leaf in reached.values())
         judgement, *later = (id for id in unasked if id in wanted)
-        if known := self._known.get((leaves, judgement)):
+        if known := self.decisions.get((leaves, judgement)):
             return known
-        if len(self._known) >= MAX_NODES or depth >= MAX_DEPTH:
+        if len(self.decisions) >= MAX_NODES or depth >= MAX_DEPTH:
             raise DagjudgeError("Its judgements combine in too many ways for one metric.")
-        decision = self._known[leaves, judgement] = Decision(judgement, {})
+        decision = self.decisions[leaves, judgement] = Decision(judgement, {})
         for answer in self._dag.answers(judgement):
-            left = (
-                leaf for leaf in leaves if answer in self._conditions[leaf].get(judgement, [answer])
-            )
+            left = (n for n in leaves if answer in self._conditions[n].get(judgement, [answer]))
             decision.branches[answer] = self._decide(tuple(left), later, depth + 1)
         return decision
 

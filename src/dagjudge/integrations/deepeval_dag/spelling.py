@@ -93,17 +93,6 @@ class Counterpart:
     fields: str = ""
     """What follows `with`."""
 
-    def call(self, theirs: Mapping[str, Any]) -> str | None:
-        """The node's head and block, or None if a setting that it needs was not saved."""
-        saved = {ours: theirs.get(setting) for ours, setting in self.settings.items()}
-        given = {ours: text for ours, value in saved.items() if (text := _written(value))}
-        given.update(self.arguments)
-        if not given.keys() >= set(STANDARD[self.name].signature.required):
-            return None
-        call = ", ".join(f"{name} = {value}" for name, value in given.items())
-        head = f"std.{self.name}({call})" if call else f"std.{self.name}"
-        return f"{head} {{\nwith {self.fields}\n}}" if self.fields else head
-
 
 _COUNTERPARTS = {
     "AgentLoopDetection": Counterpart("no_loops"),
@@ -134,11 +123,19 @@ _COUNTERPARTS = {
 
 
 def standard_call(metric_class: str, settings: Mapping[str, Any]) -> tuple[str, str] | None:
-    """The name of the standard metric for one of DeepEval's, and what follows `use NAME:`."""
-    theirs = metric_class.removesuffix("Metric")
+    """The name of the standard metric for one of DeepEval's, and what follows `use NAME:`.
+
+    None if there is no such metric, or if a setting that it needs was not saved.
+    """
+    theirs, saved = metric_class.removesuffix("Metric"), _with_derived(settings)
     ours = _COUNTERPARTS.get(theirs) or Counterpart(Names(()).new(theirs, "metric"))
-    call = ours.call(_with_derived(settings)) if ours.name in STANDARD else None
-    return (ours.name, call) if call else None
+    written = {name: _written(saved.get(setting)) for name, setting in ours.settings.items()}
+    given = {name: text for name, text in {**written, **ours.arguments}.items() if text}
+    if ours.name not in STANDARD or set(STANDARD[ours.name].signature.required) - given.keys():
+        return None
+    arguments = ", ".join(f"{name} = {value}" for name, value in given.items())
+    head = f"std.{ours.name}({arguments})" if arguments else f"std.{ours.name}"
+    return ours.name, f"{head} {{\nwith {ours.fields}\n}}" if ours.fields else head
 
 
 def _with_derived(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -156,7 +153,7 @@ def _written(value: Any) -> str | None:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, str):
-        return quoted("\n".join(map(printable, re.split(r"\r\n?|\n", value))))
+        return quoted(value)
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return f"[{', '.join(str(_written(item)) for item in value)}]"
     return None
