@@ -166,6 +166,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self.reply("download", "\n".join(lines))
         if not rest:
             return self.reply("list", {"data": api.batches[::-1], "has_more": False})
+        if not api.batches:
+            return self.reply("poll", {"error": {"message": "No such batch."}}, 404)
         batch = api.batches[int(rest[0].removeprefix("batch-"))]
         shown = dict(batch)
         if batch["status"] == "validating":
@@ -243,6 +245,15 @@ def test_a_cancelled_batch_stops_the_run_and_keeps_what_was_answered(folder, api
     api.ending, api.reply_line = lambda batch, lines: {}, reply_line
     assert through(api).summary.errors == 0
     assert len(api.submitted()) == len(CASES) + 1
+
+
+def test_a_batch_that_the_provider_does_not_know_names_the_way_out(folder, api):
+    api.on_call = lambda call: call == "create" and api.batches.clear()
+    with pytest.raises(RunStopped, match=r"remove .*requests-1\.batch"):
+        through(api)
+    api.on_call = lambda call: None
+    next(Path().rglob("requests-1.batch")).unlink()
+    assert through(api).summary.errors == 0
 
 
 def queue_of(tokens, taken=0):

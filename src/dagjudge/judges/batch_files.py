@@ -196,7 +196,9 @@ async def _answer(requests: Path, judge: OpenAIJudge) -> str | None:
         names = filter(None, (batch.output_file_id, batch.error_file_id))
         parts = [(await client.files.content(name)).text.strip() for name in names]
     except openai.OpenAIError as error:
-        raise JudgeUnavailable(judge.redacted(f"The Batch API failed: {error} {_GO_ON}")) from None
+        is_lost = isinstance(error, openai.NotFoundError) and state.exists()
+        advice = f"Use the key that sent it, or remove {state} to pay anew." if is_lost else _GO_ON
+        raise JudgeUnavailable(judge.redacted(f"The Batch API failed: {error} {advice}")) from None
     errors = (batch.errors and batch.errors.data) or []
     causes = judge.redacted(" ".join(error.message or error.code for error in errors[:3]))
     if batch.status == "failed" or (batch.status == "cancelled" and not parts):

@@ -181,7 +181,8 @@ class OpenAIJudge(ChatJudge):
     ) -> tuple[Completion, bool]:
         """The completion, and whether it is Ollama's."""
         body = {"model": self.model, "messages": prompt.messages()} | self._sampling(request)
-        body = self.dialect.adapt(body | self.dialect.response_format(shape))
+        body.setdefault("response_format", self.dialect.response_format(shape))
+        body = self.dialect.adapt(body)
         status, text, headers = await self._post("/chat/completions", body, request)
         if status == 200 and (reply := _chat_completion(text)):
             completion = _LAYOUT.read(reply)

@@ -12,7 +12,6 @@ from support.rules import metric
 
 import dagjudge
 from dagjudge.judges import OpenAIJudge, Question
-from dagjudge.judges.chat.judge import DEFAULT_TIMEOUT
 from dagjudge.judges.connection import Connection, Headers
 from dagjudge.judges.protocol import YES_NO
 
@@ -89,7 +88,7 @@ def test_a_request_that_all_others_pass_is_hung(endpoint):
 
 def test_the_default_timeout_grows_for_a_slow_model_and_lost_attempts_are_charged(endpoint):
     endpoint.respond = lambda request: time.sleep(0.25)
-    judge = OpenAIJudge("x", timeout=type(DEFAULT_TIMEOUT)(60), input_price=1, output_price=1)
+    judge = OpenAIJudge("x", timeout=None, input_price=1, output_price=1)
     judge._timeout.timeout = 0.15
     first, second = (BINARY.measure(output=text, judge=judge) for text in "ab")
     assert (first.status, len(second.calls)) == ("scored", 1)

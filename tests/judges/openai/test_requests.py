@@ -104,3 +104,10 @@ def test_the_key_reaches_no_result_cache_or_run_file(endpoint, folder):
 
 def test_nothing_is_sent_to_openai_without_a_key():
     assert "Set OPENAI_API_KEY" in BINARY.measure(output="a", judge="openai:x").error.cause
+
+
+def test_a_response_format_among_the_parameters_wins(endpoint):
+    endpoint.script = [completion({"reason": "Fine.", "answer": "yes"})]
+    own = {"response_format": {"type": "json_object"}}
+    assert BINARY.measure(output="a", judge=OpenAIJudge("x", parameters=own)).score == 1
+    assert own.items() <= endpoint.requests[0].items()

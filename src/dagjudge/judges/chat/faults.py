@@ -199,11 +199,11 @@ class Dialect:
         return None
 
     def response_format(self, shape: Shape) -> dict[str, Any]:
-        """The strictest that the endpoint has not refused, as a part of a body."""
+        """The strictest that the endpoint has not refused."""
         if "json_schema" not in self.refused:
             style: Any = "plain" if "length limits in a schema" in self.refused else "bounded"
-            return {"response_format": response_format(shape, style)}
-        return {"response_format": {"type": "json_object"}}
+            return response_format(shape, style)
+        return {"type": "json_object"}
 
     def adapt(self, wanted: dict[str, Any]) -> dict[str, Any]:
         if not (refused := self.refused):

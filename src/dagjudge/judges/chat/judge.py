@@ -40,12 +40,7 @@ Value = TypeVar("Value")
 Answer = tuple[Completion, Shape, str]
 """What the model wrote, the shape that it must have, and the case as the model saw it."""
 
-
-class _Default(int):
-    """Tells the default timeout from the same number given on purpose."""
-
-
-DEFAULT_TIMEOUT: float = _Default(60)
+DEFAULT_TIMEOUT = 60.0
 LONGEST_TIMEOUT = 600.0
 _MARGIN = 3
 
@@ -56,21 +51,19 @@ class AdaptiveTimeout:
     A given timeout stands. The default one grows to three times the longest wait so far.
     """
 
-    def __init__(self, timeout: float) -> None:
-        self.timeout, self._grows = timeout, isinstance(timeout, _Default)
+    def __init__(self, given: float | None) -> None:
+        self._given, self.timeout = given, given or DEFAULT_TIMEOUT
         self._waiting = self._most_waiting = self._replies = 0
         self._last_reply = 0.0
 
-    def __reduce__(self) -> tuple[type, tuple[float]]:
-        return AdaptiveTimeout, (_Default(self.timeout) if self._grows else self.timeout,)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return AdaptiveTimeout, (self._given,)
 
     @asynccontextmanager
     async def waiting(self) -> AsyncIterator[None]:
         """Raises TimeoutError, with the seconds allowed, once the request counts as hung."""
         loop, start, allowed = asyncio.get_running_loop(), monotonic(), self.timeout
-        replies_before = self._replies
-
-        timer = loop.call_later(allowed, lambda: check())
+        replies_before, timer = self._replies, loop.call_later(allowed, lambda: check())
 
         def check() -> None:
             nonlocal timer
@@ -97,7 +90,7 @@ class AdaptiveTimeout:
             timer.cancel()
 
     def _learn(self, waited: float) -> None:
-        if self._grows:
+        if not self._given:
             self.timeout = min(LONGEST_TIMEOUT, max(self.timeout, round(_MARGIN * waited, 2)))
 
 
@@ -154,7 +147,7 @@ class ChatJudge(Judge, ABC):
         headers: Added to every request. Those that hold no secret are part of the cache key.
         secret_headers: The same, but always secret, whatever their names.
         timeout: Seconds for one request, not counting time in the queue of a server that is
-            answering others. If it is not given, it grows for a slow model, up to ten minutes.
+            answering others. By default 60, growing for a slow model, up to ten minutes.
         parameters: Added to every request. They win over ours.
         batch_size: The most units in one request.
         concurrency: The most requests at once.
@@ -168,7 +161,7 @@ class ChatJudge(Judge, ABC):
     api_key: str | None = None
     headers: Mapping[str, str] | None = None
     secret_headers: Mapping[str, str] | None = None
-    timeout: float = DEFAULT_TIMEOUT
+    timeout: float | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
     batch_size: int = 40
     concurrency: int | None = None
