@@ -33,3 +33,9 @@ def listed(names: Iterable[str], conjunction: str = "and") -> str:
     """Names in backticks, as a sentence lists them."""
     *first, last = (f"`{name}`" for name in names)
     return f"{', '.join(first)} {conjunction} {last}" if first else last
+
+
+def sentence(text: str) -> str:
+    """The text with a full stop, unless it ends in one or in a question mark."""
+    text = text.rstrip()
+    return text if text.endswith((".", "?")) else f"{text}."

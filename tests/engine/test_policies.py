@@ -359,3 +359,9 @@ def test_first_and_last_keep_the_type_of_their_items():
 def test_a_rule_reads_the_tools_on_offer():
     offered = metric("check c: all(call.name in tools for call in tools_called)")
     assert offered.measure(tools=["find"], tools_called=["refund"]).passed is False
+
+
+def test_exists_of_a_list_is_refused_since_it_would_always_hold():
+    rule = 'metric m { on "refund"; require r: exists(%s) }'
+    assert codes(rule % "[c for c in earlier(call)]") == ["bad-value"]
+    assert codes(rule % 'answered(call, "find")') == ["bad-value"]

@@ -188,3 +188,29 @@ def test_a_run_with_no_matching_call_passes_and_lists_the_tool(cli):
     ran = run(cli, "refnd", {"turns": [HELLO, asks(request(1))]})
     assert ran.status == 0
     assert "No case calls `refnd`, which `m` names. Did you mean `refund`?" in ran.err
+
+
+@pytest.mark.parametrize("field", ["tool_calls", "tools_called", "output"])
+def test_a_call_that_is_given_beside_the_turns_is_not_overlooked(field):
+    given = asks(request(70)) if field == "output" else [request(70)]
+    decision = scorer().guard([HELLO], **{field: given})
+    assert not decision
+    assert "Give the proposed one as `call`" in decision.message
+
+
+def test_a_misspelt_tool_blocks_the_call_that_it_was_meant_for():
+    guard = scorer(POLICY.replace('"refund"', '"refunds"')).guard
+    offered = {"tools": ["refund", "find"]}
+    assert "Did you mean `refund`?" in guard([HELLO, asks(request(70))], **offered).message
+    assert guard([HELLO, asks(request(70, name="find"))], **offered)
+
+
+@pytest.mark.parametrize("result", ["Error: blocked", '{"error": "timeout"}', {"error": "timeout"}])
+def test_a_call_that_failed_may_be_made_again(result):
+    first = {"role": "assistant", "tools_called": [{"name": "refund", "output": result}]}
+    assert scorer().guard([HELLO, first], call=request(5))
+
+
+def test_broken_arguments_are_named_to_the_agent():
+    call = {"name": "refund", "arguments": '{"amount": 7'}
+    assert "`call.arguments` is no valid JSON" in scorer().guard([HELLO], call=call).message

@@ -17,13 +17,13 @@ from filelock import FileLock
 
 from dagjudge.analysis.fields import folded
 from dagjudge.analysis.findings import as_cell, from_cell
-from dagjudge.errors import DagjudgeError, listed
+from dagjudge.errors import DagjudgeError, listed, sentence
 from dagjudge.files import explained, read_text, write_bytes
 from dagjudge.model.case import CaseData
 from dagjudge.model.case_result import case_fingerprint
 from dagjudge.model.label import Label as Label
 from dagjudge.model.values import as_text, brief, composed, describe, plain
-from dagjudge.readers.files.sources import open_source, sentence
+from dagjudge.readers.files.sources import open_source
 from dagjudge.readers.files.tables import TableReader
 from dagjudge.readers.names import fold, misspells, spellings
 

@@ -142,7 +142,9 @@ def _pair_by_id(old: Scores, new: Scores) -> tuple[list[Pair], list[str]]:
     is_numbered = not repeated and all(
         id == str(number) for _, ids in sides for number, id in enumerate(ids, 1)
     )
-    if is_numbered and (by_input := _pair_by_input(old, before, new, after)):
+    # `--where` keeps the row numbers, so two parts of one file share none.
+    are_parts = before.keys().isdisjoint(after) and all(map(str.isdigit, (*before, *after)))
+    if (is_numbered or are_parts) and (by_input := _pair_by_input(old, before, new, after)):
         note = "The ids are row numbers, so the cases are paired by their inputs."
         if lone := len(before) + len(after) - 2 * len(by_input):
             note += f" Left out, since only one run has them: {counted(lone, 'input')}."

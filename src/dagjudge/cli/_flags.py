@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from dagjudge.cli._arguments import imported, pairs, share
-from dagjudge.running.options import Flag, RunOptions, flags_of
+from dagjudge.running.options import CASES_PANEL, Flag, RunOptions, flags_of
 
 Command = Callable[..., None]
 Given = dict[str, Any]
@@ -18,7 +18,7 @@ Given = dict[str, Any]
 
 CHOOSING_JUDGE = ("judge", "base_url", "cache")
 READING = ("mapping", "list_separator", "encoding")
-CHOOSING_CASES = ("limit", "sample", "where", "failed_in", *READING)
+CHOOSING_CASES = [name for name, f in flags_of(RunOptions).items() if f and f.panel == CASES_PANEL]
 
 _FROM_TEXT: dict[str, tuple[Any, Callable[[Any], Any]]] = {
     "task": (str, partial(imported, option="--task")),

@@ -69,4 +69,6 @@ def command(
     else:
         show_findings(found.findings())
         say(f"\n{found}")
+        if isinstance(found, Comparison) and found.flips and not outputs:
+            note("`-o changes.html` shows both outputs and reasons of each flipped case.")
     raise Exit(int(isinstance(found, Comparison) and found.regressed) if found.complete else 3)

@@ -210,6 +210,8 @@ class Item(Part):
             # Not Missing, or `exists` would say no of a key that may well be there.
             text = self.owner.text
             fix = "To read its keys, use `parse_json`."
+            if text.endswith(".arguments"):
+                raise Failed(f"`{text}` is no valid JSON: {brief(owner)}.")
             if text.endswith(".output") and text != "case.output":
                 fix = f"For a tool call, write `{text.removesuffix('output')}result.{key}`."
             raise Failed(f"`{text}` is text. {fix}")

@@ -197,7 +197,8 @@ def _judge_of(
             raise JudgeError(f"The judge `{name}` needs {what} in {variable}.")
         return os.environ.get(variable or "", "")
 
-    options = _Frozen(settings.options(), base_url=base_url or settings.base_url)
+    options = _Frozen(settings.options())
+    options |= {"base_url": address} if (address := base_url or settings.base_url) else {}
     options |= {"timeout": timeout} if timeout else {}
     # A configured endpoint gets only the key that is configured for it.
     if settings.api_key_env or settings.base_url:

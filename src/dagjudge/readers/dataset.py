@@ -8,13 +8,13 @@ from itertools import chain, islice
 from math import inf
 from typing import Any
 
-from dagjudge.errors import suggest
+from dagjudge.errors import sentence, suggest
 from dagjudge.model.case import CaseError, MetricCall
 from dagjudge.model.values import describe
 from dagjudge.readers.case import Case, explain, read_metric_call, with_folder
 from dagjudge.readers.columns import FIELDS, has_column, paths
 from dagjudge.readers.files.records import CaseSource, Record
-from dagjudge.readers.files.sources import open_source, sentence
+from dagjudge.readers.files.sources import open_source
 from dagjudge.readers.files.tables import TableReader
 from dagjudge.readers.lists import as_list
 from dagjudge.readers.names import fold, misspells

@@ -22,6 +22,9 @@ def read_proposal(case: Case, messages: Any, call: Any) -> tuple[Case, list[Tool
     made = (last and last.tools_called) or []
     waiting = [each for each in made if each.output is None]
     if call is None:
+        held = {id(each) for turn in turns for each in turn.tools_called or ()}
+        if not held.issuperset(map(id, case.tools_called or ())):
+            raise CaseError("it has calls outside its turns. Give the proposed one as `call`")
         if not turns:
             raise CaseError("it has no turns, and no `call` was given")
         return case, made if last is turns[-1] else waiting

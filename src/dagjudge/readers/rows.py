@@ -19,6 +19,7 @@ from dagjudge.readers.lists import (
     structure,
     with_decimal_point,
 )
+from dagjudge.readers.messages.reader import is_conversation
 from dagjudge.readers.names import fold
 from dagjudge.readers.peers.layouts import Row, Warn, converter_for
 from dagjudge.readers.tool_calls import tools_in
@@ -205,7 +206,7 @@ def _conversation(value: Any) -> list[Any] | None:
     match value:
         case [{"from": _, "value": _} | {"role": _}, *_]:
             return list(value)
-    return None
+    return value if isinstance(value, list) and is_conversation(value) else None
 
 
 def names_metrics(value: Any, row: Row) -> bool:

@@ -1,5 +1,6 @@
 """A tool call, from the shapes in which applications log one."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any
@@ -29,6 +30,7 @@ _KEYS = spellings(
     }
 )
 _FIELDS = ("name", "arguments", "output", "failed")
+_OPENS_WITH_ERROR = re.compile(r'\s*\{\s*"error"')
 _FAILURES = ("Error:", "An error occurred while running the tool.")
 _NO = (False, "false", "False", "FALSE")
 _OUTPUT_KEYS = {"tooloutput", "toolresult", "toolresponse", "response", "observation", "outputs"}
@@ -124,9 +126,13 @@ def _has_unread_arguments(call: Mapping[str, Any]) -> bool:
 def says_error(output: Any) -> bool:
     """Whether a tool's result is a failure as MCP, the guard or a framework gives one."""
     if isinstance(output, str):
-        return output.startswith(_FAILURES)
-    result = as_data(output)
-    return isinstance(result, dict) and True in (result.get("isError"), result.get("is_error"))
+        if not _OPENS_WITH_ERROR.match(output):
+            return output.startswith(_FAILURES)
+        output = parsed(output)
+    if not isinstance(result := as_data(output), dict):
+        return False
+    is_only_error = len(result) == 1 and bool(result.get("error"))
+    return is_only_error or True in (result.get("isError"), result.get("is_error"))
 
 
 def read_call(value: Any) -> Any:

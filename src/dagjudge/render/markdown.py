@@ -14,7 +14,7 @@ from dagjudge.analysis.totals import overview
 from dagjudge.analysis.variants import Grid
 from dagjudge.model.result import Result
 from dagjudge.model.run import Run
-from dagjudge.model.values import counted, printable
+from dagjudge.model.values import brief, counted, printable
 from dagjudge.render.diagram import Diagram
 from dagjudge.render.differences import abridged, output_changes
 from dagjudge.render.findings import is_numeric, scalar_text
@@ -132,7 +132,10 @@ def _flip(comparison: Comparison, flip: Flip) -> str:
         )
         for pieces, tag in zip(output_changes(*cases), ("del", "b"), strict=True)
     ]
+    asked = [escaped(brief(case.case.input, _LONGEST_CELL)) for case in cases if case.case]
+    has_input = all(case.case and case.case.input is not None for case in cases)
     rows = {
+        **({"Input": asked} if has_input else {}),
         "Output": outputs,
         "Path": [escaped(" → ".join(result.path)) for result in results],
         "Reason": [escaped(_cut(result.reason)) for result in results],

@@ -162,6 +162,9 @@ def _exists(resolver: Resolver, written: syntax.Call) -> Expression:
     elif root is path and root.type.kinds and root.constant() is not VARIES:
         message, hint = "A plain value always exists.", "Write the path without quotes."
         resolver.reporter.error("bad-value", written.arguments[0].span, message, hint)
+    elif root is path and isinstance(path, expressions.Comprehension | EarlierCalls):
+        message, hint = "A list exists even if it is empty.", "Write `not is_empty(…)`."
+        resolver.reporter.error("bad-value", written.arguments[0].span, message, hint)
     return paths.Exists(path, type=types.TRUTH)
 
 

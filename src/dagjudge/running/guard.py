@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
+from functools import lru_cache
 from time import monotonic
 from typing import Any, Literal
 
@@ -10,7 +11,7 @@ from dagjudge.engine.graph import BoundMetric, Definition
 from dagjudge.engine.scope import Expression
 from dagjudge.engine.stops import settle, values_of
 from dagjudge.engine.timeline import tool_matcher
-from dagjudge.errors import DagjudgeError
+from dagjudge.errors import DagjudgeError, sentence
 from dagjudge.model.case import CaseError, ToolCall
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.result import Result
@@ -20,12 +21,13 @@ from dagjudge.readers.case import Case
 from dagjudge.readers.proposals import read_proposal
 from dagjudge.running.scoring import Scoring, as_case
 from dagjudge.running.selection import Chosen
+from dagjudge.running.tool_names import ToolNames
 
 OnError = Literal["block", "allow"]
 
 _AFTER_THE_CALL = ("result", "output", "failed")
 _MEND_IT = "Do not repeat the call as it is. Correct it, or tell the user why it cannot be done."
-_GIVE_UP = "Tell the user that this cannot be done at the moment."
+_GIVE_UP = "If an argument is at fault, correct it. Otherwise tell the user that it cannot be done."
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +76,7 @@ class Guard:
         self.rules = _guarding_rules(scoring)
         self._covers = {n: tool_matcher(rule.definition.tools) for n, rule in self.rules.items()}
         self.waits = any(rule.definition.waits for rule in self.rules.values())
+        self._meant = lru_cache(maxsize=64)(ToolNames(self.rules.values()).meant_among)
 
     async def decide(
         self, turns: Any, call: Any, on_error: OnError, more: Mapping[str, Any]
@@ -86,6 +89,8 @@ class Guard:
             case, proposed = read_proposal(as_case(None, {**more, "turns": turns}), turns, call)
         except CaseError as error:
             return undecided(f"The conversation could not be read: {error}", on_error)
+        if case.tools and (slips := self._slips(tuple(case.tools), proposed)):
+            return undecided(slips[0], on_error)
         covered = [(each, rules) for each in proposed if (rules := self._rules_for(each))]
         if not covered:
             return Decision()
@@ -98,8 +103,13 @@ class Guard:
                     blocked.append(_breach(each, name, result))
                 elif result.error:
                     errors.append(f"{name}: {result.error}")
-                    blocked += [_unchecked(each, name, errors[-1])] if on_error == "block" else []
+                    blocked += [_unchecked(each, name, result.error.cause)] * (on_error == "block")
         return Decision(blocked, errors, results)
+
+    def _slips(self, declared: tuple[str, ...], proposed: Sequence[ToolCall]) -> list[str]:
+        """The misspelt names in the rules that would let one of these calls through."""
+        meant = self._meant(declared)
+        return [meant[call.name] for call in proposed if call.name in meant]
 
     def _rules_for(self, call: ToolCall) -> dict[str, BoundMetric]:
         return {name: rule for name, rule in self.rules.items() if self._covers[name](call.name)}
@@ -142,7 +152,7 @@ def _breach(call: ToolCall, metric: str, result: Result) -> Blocked:
 
 def _unchecked(call: ToolCall | None, metric: str | None, cause: str) -> Blocked:
     what = f"`{call.name}`" if call else "The call"
-    message = f"Error: {what} was not run, because it could not be checked. {cause.rstrip('.')}."
+    message = f"Error: {what} was not run, because it could not be checked. {sentence(cause)}"
     return Blocked(call, metric, None, printable(f"{message} {_GIVE_UP}"), is_error=True)
 
 

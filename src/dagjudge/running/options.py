@@ -16,7 +16,8 @@ First = TypeVar("First")
 Second = TypeVar("Second")
 Value = TypeVar("Value")
 
-_JUDGING, _READING, _TASK, _OUTPUT = "Judging", "Reading cases", "The application", "Output"
+CASES_PANEL = "Reading cases"
+_JUDGING, _TASK, _OUTPUT = "Judging", "The application", "Output"
 _ELSEWHERE = {
     **dict.fromkeys(("metric", "metrics"), 'Give the metrics first, as in `rules["NAME"]`.'),
     **dict.fromkeys(("min_pass_rate", "min_score", "group"), "Use `analysis.check_gates`."),
@@ -104,17 +105,17 @@ class ScorerOptions:
 class RunOptions(ScorerOptions):
     """How a dataset is run. `evaluate` takes these as keywords, and `dagjudge run` as flags."""
 
-    limit: int | None = _flag(_READING, "N", "Only the first N cases.", least=1)
-    sample: float | None = _flag(_READING, "X", "Only this share, chosen by a hash of the id.")
-    where: str | None = _flag(_READING, "EXPRESSION", "Only the cases for which this holds.")
+    limit: int | None = _flag(CASES_PANEL, "N", "Only the first N cases.", least=1)
+    sample: float | None = _flag(CASES_PANEL, "X", "Only this share, chosen by a hash of the id.")
+    where: str | None = _flag(CASES_PANEL, "EXPRESSION", "Only the cases for which this holds.")
     failed_in: Run | FilePath | None = _flag(
-        _READING, "RUN", "Only the cases that failed in this run."
+        CASES_PANEL, "RUN", "Only the cases that failed in this run."
     )
     mapping: Mapping[str, str] | None = _flag(
-        _READING, "FIELD=COLUMN", "Read a field from this column.", names=("--map",)
+        CASES_PANEL, "FIELD=COLUMN", "Read a field from this column.", names=("--map",)
     )
-    list_separator: str | None = _flag(_READING, "TEXT", "Split list cells at this.")
-    encoding: str | None = _flag(_READING, "NAME", "If the file is not UTF-8.")
+    list_separator: str | None = _flag(CASES_PANEL, "TEXT", "Split list cells at this.")
+    encoding: str | None = _flag(CASES_PANEL, "NAME", "If the file is not UTF-8.")
     task: Callable[..., Any] | None = _flag(_TASK, "MODULE:FUNCTION", "Call it with each input.")
     retries: int | None = _flag(_TASK, "N", "After an exception.", least=0)
     task_timeout: float | None = _flag(_TASK, "SECONDS", "For one call.", least=0.001)

@@ -32,12 +32,16 @@ class ToolNames:
 
     def misspelt(self) -> list[str]:
         """A sentence for each name that is not declared, but is close to one that is."""
-        return [
-            f"`{self._named[tool]}` names the tool `{tool}`, which no case declares. "
-            f"Did you mean {listed(close, 'or')}?"
-            for tool in self._unmatched(self._declared | self._called)
-            if (close := _close_to(tool, self._declared))
-        ]
+        return list(dict.fromkeys(self.meant_among(self._declared, self._called).values()))
+
+    def meant_among(self, declared: Collection[str], called: Iterable[str] = ()) -> dict[str, str]:
+        """Each declared tool that a rule probably misspells, with the sentence that says so."""
+        meant = {}
+        for tool in self._unmatched({*declared, *called}):
+            if close := _close_to(tool, declared):
+                slip = f"`{self._named[tool]}` names the tool `{tool}`, which no case declares."
+                meant |= dict.fromkeys(close, f"{slip} Did you mean {listed(close, 'or')}?")
+        return meant
 
     def never_called(self, *, only_close: bool) -> list[str]:
         """Where no case declares its tools, a sentence for each name that no case calls."""

@@ -38,7 +38,7 @@ _NAME_A_JUDGE = (
     "machine, such as Ollama, add `--base-url http://localhost:11434/v1`."
 )
 _REFUSAL = (
-    "The local judge, which is used when no other is named, answers only `asks support`, "
+    "The local judge, which is the default, answers only `asks support`, "
     f"`asks topic` and `similar`. {_NAME_A_JUDGE}"
 )
 _EMBEDDING_WINDOW = 126

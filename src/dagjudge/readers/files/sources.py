@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TextIO
 
-from dagjudge.errors import listed, nearest
+from dagjudge.errors import listed, nearest, sentence
 from dagjudge.model.case import CaseError
 from dagjudge.model.values import describe
 from dagjudge.readers.case import Case
@@ -142,12 +142,6 @@ def _located(label: str) -> Iterator[None]:
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise CaseError(f"{label}: cannot be read: {cause}.") from None
-
-
-def sentence(text: str) -> str:
-    """The text with a full stop, unless it ends in one or in a question mark."""
-    text = text.rstrip()
-    return text if text.endswith((".", "?")) else f"{text}."
 
 
 @dataclass(frozen=True)
