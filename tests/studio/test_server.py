@@ -193,3 +193,12 @@ def test_bad_arguments_are_refused_before_it_starts(cli, rules, arguments, cause
 def test_a_taken_port_is_named(cli, address):
     ran = cli("studio", "rules.dag", "--no-open", "--port", address.port)
     assert f"Cannot listen on port {address.port}" in ran.err
+
+
+def test_a_judge_that_cannot_be_reached_stops_a_run_and_leaves_no_errors(ask, chosen, judge):
+    judge.shutdown()
+    judge.server_close()
+    reply = ask("run", chosen=chosen, asks=True)
+    assert "openai:test" in reply["stopped"]
+    assert [brief["outcome"] for brief in reply["sheet"]["briefs"] if brief] == ["failed"]
+    assert reply["cost"].startswith("2 requests")
