@@ -149,7 +149,7 @@ def test_the_standard_metrics_keep_the_built_in_functions():
 
 
 def test_the_compilers_records_are_the_models_of_a_case():
-    assert set(types.FIELDS) == set(Case.model_fields) - {"metrics", "tools"}
+    assert set(types.FIELDS) == set(Case.model_fields) - {"metrics"}
     for name, model in (("tool call", ToolCall), ("turn", Turn), ("span", Span)):
         assert set(types.RECORDS[name]) <= {*model.model_fields, *dir(model)}
 

@@ -365,3 +365,16 @@ def test_exists_of_a_list_is_refused_since_it_would_always_hold():
     rule = 'metric m { on "refund"; require r: exists(%s) }'
     assert codes(rule % "[c for c in earlier(call)]") == ["bad-value"]
     assert codes(rule % 'answered(call, "find")') == ["bad-value"]
+
+
+@pytest.mark.parametrize("ending", ["z", "min(s, t)", "s * t", "s if count(input) > 1 else 1"])
+def test_a_share_keeps_its_pass_mark_through_an_expression(ending):
+    shares = "check s: n > 0 { each n in input }; check t: n < 9 { each n in input }"
+    assert metric(f"{shares}; let z = s; start v; report t; verdict v: {ending}").threshold == 1
+
+
+def test_a_repeated_call_does_not_hide_its_original():
+    first, again = ({"name": "refund", "arguments": {"id": "A"}, "output": said} for said in "ab")
+    once = metric('on "refund"; require once: is_empty(earlier(call, "refund"))')
+    turns = [{"role": "assistant", "tools_called": [first]}]
+    assert once.measure(turns=turns, tools_called=[again]).label == "once"

@@ -213,4 +213,69 @@ def test_a_call_that_failed_may_be_made_again(result):
 
 def test_broken_arguments_are_named_to_the_agent():
     call = {"name": "refund", "arguments": '{"amount": 7'}
-    assert "`call.arguments` is no valid JSON" in scorer().guard([HELLO], call=call).message
+    assert "`call.arguments` is no JSON object" in scorer().guard([HELLO], call=call).message
+
+
+@pytest.mark.parametrize("reason", ["${max([])}", "${call.arguments.absent}"])
+def test_a_breach_stands_whatever_becomes_of_its_reason(reason):
+    rule = f'metric m {{ on "refund"; require small: call.arguments.amount < 5 "{reason}" }}'
+    decision = scorer(rule).guard([HELLO, asks(request(70))], on_error="allow")
+    assert [each.label for each in decision.blocked] == ["small"]
+
+
+def test_a_used_metric_with_other_arguments_is_refused():
+    rules = """
+    metric cap(most = 1000) { on "refund"; require small: call.arguments.amount <= most }
+    metric policy { use r: cap(most = 50) }"""
+    with pytest.raises(DagjudgeError, match="bound to its arguments"):
+        scorer(rules).guard([HELLO, asks(request(70))])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        json.dumps(request(70)),
+        json.dumps(asks(request(70))),
+        json.dumps(request(70))[:-3],
+        "refund(amount=70)",
+        {"message": asks(request(70))},
+        {"name": "refund", "amount": 70},
+        {"name": "refund", "arguments": "amount=70"},
+        {"name": "refund", "arguments": [{"amount": 70}]},
+    ],
+)
+def test_no_way_of_giving_a_call_gets_it_past_a_rule(call):
+    rule = """metric m {
+      on "refund" if exists(call.arguments.amount)
+      require small: call.arguments.amount <= 50
+    }"""
+    assert not scorer(rule).guard([HELLO], call)
+
+
+@pytest.mark.parametrize("role", ["system", "user", "assistant"])
+def test_an_unanswered_call_is_judged_although_a_message_follows(role):
+    after = {"role": role, "content": "" if role == "assistant" else "Go on."}
+    assert not scorer().guard([HELLO, asks(request(70)), after])
+
+
+def test_a_call_is_found_in_the_last_turn_by_its_id():
+    guard, turns = scorer().guard, [HELLO, asks(request(5, "a"))]
+    assert guard(turns, request(6, "a"))
+    assert guard(turns, request(70, "a")).blocked[0].label == "at_most_50"
+    assert guard([*turns, HELLO], request(5, "b")).blocked[0].label == "only_one"
+
+
+@pytest.mark.parametrize("expected", ["metadata.pin", "number(metadata.pin)"])
+def test_the_agent_is_not_told_a_value_that_it_has_not_seen(expected):
+    rule = f'metric m {{ on "pay"; require pin: call.arguments.pin == {expected} }}'
+    call = {"name": "pay", "arguments": {"pin": "1111"}}
+    decision = scorer(rule).guard([HELLO], call, metadata={"pin": "4821"})
+    assert not decision
+    assert "4821" not in decision.message
+
+
+def test_a_used_metric_with_other_fields_judges_only_the_proposed_call():
+    rules = """
+    metric cap { on "refund"; require small: call.arguments.amount <= 50 }
+    metric outer { on "refund"; use r: cap { with input = "x" } }"""
+    assert scorer(rules).guard([HELLO, asks(request(70)), answer("Done."), asks(request(5, "2"))])

@@ -56,16 +56,18 @@ def _marks(
         if id(kind) in seen:
             continue
         seen.add(id(kind))
-        if read := kind.passes_on:
-            own = [(compiled.kinds[read.node], compiled.written[read.node])]
-            yield from _marks(compiled, compiled.ends[read.node] if read.is_result else own, seen)
+        if reads := kind.passes_on:
+            for name, is_result in reads:
+                own = [(compiled.kinds[name], compiled.written[name])]
+                yield from _marks(compiled, compiled.ends[name] if is_result else own, seen)
         elif kind.is_share:
             yield 1.0, node
         elif kind.gives.kinds & {"number", "score"} and kind.bounds() not in ((0, 0), (1, 1)):
             if not kind.used or any(_is_each(line) for line in node.body):
                 yield _USUAL_MARK, node
             elif kind.used.has_partial_scores:
-                yield max(kind.used.threshold, _USUAL_MARK), node
+                least = 0 if kind.used.per_unit else _USUAL_MARK
+                yield max(kind.used.threshold, least), node
 
 
 def _is_each(line: syntax.Statement) -> bool:

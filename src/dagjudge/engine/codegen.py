@@ -303,7 +303,8 @@ def _helpers() -> Mapping[str, Any]:
         known, key = scope.walk.timeline.known, (body, id(call))
         if key not in known:
             before = scope.steps
-            known[key] = body(_step(scope), call), scope.steps - before
+            # The entry keeps the call alive, so that no other can get its id.
+            known[key] = body(_step(scope), call), scope.steps - before, call
         else:
             _step(scope, known[key][1])
         return known[key][0]

@@ -86,8 +86,8 @@ class Behaviour(ABC):
         return False
 
     @property
-    def passes_on(self) -> Vertex | None:
-        """The other node whose value it gives as it is."""
+    def passes_on(self) -> list[Vertex] | None:
+        """The other nodes whose scores it passes on, so that their pass marks suit it too."""
         return None
 
     def judges(self) -> Iterator[JudgeNeed]:

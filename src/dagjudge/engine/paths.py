@@ -178,6 +178,12 @@ class Part(Expression):
     def take(self, owner: Any, *keys: Any) -> Any: ...
 
 
+def _are_arguments(expression: Expression) -> bool:
+    while isinstance(expression, LetRead):
+        expression = expression.body
+    return isinstance(expression, Item) and expression.keys[0].constant() == "arguments"
+
+
 def whole_number(number: Any, where: str) -> int:
     if isinstance(number, bool) or as_number(number, where) % 1:
         raise Failed(f"`{where}` needs a whole number, not {describe(number)}.")
@@ -206,12 +212,12 @@ class Item(Part):
             if not -len(owner) <= whole_number(key, self.text) < len(owner):
                 raise self.missing(f"has {counted(len(owner), 'item')}")
             value = owner[int(key)]
-        elif isinstance(owner, str) and owner.lstrip().startswith("{"):
+        elif isinstance(owner, str | list) and _are_arguments(self.owner):
             # Not Missing, or `exists` would say no of a key that may well be there.
+            raise Failed(f"`{self.owner.text}` is no JSON object, but {describe(owner)}.")
+        elif isinstance(owner, str) and owner.lstrip().startswith("{"):
             text = self.owner.text
             fix = "To read its keys, use `parse_json`."
-            if text.endswith(".arguments"):
-                raise Failed(f"`{text}` is no valid JSON: {brief(owner)}.")
             if text.endswith(".output") and text != "case.output":
                 fix = f"For a tool call, write `{text.removesuffix('output')}result.{key}`."
             raise Failed(f"`{text}` is text. {fix}")

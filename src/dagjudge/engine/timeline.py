@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from fnmatch import translate
 from functools import cached_property, lru_cache
+from operator import eq
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from dagjudge.functions import BUILTINS
@@ -46,6 +48,13 @@ class Timeline:
         self.known: dict[object, Any] = {}
         """What compiled expressions have worked out from the case alone."""
         self._series: dict[object, Series] = {}
+
+    def of(self, case: CaseData) -> Timeline:
+        """That of a used metric's case, in which `with` may have replaced fields."""
+        if case is self.case:
+            return self
+        held = set(map(id, case.tools_called or ())) if self.proposed else set()
+        return Timeline(case, [call for call in self.proposed or () if id(call) in held] or None)
 
     @cached_property
     def call_places(self) -> dict[int, tuple[int, int]]:
@@ -116,9 +125,8 @@ class Timeline:
         calls = [call for turn in self.case.turns or () for call in turn.tools_called or ()]
         if loose := [call for call in own if id(call) not in in_turns]:
             # A trace's own calls follow those that only its turns remember.
-            mine, copies = set(map(id, own)), {(c.name, repr(c.arguments)) for c in loose}
-            older = (call for call in calls if id(call) not in mine)
-            calls = [c for c in older if (c.name, repr(c.arguments)) not in copies] + own
+            mine = set(map(id, own))
+            calls = _without_copies([call for call in calls if id(call) not in mine], loose) + own
         places: dict[int, tuple[int, int]] = {}
         first, last_turn = 0, None
         for position, call in enumerate(calls):
@@ -127,3 +135,16 @@ class Timeline:
                 first = position
             places[id(call)], last_turn = (position, first), turn
         return calls, places
+
+
+def _without_copies(older: list[ToolCall], own: list[ToolCall]) -> list[ToolCall]:
+    """Each of `own` stands for at most one older call: the last that may be the very same."""
+    alike = defaultdict(list)
+    for call in older:
+        alike[call.name, repr(call.arguments)].append(call)
+    copies = set()
+    for call in reversed(own):
+        same = alike[call.name, repr(call.arguments)]
+        if same and (None in (outputs := (same[-1].result, call.result)) or eq(*outputs)):
+            copies.add(id(same.pop()))
+    return [call for call in older if id(call) not in copies]

@@ -44,7 +44,7 @@ class Walk(WalkState):
     ) -> None:
         """The metrics of one case share its Timeline, and a used metric shares its user's."""
         if not isinstance(case, Timeline):
-            case = outer.timeline if outer and outer.case is case else Timeline(case)
+            case = outer.timeline.of(case) if outer else Timeline(case)
         super().__init__(arguments, case, judges)
         self.definition, self.waits = definition, definition.waits
         self.threshold = definition.threshold

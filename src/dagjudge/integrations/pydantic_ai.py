@@ -9,6 +9,7 @@ from pydantic_ai.messages import ToolCallPart
 from pydantic_ai.tools import ToolDefinition
 
 from dagjudge.api.scorer import Scorer
+from dagjudge.model.values import plain
 
 
 class GuardCapability(AbstractCapability[Any]):
@@ -35,7 +36,7 @@ class GuardCapability(AbstractCapability[Any]):
         tool_def: ToolDefinition,
         args: dict[str, Any],
     ) -> dict[str, Any]:
-        proposed = {"id": call.tool_call_id, "name": call.tool_name, "arguments": call.args or {}}
+        proposed = {"id": call.tool_call_id, "name": call.tool_name, "arguments": plain(args)}
         decision = await self._scorer.aguard(ctx.messages, proposed, **self._options)
         if not decision:
             # `ModelRetry` would end the run when a second call of the tool is blocked.

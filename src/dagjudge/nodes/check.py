@@ -8,7 +8,7 @@ from dagjudge.engine.operators import as_score
 from dagjudge.engine.scope import Expression, Member, Scope, Valued
 from dagjudge.engine.types import NUMERIC, TEXT, Type
 from dagjudge.model.result import Step
-from dagjudge.nodes.base import Kind, node_read_by
+from dagjudge.nodes.base import Kind, nodes_passed_on
 from dagjudge.nodes.each import EACH_PARTS, EACH_SETTINGS, Each
 from dagjudge.resolver.settings import NodeContext
 
@@ -39,8 +39,8 @@ class Check(Kind):
         return self.expression.bounds()
 
     @property
-    def passes_on(self) -> Vertex | None:
-        return node_read_by(self.expression)
+    def passes_on(self) -> list[Vertex] | None:
+        return nodes_passed_on(self.expression)
 
     def quick_answer(self, scope: Scope, step: Step) -> Any:
         return self._labelled(compiled(self.expression)(scope), step)

@@ -8,11 +8,11 @@ from dagjudge.engine.expressions import Constant
 from dagjudge.engine.graph import Vertex
 from dagjudge.engine.operators import as_score
 from dagjudge.engine.scope import Expression, Scope
-from dagjudge.engine.stops import Failed, Skipped
+from dagjudge.engine.stops import Failed, Skipped, Stop, values_of
 from dagjudge.engine.types import LABEL, NOTHING, NULL, NUMBER, NUMERIC, SCORE, TEXTUAL, TRUTH, Type
 from dagjudge.model.result import Step
 from dagjudge.model.values import DECIMALS, describe
-from dagjudge.nodes.base import Kind, node_read_by
+from dagjudge.nodes.base import Kind, nodes_passed_on
 from dagjudge.resolver.settings import NodeContext
 
 _ABSENT = Constant(None, type=NULL)
@@ -23,6 +23,8 @@ class Verdict(Kind):
     score: Expression
     reason: Expression = _ABSENT
     label: Expression = _ABSENT
+    is_certain: bool = False
+    """It stands even if its reason is in error, as the breach of a requirement does."""
 
     keyword = "verdict"
     summary = "A score from 0 to 1, a label or both, with a reason."
@@ -55,16 +57,19 @@ class Verdict(Kind):
         return self.score.bounds()
 
     @property
-    def passes_on(self) -> Vertex | None:
-        return node_read_by(self.score)
+    def passes_on(self) -> list[Vertex] | None:
+        return nodes_passed_on(self.score)
 
     def quick_answer(self, scope: Scope, step: Step) -> Any:
         parts = [compiled(part)(scope) for part in (self.score, self.reason, self.label)]
         return self._given(scope, step, *parts)
 
     async def answer(self, scope: Scope, step: Step) -> Any:
-        parts = await scope.evaluate((self.score, self.reason, self.label))
-        return self._given(scope, step, *parts)
+        score, reason, label = await scope.settle((self.score, self.reason, self.label))
+        # A reason that has nothing to say must not turn a failure into a skip.
+        if isinstance(reason, Stop if self.is_certain else Skipped):
+            reason = None
+        return self._given(scope, step, *values_of([score, reason, label]))
 
     def _given(self, scope: Scope, step: Step, score: Any, reason: str | None, label: Any) -> Any:
         if label is not None and not isinstance(label, str):

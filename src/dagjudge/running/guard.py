@@ -1,5 +1,6 @@
 """Decides whether an agent's tool calls may run, by the metrics that have `on`."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from functools import lru_cache
@@ -12,10 +13,11 @@ from dagjudge.engine.scope import Expression
 from dagjudge.engine.stops import settle, values_of
 from dagjudge.engine.timeline import tool_matcher
 from dagjudge.errors import DagjudgeError, sentence
+from dagjudge.language import syntax
 from dagjudge.model.case import CaseError, ToolCall
 from dagjudge.model.case_result import CaseResult
 from dagjudge.model.result import Result
-from dagjudge.model.values import printable
+from dagjudge.model.values import as_text, plain, printable
 from dagjudge.nodes.use import Use
 from dagjudge.readers.case import Case
 from dagjudge.readers.proposals import read_proposal
@@ -25,6 +27,7 @@ from dagjudge.running.tool_names import ToolNames
 
 OnError = Literal["block", "allow"]
 
+_AGENT_SEES = frozenset({"turns", "tools_called", "tools", "input"})
 _AFTER_THE_CALL = ("result", "output", "failed")
 _MEND_IT = "Do not repeat the call as it is. Correct it, or tell the user why it cannot be done."
 _GIVE_UP = "If an argument is at fault, correct it. Otherwise tell the user that it cannot be done."
@@ -92,18 +95,22 @@ class Guard:
         if case.tools and (slips := self._slips(tuple(case.tools), proposed)):
             return undecided(slips[0], on_error)
         covered = [(each, rules) for each in proposed if (rules := self._rules_for(each))]
+        if unread := [each.name for each, _ in covered if each.arguments is None]:
+            return undecided(f"The arguments of `{unread[0]}` are not given.", on_error)
         if not covered:
             return Decision()
         jobs = (self._judge(case, each, rules, on_error, started) for each, rules in covered)
         results = values_of(await settle(jobs, concurrently=self.waits))
         blocked, errors = [], []
-        for (each, _), judged in zip(covered, results, strict=True):
+        for (each, rules), judged in zip(covered, results, strict=True):
             for name, result in judged.results.items():
                 if result.passed is False:
-                    blocked.append(_breach(each, name, result))
+                    blocked.append(_breach(each, name, result, rules[name].definition))
                 elif result.error:
                     errors.append(f"{name}: {result.error}")
-                    blocked += [_unchecked(each, name, result.error.cause)] * (on_error == "block")
+                    if on_error == "block":
+                        cause = _without_secrets(result.error.cause, case, rules[name].definition)
+                        blocked.append(_unchecked(each, name, cause))
         return Decision(blocked, errors, results)
 
     def _slips(self, declared: tuple[str, ...], proposed: Sequence[ToolCall]) -> list[str]:
@@ -142,12 +149,33 @@ def undecided(problem: str, on_error: OnError = "block") -> Decision:
     return Decision(blocked, [problem], [CaseResult(0, "1", None, {}, problem)])
 
 
-def _breach(call: ToolCall, metric: str, result: Result) -> Blocked:
+def _breach(call: ToolCall, name: str, result: Result, metric: Definition) -> Blocked:
     policies = dict.fromkeys(cause.policy for cause in result.causes if cause.policy)
-    details = dict.fromkeys(" ".join(cause.detail.split("\n")) for cause in result.causes)
-    policy = " ".join(policies) or f"`{result.label or metric}`."
+    # The values of other fields, such as an expected PIN, are not the agent's to know.
+    told = [c for c in result.causes if metric.reads <= _AGENT_SEES or _has_words(metric, c.node)]
+    details = dict.fromkeys(" ".join(cause.detail.split("\n")) for cause in told)
+    policy = " ".join(policies) or f"`{result.label or name}`."
     parts = f"Error: `{call.name}` was not run, because of this rule: {policy}", *details, _MEND_IT
-    return Blocked(call, metric, result.label, printable(" ".join(filter(None, parts))))
+    return Blocked(call, name, result.label, printable(" ".join(filter(None, parts))))
+
+
+def _has_words(metric: Definition, name: str) -> bool:
+    """Whether the rule's author wrote the reason that a node gives."""
+    if not (node := metric.nodes.get(name)):
+        return False
+    ends = node.written, *(branch.written.target for branch in node.routing.everything())
+    return not node.judged and any(isinstance(end, syntax.Node) and end.reason for end in ends)
+
+
+def _without_secrets(cause: str, case: Case, metric: Definition) -> str:
+    """An error's cause, unless it quotes a value that the agent has not seen."""
+    pending = [plain(getattr(case, field)) for field in metric.reads - _AGENT_SEES]
+    while pending:
+        if isinstance(value := pending.pop(), dict | list):
+            pending += value.values() if isinstance(value, dict) else value
+        elif value and re.search(rf"(?<!\w){re.escape(as_text(value)[:20])}", cause):
+            return f"The rule `{metric.name}` gave an error."
+    return cause
 
 
 def _unchecked(call: ToolCall | None, metric: str | None, cause: str) -> Blocked:
@@ -166,10 +194,10 @@ def _guarding_rules(scoring: Scoring) -> dict[str, BoundMetric]:
     catalog = {rule.definition: rule for rule in scoring.metrics.catalog.values()}
     for outer in chosen.values():
         for used in (used for used in outer.definition.used() if used.tools and used not in inside):
-            if not (rule := catalog.get(used)) or rule.missing_arguments:
+            if not (rule := catalog.get(used)) or _is_altered(used, outer):
                 raise DagjudgeError(
                     f"`{outer.name}` has no `on`, so it cannot guard, but it uses `{used.name}`, "
-                    "which has. Give the Scorer that metric itself."
+                    "which has. Give the Scorer that metric itself, bound to its arguments."
                 )
             rules[rule.name] = rule
     if not rules:
@@ -184,6 +212,16 @@ def _guarding_rules(scoring: Scoring) -> dict[str, BoundMetric]:
                 "the call has run. Give the Scorer the other metrics, without it."
             )
     return rules
+
+
+def _is_altered(used: Definition, outer: BoundMetric) -> bool:
+    """Whether a metric could decide otherwise inside `outer` than it does by itself."""
+    users = outer.definition, *outer.definition.used()
+    kinds = (node.kind for user in users for node in user.nodes.values())
+    uses = [kind for kind in kinds if isinstance(kind, Use) and kind.metric is used]
+    has_other_mark = used.has_partial_scores and outer.threshold != used.threshold
+    has_other_judge = bool(used.judges and not used.judge and outer.definition.judge)
+    return has_other_mark or has_other_judge or any(use.arguments or use.fields for use in uses)
 
 
 def _later_reads(metric: Definition, call_names: set[str]) -> Iterator[Expression]:

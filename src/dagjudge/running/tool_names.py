@@ -32,21 +32,21 @@ class ToolNames:
 
     def misspelt(self) -> list[str]:
         """A sentence for each name that is not declared, but is close to one that is."""
-        return list(dict.fromkeys(self.meant_among(self._declared, self._called).values()))
+        return list(dict.fromkeys(self.meant_among(self._declared).values()))
 
-    def meant_among(self, declared: Collection[str], called: Iterable[str] = ()) -> dict[str, str]:
+    def meant_among(self, declared: Collection[str]) -> dict[str, str]:
         """Each declared tool that a rule probably misspells, with the sentence that says so."""
         meant = {}
-        for tool in self._unmatched({*declared, *called}):
+        for tool in self._unmatched(declared):
             if close := _close_to(tool, declared):
                 slip = f"`{self._named[tool]}` names the tool `{tool}`, which no case declares."
                 meant |= dict.fromkeys(close, f"{slip} Did you mean {listed(close, 'or')}?")
         return meant
 
     def never_called(self, *, only_close: bool) -> list[str]:
-        """Where no case declares its tools, a sentence for each name that no case calls."""
+        """A sentence for each name that no case declares or calls."""
         sentences = []
-        for tool in () if self._declared else self._unmatched(self._called):
+        for tool in self._unmatched(self._declared | self._called):
             never = f"No case calls `{tool}`, which `{self._named[tool]}` names."
             if close := _close_to(tool, self._called):
                 sentences.append(f"{never} Did you mean {listed(close, 'or')}?")
@@ -54,7 +54,7 @@ class ToolNames:
                 sentences.append(never)
         return sentences
 
-    def _unmatched(self, names: set[str]) -> list[str]:
+    def _unmatched(self, names: Collection[str]) -> list[str]:
         return [tool for tool in sorted(self._named) if not any(map(tool_matcher((tool,)), names))]
 
 
