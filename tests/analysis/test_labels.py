@@ -43,7 +43,7 @@ def test_every_disagreement_is_listed_with_its_text():
     assert findings[0].rows[0][:2] == ("Accuracy", 0.8)
     rows = titled(findings, "Worst cases").rows
     assert len(rows) == 8
-    assert rows[0] == ("c20", 1, "no", "polite is yes", "Well?", "go 0", "An order.")
+    assert rows[0] == ("c20", 1, "no", "`polite` is yes.", "Well?", "go 0", "An order.")
 
 
 def test_labels_that_do_not_hold_are_set_aside_and_counted():
