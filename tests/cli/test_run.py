@@ -142,3 +142,9 @@ def test_a_late_kind_of_failure_has_its_reason_after_many_of_another(run):
     assert "Long: Far too long, 0" in ran.out
     assert 'does not contain "long"' in ran.out
     assert "41 cases: 0 passed, 41 failed" in ran.out
+
+
+def test_a_missing_field_names_the_row_that_could_not_be_read(run):
+    ran = run([{"input": "Hi"}, {"output": "Hi", "duration": "soon"}])
+    assert ran.status == 2
+    assert "could not be read: cases.jsonl, line 2" in " ".join(ran.err.split())

@@ -378,3 +378,7 @@ def test_a_repeated_call_does_not_hide_its_original():
     once = metric('on "refund"; require once: is_empty(earlier(call, "refund"))')
     turns = [{"role": "assistant", "tools_called": [first]}]
     assert once.measure(turns=turns, tools_called=[again]).label == "once"
+
+
+def test_quotes_in_a_placeholder_name_their_fix():
+    assert codes('metric m { require r: true "A ${get(metadata, "k")} b" }') == ["bad-placeholder"]

@@ -82,6 +82,9 @@ def _is_misnamed(token: Token, layout: Layout, reporter: Reporter) -> bool:
     if first.text in ("and", "or"):
         message = f"A line cannot start with `{first.text}`."
         reporter.error("syntax", first.span, message, BREAK_IN_BRACKETS)
+    elif any(map(_ends_in_placeholder, layout.statement[-1:])):
+        hint = "Name the value with `let`, and write that name in `${…}`."
+        reporter.error("bad-placeholder", token.span, "`${…}` cannot hold quotes.", hint)
     elif first.text in LET_WORDS:
         reporter.error("syntax", first.span, f"There is no `{first.text}`.", WRITE_LET)
     elif first.text not in KIND_WORDS or not layout.open_blocks or not rest:
@@ -96,6 +99,11 @@ def _is_misnamed(token: Token, layout: Layout, reporter: Reporter) -> bool:
     else:
         return False
     return True
+
+
+def _ends_in_placeholder(token: Token) -> bool:
+    _, opening, rest = token.text.rpartition("${")
+    return token.kind == "STRING" and bool(opening) and "}" not in rest
 
 
 def _is_prose(head: list[Token]) -> bool:

@@ -170,9 +170,13 @@ def _likely_column(field: str, dataset: Dataset) -> str | None:
 
 def _never_seen(rows: Iterable[Case | BadRow], fields: set[str]) -> dict[str, str]:
     """Each with what the first case can add. With no case, the rows' own problems say more."""
-    first, rows = None, iter(rows)
+    first, unread, rows = None, "", iter(rows)
     while fields and (row := next(rows, None)):
         if isinstance(row, Case):
             first = first or row
             fields = {field for field in fields if getattr(row, field) is None}
-    return {field: first.why_absent(field).partition(". ")[2] for field in fields} if first else {}
+        else:
+            unread = unread or f"A row that might have it could not be read: {row.message}"
+    if not first:
+        return {}
+    return {field: unread or first.why_absent(field).partition(". ")[2] for field in fields}
