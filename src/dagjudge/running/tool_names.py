@@ -36,7 +36,7 @@ class ToolNames:
 
     def meant_among(self, declared: Collection[str]) -> dict[str, str]:
         """Each declared tool that a rule probably misspells, with the sentence that says so."""
-        meant = {}
+        meant: dict[str, str] = {}
         for tool in self._unmatched(declared):
             if close := _close_to(tool, declared):
                 slip = f"`{self._named[tool]}` names the tool `{tool}`, which no case declares."
