@@ -49,6 +49,8 @@ def test_labelling_hides_the_rules_answer_and_writes_the_file(page, serve, rules
             expect(page.locator("#labelled")).to_contain_text(f"{done} of 4 labelled")
         page.click("button:has-text('Next')")
     expect(page.locator("#labelled")).to_contain_text("agrees on 2 of 3")
+    press(page, "All labels")
+    expect(page.locator(".all-labels")).to_contain_text("Blunt is fine.")
     labels = {row.id: (row.label, row.drawn, row.note) for row in load_labels("labels.jsonl")}
     assert labels == {
         "long": ("no", "random", ""),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from dagjudge.compiler.nodes import NodePass
 from dagjudge.engine import types
+from dagjudge.engine.graph import Vertex
 from dagjudge.language import syntax
 from dagjudge.model.values import DECIMALS
 from dagjudge.nodes.base import Kind
@@ -57,9 +58,10 @@ def _marks(
             continue
         seen.add(id(kind))
         if reads := kind.passes_on:
-            for name, is_result in reads:
-                own = [(compiled.kinds[name], compiled.written[name])]
-                yield from _marks(compiled, compiled.ends[name] if is_result else own, seen)
+            marks = dict(_marks(compiled, _ends_of(compiled, reads), seen))
+            # One expression of unlike scores is the author's own measure.
+            is_mixed = len(reads) > 1 and len(marks) > 1
+            yield from [(_USUAL_MARK, node)] if is_mixed else marks.items()
         elif kind.is_share:
             yield 1.0, node
         elif kind.gives.kinds & {"number", "score"} and kind.bounds() not in ((0, 0), (1, 1)):
@@ -68,6 +70,14 @@ def _marks(
             elif kind.used.has_partial_scores:
                 least = 0 if kind.used.per_unit else _USUAL_MARK
                 yield max(kind.used.threshold, least), node
+
+
+def _ends_of(compiled: NodePass, reads: list[Vertex]) -> list[tuple[Kind, syntax.Node]]:
+    ends = []
+    for name, is_result in reads:
+        own = [(compiled.kinds[name], compiled.written[name])]
+        ends += compiled.ends[name] if is_result else own
+    return ends
 
 
 def _is_each(line: syntax.Statement) -> bool:
