@@ -151,9 +151,12 @@ export function Queue({
             placeholder="Why? A note helps to improve the rule."
             defaultValue={answer.note}
             onChange={(event) => give({ note: event.currentTarget.value })}
-            onKeyDown={({ key, currentTarget }) =>
-              ["Enter", "Escape"].includes(key) && currentTarget.blur()
-            }
+            onKeyDown={({ key, currentTarget: field }) => {
+              if (!["Enter", "Escape"].includes(key)) return;
+              // Firefox may send no `change` for a blur that a script causes.
+              if (field.value !== answer.note) void give({ note: field.value });
+              field.blur();
+            }}
           />
         )}
         <div class="buttons answers">
