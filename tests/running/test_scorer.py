@@ -188,3 +188,17 @@ def test_the_reward_function():
 def test_a_cases_results_are_true_only_for_a_pass():
     cases = [{"output": "Hi"}, {"output": "Too long"}, {"input": "No output"}, "no case"]
     assert list(map(bool, Scorer(SHORT).score_many(cases))) == [True, False, False, False]
+
+
+def test_each_case_of_a_bare_check_gets_its_own_verdict_and_reason():
+    rule = dagjudge.compile("metric m(most) { check fits: count(output) <= most }")["m"]
+    scorer = Scorer([rule.bind(most=2, name="two"), rule.bind(most=3, name="three")])
+    results = [scorer.score(output=text).results for text in ("a", "abc", "b", "abcd")]
+    assert [(each["two"].passed, each["three"].passed) for each in results] == [
+        (True, True),
+        (False, True),
+        (True, True),
+        (False, False),
+    ]
+    assert "is 3" in results[1]["two"].reason
+    assert "is 4" in results[3]["two"].reason

@@ -90,6 +90,11 @@ class Behaviour(ABC):
         """The other nodes whose scores it passes on, so that their pass marks suit it too."""
         return None
 
+    @property
+    def whole_answer(self) -> Expression | None:
+        """The expression whose value it answers with, if it records nothing else."""
+        return None
+
     def judges(self) -> Iterator[JudgeNeed]:
         return iter(())
 
@@ -235,6 +240,13 @@ class Definition:
         return sum(
             1 + (node.kind.used.size if node.kind.used else 0) for node in self.nodes.values()
         )
+
+    @cached_property
+    def bare_check(self) -> Expression | None:
+        """Its expression, if the metric is one pure check and has no branches."""
+        node = self.nodes[self.start]
+        is_bare = self.size == 1 and not (self.reported or node.routing.everything())
+        return node.kind.whole_answer if is_bare and node.kind.is_pure else None
 
     @cached_property
     def description(self) -> str:

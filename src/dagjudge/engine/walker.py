@@ -85,6 +85,18 @@ class Walk(WalkState):
         except Exception:
             return NotImplemented
 
+    def bare_ending(self) -> tuple[object, ...] | None:
+        """All that the result of a bare check depends on, unless it has causes to be found."""
+        if not (condition := self.definition.bare_check):
+            return None
+        try:
+            holds = compiled(condition)(scope := Scope(self, _NO_VARIABLES))
+        except Exception:
+            return None
+        if holds is True or (holds is False and not self.explains):
+            return holds, *[note.text for note in scope.notes if type(note) is Said]
+        return None
+
     def exits_of(self, node: str) -> Collection[str]:
         return self.definition.nodes[node].routing.exits
 

@@ -42,6 +42,10 @@ class Check(Kind):
     def passes_on(self) -> list[Vertex] | None:
         return nodes_passed_on(self.expression)
 
+    @property
+    def whole_answer(self) -> Expression | None:
+        return self.expression
+
     def quick_answer(self, scope: Scope, step: Step) -> Any:
         return self._labelled(compiled(self.expression)(scope), step)
 
@@ -80,6 +84,10 @@ class CheckOfUnits(Check):
 
     @property
     def passes_on(self) -> None:
+        return None
+
+    @property
+    def whole_answer(self) -> None:
         return None
 
     def quick_answer(self, scope: Scope, step: Step) -> Any:

@@ -8,7 +8,7 @@ from time import monotonic
 from typing import Any, Self, TypeVar
 
 from dagjudge.config import Config
-from dagjudge.engine.graph import BoundMetric, Definition
+from dagjudge.engine.graph import BoundMetric
 from dagjudge.engine.scope import Judges
 from dagjudge.engine.stops import finish, settle, values_of
 from dagjudge.engine.timeline import Timeline
@@ -29,6 +29,8 @@ from dagjudge.running.selection import Chosen, MetricSet, Selection
 
 Value = TypeVar("Value")
 
+_MOST_SHARED = 1_000
+
 
 @dataclass(frozen=True)
 class Scoring:
@@ -37,8 +39,8 @@ class Scoring:
     options: ScorerOptions
     metrics: Selection
     judges: RunJudges
-    _idle: dict[tuple[Definition, float | None], Result] = field(default_factory=dict, repr=False)
-    """The result of each metric with `on` for a case that calls none of its tools."""
+    _alike: dict[object, Result] = field(default_factory=dict, repr=False)
+    """Results that many cases have in common: an `on` with no call, or a bare check's."""
 
     @classmethod
     def of(cls, metrics: MetricSet, options: ScorerOptions) -> Self:
@@ -91,26 +93,23 @@ class Scoring:
             if isinstance(rule, Result):
                 continue
             if rule.definition.tools and not timeline.may_call(rule.definition.tools):
-                key = rule.definition, rule.threshold
-                if key not in self._idle or self.options.on_step:
-                    walk = self._walk(rule, timeline, self.judges)
-                    self._idle[key] = await walk.measure(rule.threshold)
-                results[name] = self._idle[key]
+                results[name] = await self._shared(rule, timeline, "idle", explains)
             elif rule.definition.waits:
                 waiting[name] = rule
             else:
-                walk = self._walk(rule, timeline, self.judges)
-                walk.explains = explains
-                results[name] = await self._measure(walk, rule.threshold, started)
+                walk = self._walk(rule, timeline, self.judges, explains)
+                if not self.options.deadline and (ending := walk.bare_ending()):
+                    results[name] = await self._shared(rule, timeline, ending, explains)
+                else:
+                    results[name] = await self._measure(walk, rule.threshold, started)
         if waiting:
             token = asker.set(Asker(attempt, self.options.on_call))
             try:
                 judges = await self._merging(waiting, timeline, started)
-                jobs = []
-                for rule in waiting.values():
-                    walk = self._walk(rule, timeline, judges)
-                    walk.explains = explains
-                    jobs.append(self._measure(walk, rule.threshold, started))
+                jobs = [
+                    self._measure(self._walk(r, timeline, judges, explains), r.threshold, started)
+                    for r in waiting.values()
+                ]
                 results.update(zip(waiting, values_of(await settle(jobs)), strict=True))
             finally:
                 asker.reset(token)
@@ -128,9 +127,19 @@ class Scoring:
                 await merging.find_groups(rules.values(), timeline)
         return merging
 
-    def _walk(self, rule: BoundMetric, timeline: Timeline, judges: Judges) -> Walk:
+    async def _shared(
+        self, rule: BoundMetric, timeline: Timeline, ending: object, explains: bool
+    ) -> Result:
+        key = rule.definition, rule.threshold, ending, explains
+        if (result := self._alike.get(key)) is None or self.options.on_step:
+            result = await self._walk(rule, timeline, self.judges, explains).measure(rule.threshold)
+            if len(self._alike) < _MOST_SHARED:
+                self._alike[key] = result
+        return result
+
+    def _walk(self, rule: BoundMetric, timeline: Timeline, judges: Judges, explains: bool) -> Walk:
         walk = Walk(rule.definition, rule.arguments, timeline, judges)
-        walk.on_step = self.options.on_step
+        walk.on_step, walk.explains = self.options.on_step, explains
         return walk
 
     def _measure(self, walk: Walk, threshold: float, started: float) -> Coroutine[Any, Any, Result]:
