@@ -38,7 +38,7 @@ class Behaviour(ABC):
     """What a dot after the node's name may mean."""
 
     is_pure: bool = field(default=False, kw_only=True)
-    """It asks no judge and calls none of the user's functions, so it may run a second time."""
+    """It calls no judge, user's function or costly built-in one, so it may run a second time."""
 
     @property
     @abstractmethod

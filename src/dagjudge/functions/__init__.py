@@ -51,6 +51,27 @@ BUILTINS: Mapping[str, Callable[..., Any]] = MappingProxyType(
 )
 """Each function by its name in the language. `exists` is the evaluator's own."""
 
+COSTLY = frozenset(
+    [
+        "sentences",
+        "words",
+        "similarity",
+        "normalized",
+        "token_f1",
+        "rouge",
+        "bleu",
+        "chrf",
+        "math_answer",
+        "multiple_choice",
+        "personal_data",
+        "field_accuracy",
+        "differing_paths",
+        "matches_schema",
+        "span_matches",
+    ]
+)
+"""Those that take far longer than the expression around them, so that none is worth two calls."""
+
 RANGES: Mapping[str, Callable[..., list[tuple[int, int]]]] = MappingProxyType(
     {
         "sentences": segments.ranges_of(segments.cut_sentences),

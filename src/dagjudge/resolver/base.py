@@ -17,6 +17,7 @@ from dagjudge.engine.scope import VARIES, Expression
 from dagjudge.engine.tracers import FINDERS
 from dagjudge.engine.types import ANY, TRUTH, Type, type_of
 from dagjudge.errors import suggest
+from dagjudge.functions import COSTLY
 from dagjudge.language import syntax
 from dagjudge.language.diagnostics import Reporter
 from dagjudge.language.source import SourceRange
@@ -53,8 +54,9 @@ class Needs:
 
     @property
     def is_pure(self) -> bool:
-        """Whether it asks no judge and calls none of the user's functions."""
-        return not self.waits and all(function.built_in for function in self.functions.values())
+        """Whether it may run twice: it calls no judge, user's function or costly built-in one."""
+        is_quick = not self.waits and COSTLY.isdisjoint(self.functions)
+        return is_quick and all(function.built_in for function in self.functions.values())
 
     def absorb(self, other: Needs, *, is_certain: bool = False) -> None:
         """Take on what a branch or a `let` needs."""
