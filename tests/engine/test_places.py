@@ -279,5 +279,5 @@ def test_the_words_of_a_users_function_are_shown_beside_a_match_that_is_hidden()
     result = dagjudge.compile(text, functions=[is_active])["m"].measure(output="Use SALE5.")
     assert result.reason.splitlines() == [
         "That code has expired.",
-        "output[4:9]: What the rule looks for is here.",
+        "output[4:9]: The rule's pattern or text is found here.",
     ]

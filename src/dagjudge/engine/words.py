@@ -11,8 +11,8 @@ from dagjudge.engine.scope import Compared, Measure, Note, Said, Valued
 from dagjudge.model.result import Cause, Step, Unit
 from dagjudge.model.values import as_text, brief, counted, plain
 
-FOUND_HERE = "What the rule looks for is here."
-FOUND_SOMEWHERE = "What the rule looks for is there."
+FOUND_HERE = "The rule's pattern or text is found here."
+FOUND_SOMEWHERE = "The rule's pattern or text is found."
 
 _MOST_LINES = 8
 _MOST_PLACES_IN_A_LINE = 3
