@@ -102,6 +102,7 @@ def test_the_last_label_is_taken_back_and_any_label_is_changed(page, serve):
     assert [row.label for row in load_labels("labels.jsonl")] == ["yes", None, "yes", "no"]
 
 
+@in_both
 def test_the_keys_work_after_a_menu_or_a_note(page, serve, rules):
     rules.write_text(
         "metric a { check c: true }\nmetric b { check c: true }\nmetric y { check c: true }"

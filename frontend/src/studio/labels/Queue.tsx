@@ -59,6 +59,12 @@ export function Queue({
     setHistory([...history.filter((n) => n !== index), index]);
     if (!(await write(index, next.label, next.note, next.drawn))) hold({ index, answer });
   };
+  const keepNote = (field: HTMLInputElement) => {
+    // Enter may or may not be followed by `change`, as browsers differ. The note is written once.
+    if (field.value === field.defaultValue) return;
+    field.defaultValue = field.value;
+    void give({ note: field.value });
+  };
   const next = () => {
     if (index !== undefined) setLeft((old) => [...old, index]);
     hold({});
@@ -150,11 +156,10 @@ export function Queue({
             aria-label="Note"
             placeholder="Why? A note helps to improve the rule."
             defaultValue={answer.note}
-            onChange={(event) => give({ note: event.currentTarget.value })}
+            onChange={(event) => keepNote(event.currentTarget)}
             onKeyDown={({ key, currentTarget: field }) => {
               if (!["Enter", "Escape"].includes(key)) return;
-              // Firefox may send no `change` for a blur that a script causes.
-              if (field.value !== answer.note) void give({ note: field.value });
+              keepNote(field);
               field.blur();
             }}
           />
