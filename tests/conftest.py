@@ -11,6 +11,8 @@ from support.endpoint import Endpoint
 
 from dagjudge.cli import main
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
 # DeepEval reads these as it is imported.
 os.environ.update(
     DEEPEVAL_TELEMETRY_OPT_OUT="1", DEEPEVAL_UPDATE_WARNING_OPT_IN="0", DEEPEVAL_DISABLE_DOTENV="1"
@@ -38,15 +40,23 @@ def _no_loop_left_open(request):
     gc.collect()
 
 
+@pytest.fixture(autouse=True)
+def _no_module_of_a_project_left(monkeypatch, tmp_path_factory):
+    """A project's module would take its name from that of a later test's project."""
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    known = set(sys.modules)
+    yield
+    for name in sys.modules.keys() - known:
+        file = Path(getattr(sys.modules[name], "__dict__", {}).get("__file__") or "/")
+        if file.is_relative_to(EXAMPLES) or file.is_relative_to(tmp_path_factory.getbasetemp()):
+            del sys.modules[name]
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    """An empty working directory. Modules that are imported from it are forgotten afterwards."""
+    """An empty working directory."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", [*sys.path])
-    yield tmp_path
-    for name, module in list(sys.modules.items()):
-        if Path(vars(module).get("__file__") or "/").is_relative_to(tmp_path):
-            del sys.modules[name]
+    return tmp_path
 
 
 @dataclass
