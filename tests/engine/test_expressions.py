@@ -66,6 +66,8 @@ def test_values(expression, value):
         ("metadata.n[3]", "has 3 items"),
         ("metadata.n[0.5]", "needs a whole number"),
         ("metadata.t < 9", 'must be a number, but is the text "10"'),
+        ('parse_json("true") <= 5000', "must be a number, but is yes"),
+        ('-1 < parse_json("false")', "must be a number, but is no"),
         ("metadata.t == 10", 'is the text "10", never the number 10. `number(…)`'),
         ("metadata.t not in [9, 10]", "never the number 9"),
         ('metadata.order.id != "7"', "never the number 7"),

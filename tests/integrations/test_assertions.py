@@ -57,6 +57,12 @@ def test_an_error_is_no_failed_assertion():
     assert error.value.__notes__ == ["path:   sort [else] -> polite", "Sure!"]
 
 
+def test_a_misspelt_tool_is_no_skip():
+    metric = dagjudge.compile('metric m { on "refnud"; require never: false }')["m"]
+    with pytest.raises(dagjudge.DagjudgeError, match="Did you mean `refund`"):
+        assert_passes(metric, tools=["refund"], tools_called=["refund"])
+
+
 @pytest.mark.parametrize("wrong", [RULES, "reply"])
 def test_it_takes_one_metric(wrong):
     with pytest.raises(dagjudge.DagjudgeError, match="Expected a metric"):

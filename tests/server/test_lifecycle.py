@@ -1,9 +1,12 @@
 """Servers from their start to their end: tokens, traces, reloads, overload and stopping."""
 
+import json
 import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 from support.serving import CANCEL, POLICY, eventually, export, serving, span
@@ -113,13 +116,34 @@ def test_too_many_waiting_traces_get_429(folder):
         assert server.count("refused_total", status="429") == 1
 
 
+def lowering(folder, limit):
+    """A PYTHONPATH with which the server has this limit, such as `MAX_REQUESTS = 1`."""
+    code = f"import dagjudge.tools.server as server; server.{limit}"
+    (folder / "sitecustomize.py").write_text(code)
+    return os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])
+
+
+def test_a_body_that_does_not_come_gets_408(folder):
+    with serving(folder, PYTHONPATH=lowering(folder, "BODY_SECONDS = 0.2")) as server:
+        url = server.client.base_url
+        with closing(HTTPConnection(url.host, url.port, timeout=60)) as connection:
+            connection.request("POST", "/v1/guard", b"{", {"Content-Length": "100"})
+            reply = connection.getresponse()
+            assert (reply.status, json.load(reply)["allowed"]) == (408, False)
+
+
+def test_bodies_that_fill_the_room_get_503_and_give_it_back(folder):
+    with serving(folder, PYTHONPATH=lowering(folder, "MAX_BODIES = 200")) as server:
+        body = {"turns": [], "call": CANCEL}
+        large = server.post("/v1/guard", json=body | {"input": "x" * 200})
+        assert (large.status_code, large.json()["allowed"]) == (503, False)
+        assert {server.post("/v1/guard", json=body).status_code for _ in range(5)} == {200}
+
+
 def test_too_many_requests_get_503(folder, endpoint):
-    (folder / "sitecustomize.py").write_text(
-        "import dagjudge.tools.server as server; server.MAX_REQUESTS = 1"
-    )
     go_on, body = threading.Event(), {"turns": [], "call": CANCEL}
     endpoint.respond = lambda _: go_on.wait(60) and None
-    path = os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])
+    path = lowering(folder, "MAX_REQUESTS = 1")
     with (
         serving(folder, "--judge", "openai:m", rules=JUDGED, PYTHONPATH=path) as server,
         ThreadPoolExecutor() as threads,

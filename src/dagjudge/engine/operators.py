@@ -206,6 +206,10 @@ def compare(symbol: str, left: Any, right: Any, names: tuple[str, str]) -> bool:
         return _holds(right, left, names) == (symbol == "in")
     # Text has no order here, because "10" < "9" would be a silently wrong answer.
     left, right = as_number(left, names[0]), as_number(right, names[1])
+    for one, other, name in ((left, right, names[0]), (right, left, names[1])):
+        # As a score, yes is 1. But an `amount` of `true` must not pass for one below 5000.
+        if isinstance(one, bool) and not 0 <= other <= 1:
+            raise Failed(f"`{name}` must be a number, but is {describe(one)}.")
     return ORDERINGS[symbol](rounded(left), rounded(right))
 
 

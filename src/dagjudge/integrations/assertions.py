@@ -34,10 +34,14 @@ def assert_passes(
     in which no assertion applied is reported as skipped.
     """
     from dagjudge.api.rules import rule_of
+    from dagjudge.running.scoring import as_case
+    from dagjudge.running.tool_names import ToolNames
 
     __tracebackhide__ = True
-    rule_of(metric)
-    result = metric.measure(case, judge=judge, judges=judges, **fields)
+    names, case = ToolNames([rule_of(metric)]), as_case(case, fields)
+    if slips := names.meant_among(case.tools or ()):
+        raise DagjudgeError(printable(next(iter(slips.values()))))
+    result = metric.measure(case, judge=judge, judges=judges)
     is_skipped = result.status == "skipped"
     for skips in running_tests:
         skips.append(printable(f"`{metric.name}`: {result.reason}") if is_skipped else None)
