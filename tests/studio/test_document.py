@@ -155,7 +155,9 @@ def test_text_typed_while_the_studio_is_down_is_kept(page, start, rules, port):
     assert saved(page, rules).startswith("# Typed in the dark.\n")
 
 
-def test_each_tab_has_its_own_draft_and_a_closed_tabs_is_offered(page, serve):
+@pytest.mark.parametrize("token", ["token", "-token"])
+def test_each_tab_has_its_own_draft_and_a_closed_tabs_is_offered(page, serve, monkeypatch, token):
+    monkeypatch.setattr("secrets.token_urlsafe", lambda _: token)
     address, other = serve(), page.context.new_page()
     for tab, mark in ((page, "0.1"), (other, "0.2")):
         visit(tab, address)

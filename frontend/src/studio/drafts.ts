@@ -4,12 +4,15 @@ import { useState } from "preact/hooks";
 import { ask, token } from "./api";
 import type { Draft } from "./document";
 
+// A tab of an earlier start cannot save, so its claims do not count. The token is not first,
+// because it may start with a hyphen, and browsers refuse such a name.
+const lockOf = (id: string) => `draft ${token} ${id}`;
+
 /** Claims a draft for as long as this tab lives, unless another tab has it. */
 function claim(id: string, options: LockOptions): Promise<boolean> {
   return new Promise((resolve) => {
     const hold = (lock: Lock | null) => (resolve(Boolean(lock)), lock && new Promise(() => {}));
-    // A tab of an earlier start cannot save, so its claims do not count.
-    navigator.locks.request(`${token} ${id}`, options, hold).catch(() => resolve(false));
+    navigator.locks.request(lockOf(id), options, hold).catch(() => resolve(false));
   });
 }
 
@@ -59,7 +62,7 @@ export class Drafts {
     for (const other of ids) if (!id && (await claim(other, { ifAvailable: true }))) id = other;
     sessionStorage.setItem(this.#prefix, this.#id);
     const held = (await navigator.locks.query()).held?.map(({ name }) => name);
-    this.others = ids.filter((each) => !held?.includes(`${token} ${each}`)).length;
+    this.others = ids.filter((each) => !held?.includes(lockOf(each))).length;
 
     // A draft that is taken over gets this tab's id, since a tab of an earlier start may go on with it.
     this.keep(found.find((each) => each.id === id)?.draft);
