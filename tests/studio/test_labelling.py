@@ -96,8 +96,13 @@ def test_the_last_label_is_taken_back_and_any_label_is_changed(page, serve):
     expect(page.locator(".case h2")).to_have_text(first)
     key(page, "y")
     press(page, "All labels")
+    expect(page.locator("#labelled")).to_contain_text("1 of 4")
+    slow = []  # The case is opened while its new label is still on its way.
+    page.route("**/label", lambda route: slow.append(route))
     choose(page, f"Label of {first}", "no")
     page.locator(".all-labels .link").click()
+    expect(page.locator(".case h2")).to_have_text(first)
+    slow[0].continue_()
     expect(page.locator(".labelling")).to_contain_text("You said Fail")
     assert [row.label for row in load_labels("labels.jsonl")] == ["yes", None, "yes", "no"]
 

@@ -25,9 +25,9 @@ export function Queue({
   const { rows } = useSession().start;
   const [drawn, setDrawn] = useState("random");
   /** The case on the screen, unless it is simply the next one, and its answer. */
-  const [held, hold] = useState<{ index?: number; answer?: Answer }>({
+  const [held, hold] = useState<{ index?: number; answer?: Answer | "stored" }>({
     index: first,
-    answer: labels.given[first ?? -1],
+    answer: "stored",
   });
   const [left, setLeft] = useState<number[]>([]);
   const [history, setHistory] = useState<number[]>([]);
@@ -40,7 +40,8 @@ export function Queue({
     return [...rows.keys()].filter((n) => !rows[n]?.problem).sort((a, b) => rank(a) - rank(b));
   }, [drawn]);
   const index = held.index ?? order.find((n) => !labels.given[n] && !left.includes(n));
-  const { answer } = held;
+  // A stored answer is not copied, because a change to it may still be on its way.
+  const answer = held.answer === "stored" ? labels.given[held.index ?? -1] : held.answer;
   const opened = useReply(
     "case",
     index === undefined ? undefined : { index, sheet: sheet.key },
