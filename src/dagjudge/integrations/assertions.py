@@ -39,8 +39,9 @@ def assert_passes(
 
     __tracebackhide__ = True
     names, case = ToolNames([rule_of(metric)]), as_case(case, fields)
-    if slips := names.meant_among(case.tools or ()):
-        raise DagjudgeError(printable(next(iter(slips.values()))))
+    names.see(case)
+    if slips := names.misspelt():
+        raise DagjudgeError(printable(slips[0]))
     result = metric.measure(case, judge=judge, judges=judges)
     is_skipped = result.status == "skipped"
     for skips in running_tests:
